@@ -1,0 +1,155 @@
+//! File operations whose errors name the path, and whose results appear by rename.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Write};
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::process;
+use crate::report::Report;
+
+/// `ROCKWRIGHT_CACHE_DIR`, or our folder in the platform's user cache. It may not exist yet.
+pub fn cache_dir() -> Result<PathBuf> {
+    match std::env::var_os("ROCKWRIGHT_CACHE_DIR").filter(|dir| !dir.is_empty()) {
+        Some(dir) => user_path(Path::new(&dir)),
+        None => {
+            Ok(dirs::cache_dir().context("this user has no cache folder; set ROCKWRIGHT_CACHE_DIR")?.join("rockwright"))
+        }
+    }
+}
+
+/// A path that a user typed, made absolute, with a leading `~` expanded and no `..` left in its existing part.
+pub fn user_path(path: &Path) -> Result<PathBuf> {
+    let expanded = match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    };
+    let absolute = std::path::absolute(&expanded).with_context(|| format!("`{}` is not a path", path.display()))?;
+    let mut resolved = PathBuf::new();
+    for part in absolute.components() {
+        if part == Component::ParentDir {
+            // `link/..` is the parent of the link's target.
+            if resolved.is_symlink() {
+                resolved = fs::canonicalize(&resolved).unwrap_or(resolved);
+            }
+            resolved.pop();
+        } else {
+            resolved.push(part);
+        }
+    }
+    Ok(resolved)
+}
+
+/// Whether joining `path` to a folder stays inside that folder, symlinks aside.
+pub fn is_inner_path(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+pub fn create_dir(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
+}
+
+pub fn create_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), create_dir)
+}
+
+/// Removes a file, a symlink or a whole folder; an absent one is fine.
+pub fn remove(path: &Path) -> Result<()> {
+    let result = match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
+        Err(error) => Err(error),
+    };
+    result.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Makes `path` an empty folder.
+pub fn reset_dir(path: &Path) -> Result<()> {
+    remove(path)?;
+    create_dir(path)
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    create_parent(to)?;
+    fs::rename(from, to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// A temporary file beside `path`, with the permissions of an ordinary new file, to be persisted as `path`.
+pub fn temp_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
+    create_parent(path)?;
+    let parent = path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    tempfile::Builder::new()
+        .prefix(".rockwright-tmp")
+        .make_in(parent, |name| File::create_new(name))
+        .with_context(|| format!("cannot write in {}", parent.display()))
+}
+
+/// Readers see the old content or the new, never a part.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let mut file = temp_beside(path)?;
+    let written = file.write_all(content.as_ref()).and_then(|()| file.persist(path).map_err(|error| error.error));
+    written.map(drop).with_context(|| format!("cannot write {}", path.display()))
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    value: T,
+}
+
+/// Stores `value`'s fields as a JSON object, beside a `format` version.
+pub fn write_record<T: Serialize>(path: &Path, format: u32, value: &T) -> Result<()> {
+    write(path, serde_json::to_string_pretty(&Versioned { format, value })? + "\n")
+}
+
+/// Reads what [`write_record`] stored. An absent or damaged record is `None`; one from a later release is an error.
+pub fn read_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Option<T>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let bytes = read(path)?;
+    let Ok(header) = serde_json::from_slice::<Versioned<serde_json::Value>>(&bytes) else { return Ok(None) };
+    ensure_known_format(path, header.format, format)?;
+    Ok(serde_json::from_value(header.value).ok())
+}
+
+pub fn ensure_known_format(path: &Path, found: u32, known: u32) -> Result<()> {
+    ensure!(
+        found <= known,
+        "{} has format {found}, but this Rockwright reads only up to {known}; upgrade Rockwright",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Takes an exclusive lock on the file `path`, waiting for another process if need be. Dropping the file unlocks it.
+pub fn lock(path: &Path, report: &dyn Report) -> Result<File> {
+    create_parent(path)?;
+    let failure = || format!("cannot lock {}", path.display());
+    let mut file = File::options().create(true).append(true).open(path).with_context(failure)?;
+    let mut told = false;
+    loop {
+        match file.try_lock() {
+            Ok(()) => break,
+            Err(TryLockError::Error(error)) => return Err(error).with_context(failure),
+            Err(TryLockError::WouldBlock) if !told => {
+                let holder = fs::read_to_string(path).unwrap_or_default();
+                report.warn(&format!("waiting for process {}, which holds {}", holder.trim(), path.display()));
+                told = true;
+            }
+            Err(TryLockError::WouldBlock) => process::sleep(Duration::from_millis(100))?,
+        }
+    }
+    file.set_len(0).and_then(|()| writeln!(file, "{}", std::process::id())).with_context(failure)?;
+    Ok(file)
+}

@@ -1,0 +1,16 @@
+//! Rockwright's library. `docs/architecture.md` has the code map and the invariants.
+
+// The floor, which every box may use.
+pub mod files;
+pub mod hash;
+pub mod names;
+pub mod os;
+pub mod process;
+pub mod report;
+pub mod toml_file;
+pub mod version;
+
+// The boxes, each using only those above it.
+pub mod project;
+
+pub mod plan;

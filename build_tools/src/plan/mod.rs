@@ -1,0 +1,233 @@
+//! The one pure plan: a project and a selection give what to build, skip and fetch, with no I/O.
+
+mod selection;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use indexmap::{IndexMap, IndexSet};
+
+pub use selection::Selection;
+
+use crate::names;
+use crate::project::Project;
+use crate::project::channels::{Channel, Source};
+use crate::project::families::Family;
+use crate::project::recipe::{Build, SourceRef};
+use crate::project::topology::{Platform, Targeting};
+use selection::Wish;
+
+pub struct Plan {
+    pub platform: Platform,
+    pub channel: Channel,
+    /// Dependencies first.
+    pub components: IndexMap<String, Component>,
+    pub skipped: Vec<Skip>,
+}
+
+pub struct Component {
+    /// Asked for by name, so that a skip is an error.
+    pub named: bool,
+    /// Asked for, rather than only needed by another component.
+    pub wanted: bool,
+    pub deps: Vec<String>,
+    /// Empty for a target-neutral component.
+    pub families: Vec<Family>,
+    pub builds: IndexMap<String, PlannedBuild>,
+}
+
+pub struct PlannedBuild {
+    /// With the channel's changes applied.
+    pub recipe: Build,
+    pub origin: Option<Origin>,
+}
+
+/// Where a build's source tree comes from.
+pub enum Origin {
+    /// Fetched by us, under this name.
+    Managed(String),
+    /// A folder of the project or of a developer, which we only read.
+    Folder(PathBuf),
+}
+
+pub struct Skip {
+    pub name: String,
+    pub reason: String,
+}
+
+/// Why a component cannot be built.
+#[derive(Clone)]
+struct Obstacle {
+    reason: String,
+    remedy: String,
+    /// The user switched off something that it needs.
+    contradicts: bool,
+}
+
+pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
+    let topology = &project.topology;
+    selection.check_names(topology)?;
+    let channel = project.channels.get(selection.channel.as_deref())?;
+    let families = project.families.resolve(&selection.families)?;
+    let with_path = project
+        .recipes
+        .iter()
+        .filter(|(_, recipe)| recipe.builds.values().any(|build| matches!(build.source, Some(SourceRef::Path(_)))));
+    let replaceable = project.channels.source_names().chain(with_path.map(|(name, _)| name));
+    names::check_known("source", selection.own_trees.keys(), replaceable)?;
+
+    let mut plan = Plan { platform: selection.platform, channel, components: IndexMap::new(), skipped: Vec::new() };
+    let mut obstacles: HashMap<&str, Obstacle> = HashMap::new();
+    let mut contradiction = None;
+    for name in topology.build_order() {
+        let wish = selection.wish(topology, name)?;
+        let component = describe(project, selection, &plan.channel, &families, name, &wish);
+        let obstacle = own_obstacle(project, &plan, name, &component, &wish).or_else(|| {
+            let (dep, cause) = component.deps.iter().find_map(|dep| Some((dep, obstacles.get(dep.as_str())?)))?;
+            let contradicts = cause.contradicts || matches!(selection.wish(topology, dep), Ok(Wish::Refused(_)));
+            Some(Obstacle {
+                reason: format!("needs {dep}: {}", cause.reason),
+                remedy: cause.remedy.clone(),
+                contradicts,
+            })
+        });
+        let Some(obstacle) = obstacle else {
+            plan.components.insert(name.to_owned(), component);
+            continue;
+        };
+        let failure = format!("cannot build {name}: {}\n  {}", obstacle.reason, obstacle.remedy);
+        if component.named {
+            bail!(failure);
+        }
+        if component.wanted && obstacle.contradicts {
+            contradiction.get_or_insert(failure);
+        }
+        if selection.includes(topology, name) {
+            plan.skipped.push(Skip { name: name.to_owned(), reason: obstacle.reason.clone() });
+        }
+        obstacles.insert(name, obstacle);
+    }
+    plan.drop_unneeded();
+    // Leaving a component out takes its dependents along, but leaving nothing at all is surely a mistake.
+    match contradiction {
+        Some(failure) if plan.components.is_empty() => bail!(failure),
+        _ => Ok(plan),
+    }
+}
+
+fn describe(
+    project: &Project,
+    selection: &Selection,
+    channel: &Channel,
+    families: &[Family],
+    name: &str,
+    wish: &Wish,
+) -> Component {
+    let artifacts = &project.topology.artifacts;
+    let mut builds = IndexMap::new();
+    if let Some(recipe) = project.recipes.get(name) {
+        for (build_name, build) in &recipe.builds {
+            let build = build.on_channel(&channel.name);
+            let own = |key: &str| selection.own_trees.get(key).cloned().map(Origin::Folder);
+            let origin = build.source.as_ref().map(|source| match source {
+                SourceRef::Path(path) => own(name).unwrap_or(Origin::Folder(project.root.join(&recipe.dir).join(path))),
+                SourceRef::Named { name, .. } => own(name).unwrap_or(Origin::Managed(name.clone())),
+            });
+            builds.insert(build_name.clone(), PlannedBuild { recipe: build, origin });
+        }
+    }
+    // As in TheRock, a dependency that the platform lacks is no dependency there.
+    let deps = artifacts[name].artifact_deps.iter().filter(|dep| artifacts[*dep].supports(selection.platform));
+    Component {
+        named: *wish == Wish::Named,
+        wanted: matches!(wish, Wish::Named | Wish::Included),
+        deps: deps.cloned().collect(),
+        families: if artifacts[name].r#type == Targeting::TargetSpecific { families.to_vec() } else { Vec::new() },
+        builds,
+    }
+}
+
+fn own_obstacle(project: &Project, plan: &Plan, name: &str, component: &Component, wish: &Wish) -> Option<Obstacle> {
+    let obstacle =
+        |reason: String, remedy: &str| Some(Obstacle { reason, remedy: remedy.to_owned(), contradicts: false });
+    let artifact = &project.topology.artifacts[name];
+    if !artifact.supports(plan.platform) {
+        let other = if plan.platform == Platform::Linux { Platform::Windows } else { Platform::Linux };
+        let only = if artifact.supports(other) { format!("{other}-only, ") } else { String::new() };
+        return obstacle(format!("{only}not available on {}", plan.platform), "leave it out, or use another platform");
+    }
+    if let Wish::Refused(flag) = wish {
+        return obstacle(format!("switched off by {flag}"), &format!("drop {flag}, or leave out what needs {name}"));
+    }
+    if artifact.r#type == Targeting::TargetSpecific && component.families.is_empty() && !component.builds.is_empty() {
+        return obstacle("no GPU family is selected".to_owned(), "name one with --amdgpu-families");
+    }
+    let channel = &plan.channel;
+    component.sources().find_map(|source| {
+        let why = match channel.sources.get(source) {
+            Some(Source::Unavailable(why)) => why.clone(),
+            None => format!("it has no source {source}"),
+            Some(_) => return None,
+        };
+        let remedy = format!("supply it with --source {source}=DIR, or choose another channel with --sources");
+        obstacle(format!("not on channel `{}` ({why})", channel.name), &remedy)
+    })
+}
+
+impl Component {
+    /// The names of the sources that we fetch for it.
+    fn sources(&self) -> impl Iterator<Item = &str> {
+        self.builds.values().filter_map(|build| match &build.origin {
+            Some(Origin::Managed(name)) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+}
+
+impl Plan {
+    /// The names of the sources to fetch, each once, in build order.
+    pub fn sources(&self) -> Vec<&str> {
+        self.components.values().flat_map(Component::sources).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Everything that `name` stands on, dependencies first.
+    pub fn all_deps(&self, name: &str) -> Vec<&str> {
+        let mut found = IndexSet::from([name]);
+        let mut next = 0;
+        while let Some(&current) = found.get_index(next) {
+            found.extend(self.components[current].deps.iter().map(String::as_str));
+            next += 1;
+        }
+        self.components.keys().map(String::as_str).filter(|dep| *dep != name && found.contains(dep)).collect()
+    }
+
+    /// Takes out a component that this host cannot build, with its dependents and what only they needed.
+    pub fn skip(&mut self, name: &str, reason: &str) -> Result<()> {
+        let mut reasons = IndexMap::from([(name.to_owned(), reason.to_owned())]);
+        for (dependent, component) in &self.components {
+            if let Some((dep, cause)) = component.deps.iter().find_map(|dep| reasons.get_key_value(dep)) {
+                reasons.insert(dependent.clone(), format!("needs {dep}: {cause}"));
+            }
+        }
+        for (name, reason) in reasons {
+            if self.components.shift_remove(&name).is_some_and(|component| component.named) {
+                bail!("cannot build {name}: {reason}");
+            }
+            self.skipped.push(Skip { name, reason });
+        }
+        self.drop_unneeded();
+        Ok(())
+    }
+
+    fn drop_unneeded(&mut self) {
+        let mut needed = HashSet::new();
+        for (name, component) in self.components.iter().rev() {
+            if component.wanted || needed.contains(name) {
+                needed.insert(name.clone());
+                needed.extend(component.deps.iter().cloned());
+            }
+        }
+        self.components.retain(|name, _| needed.contains(name));
+    }
+}

@@ -1,0 +1,89 @@
+//! A project's data files, loaded and checked.
+
+pub mod channels;
+pub mod families;
+pub mod recipe;
+pub mod topology;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::{files, names, toml_file};
+use channels::Channels;
+use families::Families;
+use recipe::{Recipe, SourceRef};
+use topology::Topology;
+
+/// Ours, then TheRock's.
+const TOPOLOGY_FILES: [&str; 2] = ["features/BUILD_TOPOLOGY.toml", "BUILD_TOPOLOGY.toml"];
+
+pub struct Project {
+    pub root: PathBuf,
+    pub topology: Topology,
+    pub channels: Channels,
+    pub families: Families,
+    /// By component name. A component of TheRock's own topology has none.
+    pub recipes: HashMap<String, Recipe>,
+}
+
+impl Project {
+    /// Loads the project at `root`, or else the nearest one that holds the current folder.
+    pub fn open(root: Option<&Path>) -> Result<Project> {
+        let start = files::user_path(root.unwrap_or(Path::new(".")))?;
+        let candidates = start.ancestors().take(if root.is_some() { 1 } else { usize::MAX });
+        for dir in candidates {
+            // From inside `features/`, our topology would pass for one at the top of a TheRock checkout.
+            let is_features = dir.ends_with("features") && root.is_none();
+            if let Some(file) = TOPOLOGY_FILES.iter().map(|file| dir.join(file)).find(|file| file.is_file())
+                && !is_features
+            {
+                return Project::load(dir, &file);
+            }
+        }
+        bail!("{} is not in a project: no {} found; name one with --root", start.display(), TOPOLOGY_FILES[0])
+    }
+
+    fn load(root: &Path, topology_file: &Path) -> Result<Project> {
+        let topology: Topology = toml_file::load(topology_file)?;
+        topology.validate().with_context(|| topology_file.display().to_string())?;
+        let channels: Channels = toml_file::load_optional(&root.join("features/sources.toml"))?;
+        let families = toml_file::load_optional(&root.join("features/gpu-families.toml"))?;
+        let mut recipes = HashMap::new();
+        for (name, artifact) in &topology.artifacts {
+            if let Some(file) = &artifact.recipe {
+                let recipe = Recipe::load(root, file, name)?;
+                check_references(&recipe, &channels).with_context(|| root.join(file).display().to_string())?;
+                recipes.insert(name.clone(), recipe);
+            }
+        }
+        Ok(Project { root: root.to_owned(), topology, channels, families, recipes })
+    }
+
+    pub fn recipe(&self, component: &str) -> Result<&Recipe> {
+        self.recipes.get(component).with_context(|| {
+            format!("{component} has no recipe; add `recipe = \"<dir>/recipe-{component}.toml\"` to its topology entry")
+        })
+    }
+}
+
+fn check_references(recipe: &Recipe, channels: &Channels) -> Result<()> {
+    for build in recipe.builds.values() {
+        for channel in build.channels.keys() {
+            ensure!(channels.names().any(|name| name == channel), names::unknown("channel", channel, channels.names()));
+        }
+        let sources = build.source.iter().chain(build.channels.values().filter_map(|change| change.source.as_ref()));
+        for source in sources {
+            if let SourceRef::Named { name, .. } = source {
+                let known = channels.source_names().any(|known| known == name);
+                ensure!(
+                    known,
+                    "{} (see features/sources.toml)",
+                    names::unknown("source", name, channels.source_names())
+                );
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! `BUILD_TOPOLOGY.toml`: TheRock's schema, plus `metadata.dist`, `metadata.stamp` and `artifacts.<name>.recipe`.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use indexmap::{IndexMap, IndexSet};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::{files, names};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Platform {
+    Linux,
+    Windows,
+}
+
+impl Platform {
+    pub const HOST: Platform = if cfg!(windows) { Platform::Windows } else { Platform::Linux };
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Platform::Linux { "Linux" } else { "Windows" })
+    }
+}
+
+// Fields of type `Unread` are TheRock's keys that we accept and have no use for.
+type Unread = Option<IgnoredAny>;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Topology {
+    pub metadata: Metadata,
+    pub source_sets: Unread,
+    pub build_stages: IndexMap<String, Stage>,
+    pub artifact_groups: IndexMap<String, Group>,
+    pub artifacts: IndexMap<String, Artifact>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Metadata {
+    pub version: Unread,
+    pub description: Unread,
+    dist: Option<String>,
+    /// The version text that recipes may compile in.
+    pub stamp: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Stage {
+    pub description: Unread,
+    pub r#type: Unread,
+    pub artifact_groups: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Group {
+    pub description: Unread,
+    pub r#type: Unread,
+    pub artifact_group_deps: Vec<String>,
+    pub source_sets: Unread,
+    pub disable_platforms: Unread,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Artifact {
+    pub description: Unread,
+    pub artifact_group: String,
+    pub r#type: Targeting,
+    pub artifact_deps: Vec<String>,
+    feature_name: Option<String>,
+    feature_group: Option<String>,
+    disable_platforms: Vec<Platform>,
+    /// We set none of TheRock's flags, so these platforms are disabled.
+    disable_platforms_if_flags_not_set: IndexMap<String, String>,
+    pub recipe: Option<PathBuf>,
+    pub platform: Unread,
+    pub python_requires: Unread,
+    pub split_databases: Unread,
+    pub disable_processors: Unread,
+    pub test_artifacts: Unread,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Targeting {
+    #[default]
+    TargetNeutral,
+    TargetSpecific,
+}
+
+impl Artifact {
+    pub fn supports(&self, platform: Platform) -> bool {
+        let flagged = self.disable_platforms_if_flags_not_set.contains_key(&platform.to_string().to_lowercase());
+        !self.disable_platforms.contains(&platform) && !flagged
+    }
+
+    /// The X of this component's `THEROCK_ENABLE_X`.
+    pub fn feature(&self, name: &str) -> String {
+        self.feature_name.clone().unwrap_or_else(|| feature_spelling(name))
+    }
+
+    /// The X of the `THEROCK_ENABLE_X` that gives this component's default.
+    pub fn group_feature(&self) -> String {
+        self.feature_group.clone().unwrap_or_else(|| feature_spelling(&self.artifact_group))
+    }
+}
+
+pub fn feature_spelling(name: &str) -> String {
+    name.to_ascii_uppercase().replace('-', "_")
+}
+
+/// TheRock's rule. Names become parts of paths, and of artifact names that are split at `_`.
+pub fn is_valid_name(name: &str) -> bool {
+    name.split('-').all(|word| !word.is_empty() && word.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit()))
+}
+
+impl Topology {
+    /// The name of the merged tree.
+    pub fn dist(&self) -> &str {
+        self.metadata.dist.as_deref().unwrap_or("rocm")
+    }
+
+    /// Every component, dependencies first and otherwise in file order.
+    pub fn build_order(&self) -> Vec<&str> {
+        sort(&self.artifacts, |artifact| &artifact.artifact_deps).unwrap_or_default()
+    }
+
+    /// Reports all faults at once.
+    pub(super) fn validate(&self) -> Result<()> {
+        let mut faults = Vec::new();
+        for name in self.build_stages.keys().chain(self.artifact_groups.keys()).chain(self.artifacts.keys()) {
+            if !is_valid_name(name) {
+                faults.push(format!("`{name}` is not a valid name; use lower-case letters, digits and `-`"));
+            }
+        }
+        if self.dist().starts_with('.') || self.dist().is_empty() || self.dist().contains(['/', '\\', ':']) {
+            faults.push(format!("metadata.dist: `{}` must be a plain folder name", self.dist()));
+        }
+        let groups = &self.artifact_groups;
+        for (name, stage) in &self.build_stages {
+            faults.extend(unresolved(&format!("build_stages.{name}"), "group", &stage.artifact_groups, groups));
+        }
+        for (name, group) in groups {
+            faults.extend(unresolved(&format!("artifact_groups.{name}"), "group", &group.artifact_group_deps, groups));
+        }
+        for (name, artifact) in &self.artifacts {
+            let table = format!("artifacts.{name}");
+            if !artifact.artifact_group.is_empty() {
+                faults.extend(unresolved(&table, "group", std::slice::from_ref(&artifact.artifact_group), groups));
+            }
+            faults.extend(unresolved(&table, "dependency", &artifact.artifact_deps, &self.artifacts));
+            if artifact.recipe.as_deref().is_some_and(|file| !files::is_inner_path(file)) {
+                faults.push(format!("{table}: `recipe` must be a path below the project's root"));
+            }
+        }
+        let cycles = [
+            sort(groups, |group| &group.artifact_group_deps).err(),
+            sort(&self.artifacts, |artifact| &artifact.artifact_deps).err(),
+        ];
+        for cycle in cycles.into_iter().flatten() {
+            faults.push(format!("dependency cycle: {}; remove one of these dependencies", cycle.join(" -> ")));
+        }
+        ensure!(faults.is_empty(), "the topology is not valid:{}", names::bullet_list(faults));
+        Ok(())
+    }
+}
+
+fn unresolved<T>(table: &str, what: &str, references: &[String], known: &IndexMap<String, T>) -> Vec<String> {
+    let missing = references.iter().filter(|name| !known.contains_key(*name));
+    missing.map(|name| format!("{table}: {}", names::unknown(what, name, known.keys()))).collect()
+}
+
+/// The nodes with dependencies first, or one cycle. Iterative, because a file controls the depth.
+fn sort<T>(nodes: &IndexMap<String, T>, deps: impl Fn(&T) -> &Vec<String>) -> Result<Vec<&str>, Vec<&str>> {
+    let mut order = Vec::new();
+    let mut sorted = HashSet::new();
+    for start in nodes.keys() {
+        let mut path = IndexSet::from([start.as_str()]);
+        while let Some(&name) = path.last() {
+            let pending =
+                deps(&nodes[name]).iter().find(|dep| nodes.contains_key(*dep) && !sorted.contains(dep.as_str()));
+            match pending {
+                Some(dep) => {
+                    if let (index, false) = path.insert_full(dep) {
+                        return Err(path.into_iter().skip(index).chain([dep.as_str()]).collect());
+                    }
+                }
+                None => {
+                    path.pop();
+                    if sorted.insert(name) {
+                        order.push(name);
+                    }
+                }
+            }
+        }
+    }
+    Ok(order)
+}

@@ -1,0 +1,23 @@
+//! A module per command.
+
+mod plan;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::global::Global;
+use crate::ui::Ui;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show what a selection builds, skips and fetches
+    Plan(plan::Args),
+}
+
+impl Command {
+    pub fn run(self, global: &Global, ui: &Ui) -> Result<()> {
+        match self {
+            Command::Plan(args) => plan::run(args, global, ui),
+        }
+    }
+}

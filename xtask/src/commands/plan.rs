@@ -1,0 +1,39 @@
+//! `plan`
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::global::Global;
+use crate::select::{self, Select};
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rockwright plan --debug-tools --platform windows")]
+pub struct Args {
+    /// Print the plan as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    select: Select,
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
+    let plan = args.select.plan(&global.project()?)?;
+    if args.json {
+        let build: Vec<&String> = plan.components.keys().collect();
+        let skipped = select::skips_json(&plan);
+        return ui.json(&json!({ "build": build, "skipped": skipped, "sources": plan.sources() }));
+    }
+    let mut lines = Vec::new();
+    for (name, component) in &plan.components {
+        let families: Vec<&str> = component.families.iter().map(|family| family.name.as_str()).collect();
+        let families = if families.is_empty() { String::new() } else { format!(" for {}", families.join(", ")) };
+        lines.push(format!("build  {name}{families}{}", if component.wanted { "" } else { " (dependency)" }));
+    }
+    lines.extend(plan.skipped.iter().map(|skip| format!("skip   {}: {}", skip.name, skip.reason)));
+    lines.extend(plan.sources().iter().map(|source| format!("fetch  {source} (channel {})", plan.channel.name)));
+    if plan.components.is_empty() {
+        lines.push("nothing to build".to_owned());
+    }
+    ui.result(&lines.join("\n"))
+}

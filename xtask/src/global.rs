@@ -1,0 +1,44 @@
+//! The options that every command takes.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use build_tools::project::Project;
+use clap::{Args, ColorChoice};
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The project [default: the nearest parent with features/BUILD_TOPOLOGY.toml]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Where to build [default: <root>/build]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub build_dir: Option<PathBuf>,
+    /// Use no network
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// How many jobs run at once [default: the number of usable processors]
+    #[arg(short, long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Also show commands and other details
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+    /// Show only warnings and errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+}
+
+impl Global {
+    pub fn project(&self) -> Result<Project> {
+        Project::open(self.root.as_deref())
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}

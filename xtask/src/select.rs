@@ -1,0 +1,120 @@
+//! The SELECT options, shared by every command that works on a plan.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use build_tools::files;
+use build_tools::names::{self, usage};
+use build_tools::plan::{self, Plan, Selection};
+use build_tools::project::Project;
+use build_tools::project::topology::{Platform, feature_spelling};
+use build_tools::report::Report;
+use clap::Args;
+
+const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
+const FAMILY_LIST: &str = "THEROCK_AMDGPU_FAMILIES";
+
+#[derive(Args)]
+#[command(next_help_heading = "Selection")]
+pub struct Select {
+    /// Components to select; their dependencies come along [default: all that the platform supports]
+    #[arg(value_name = "COMPONENT")]
+    components: Vec<String>,
+    /// Select the debug tools, as --group debug-tools does
+    #[arg(long)]
+    debug_tools: bool,
+    /// Select a group
+    #[arg(long = "group", value_name = "GROUP")]
+    groups: Vec<String>,
+    /// Select a build stage
+    #[arg(long = "stage", value_name = "STAGE")]
+    stages: Vec<String>,
+    /// Leave out a component and what needs it
+    #[arg(long, value_name = "COMPONENT")]
+    without: Vec<String>,
+    /// The platform to plan for [default: this one]
+    #[arg(long, value_parser = ["linux", "windows"], ignore_case = true)]
+    platform: Option<String>,
+    /// GPU families or targets for target-specific components, separated by `,` or `;`
+    #[arg(long, value_name = "LIST")]
+    amdgpu_families: Vec<String>,
+    /// TheRock's settings: THEROCK_ENABLE_<X>=ON|OFF, THEROCK_AMDGPU_FAMILIES, THEROCK_SHARED_PYTHON_EXECUTABLES
+    #[arg(short = 'D', value_name = "NAME=VALUE")]
+    defines: Vec<String>,
+    /// The source channel, one of those in features/sources.toml
+    #[arg(long = "sources", value_name = "CHANNEL")]
+    channel: Option<String>,
+    /// Use your own tree for a source; it is only read
+    #[arg(long = "source", value_name = "NAME=DIR")]
+    own_trees: Vec<String>,
+}
+
+impl Select {
+    pub fn plan(&self, project: &Project) -> Result<Plan> {
+        plan::make(project, &self.selection()?)
+    }
+
+    fn selection(&self) -> Result<Selection> {
+        let mut switches = BTreeMap::new();
+        let mut families = items(&self.amdgpu_families);
+        for define in &self.defines {
+            let (name, value) = split_define(define)?;
+            if let Some(feature) = name.strip_prefix("THEROCK_ENABLE_") {
+                let on = names::parse_switch(value).ok_or_else(|| usage(format!("-D{define}: use ON or OFF")))?;
+                switches.insert(feature_spelling(feature), on);
+            } else if name == FAMILY_LIST {
+                families.extend(names::split_list(value).map(str::to_owned));
+            } else if name != PYTHON_LIST {
+                let known = ["THEROCK_ENABLE_<X>", FAMILY_LIST, PYTHON_LIST];
+                let problem = names::unknown("setting", name, known);
+                bail!(usage(format!(
+                    "{problem}\n  to pass it to a component's CMake, use --configure-arg NAME=-D{define}"
+                )));
+            }
+        }
+        let mut own_trees = BTreeMap::new();
+        for tree in &self.own_trees {
+            let (name, dir) = tree.split_once('=').ok_or_else(|| usage(format!("--source {tree}: write NAME=DIR")))?;
+            own_trees.insert(name.to_owned(), files::user_path(Path::new(dir))?);
+        }
+        let mut groups = items(&self.groups);
+        groups.extend(self.debug_tools.then(|| "debug-tools".to_owned()));
+        let platform = match &self.platform {
+            Some(name) if name.eq_ignore_ascii_case("windows") => Platform::Windows,
+            Some(_) => Platform::Linux,
+            None => Platform::HOST,
+        };
+        Ok(Selection {
+            components: items(&self.components),
+            groups,
+            stages: items(&self.stages),
+            without: items(&self.without),
+            switches,
+            platform,
+            families,
+            channel: self.channel.clone(),
+            own_trees,
+        })
+    }
+}
+
+fn items(lists: &[String]) -> Vec<String> {
+    lists.iter().flat_map(|list| names::split_list(list)).map(str::to_owned).collect()
+}
+
+/// `NAME=VALUE`, or CMake's `NAME:TYPE=VALUE`.
+fn split_define(define: &str) -> Result<(&str, &str)> {
+    let (name, value) = define.split_once('=').ok_or_else(|| usage(format!("-D{define}: write -DNAME=VALUE")))?;
+    Ok((name.split_once(':').map_or(name, |(name, _)| name), value))
+}
+
+pub fn report_skips(plan: &Plan, report: &dyn Report) {
+    for skip in &plan.skipped {
+        report.note(&format!("skipping {}: {}", skip.name, skip.reason));
+    }
+}
+
+pub fn skips_json(plan: &Plan) -> serde_json::Value {
+    plan.skipped.iter().map(|skip| serde_json::json!({ "name": skip.name, "reason": skip.reason })).collect()
+}

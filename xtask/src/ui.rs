@@ -1,0 +1,139 @@
+//! Output: a live display on a terminal, plain lines elsewhere. Only results go to standard output.
+
+use std::collections::HashMap;
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use build_tools::report::Report;
+use clap::ColorChoice;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use crate::global::Global;
+
+const RED: u8 = 31;
+const GREEN: u8 = 32;
+const YELLOW: u8 = 33;
+
+pub struct Ui {
+    quiet: bool,
+    verbose: bool,
+    color: bool,
+    live: Option<MultiProgress>,
+    tasks: Mutex<HashMap<String, Task>>,
+}
+
+struct Task {
+    start: Instant,
+    bar: Option<ProgressBar>,
+}
+
+impl Ui {
+    pub fn new(global: &Global) -> Ui {
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        let terminal = std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        let color = match global.color {
+            ColorChoice::Auto => terminal && !is_set("NO_COLOR"),
+            choice => choice == ColorChoice::Always,
+        };
+        let live = (terminal && !global.quiet && !is_set("CI")).then(MultiProgress::new);
+        let live = live.filter(|display| !display.is_hidden());
+        Ui { quiet: global.quiet, verbose: global.verbose > 0, color, live, tasks: Mutex::default() }
+    }
+
+    pub fn error(&self, message: &str) {
+        let tasks = std::mem::take(&mut *self.tasks.lock().unwrap_or_else(PoisonError::into_inner));
+        tasks.into_values().filter_map(|task| task.bar).for_each(|bar| bar.finish_and_clear());
+        self.line(&format!("{} {message}", self.paint("error:", RED)));
+    }
+
+    /// Prints a command's result. A reader that has left is not an error.
+    pub fn result(&self, text: &str) -> Result<()> {
+        match writeln!(std::io::stdout(), "{text}") {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => written.context("cannot write to standard output"),
+        }
+    }
+
+    pub fn json(&self, value: &serde_json::Value) -> Result<()> {
+        self.result(&serde_json::to_string_pretty(value)?)
+    }
+
+    fn paint(&self, text: &str, color: u8) -> String {
+        if self.color { format!("\x1b[1;{color}m{text}\x1b[0m") } else { text.to_owned() }
+    }
+
+    fn line(&self, text: &str) {
+        let print = || drop(writeln!(std::io::stderr(), "{text}"));
+        match &self.live {
+            Some(display) => display.suspend(print),
+            None => print(),
+        }
+    }
+
+    fn new_bar(&self) -> Option<ProgressBar> {
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix}  {wide_msg}").ok()?;
+        let bar = self.live.as_ref()?.add(ProgressBar::new_spinner().with_style(style));
+        bar.enable_steady_tick(Duration::from_millis(120));
+        Some(bar)
+    }
+}
+
+impl Report for Ui {
+    fn note(&self, message: &str) {
+        if !self.quiet {
+            self.line(message);
+        }
+    }
+
+    fn warn(&self, message: &str) {
+        self.line(&format!("{} {message}", self.paint("warning:", YELLOW)));
+    }
+
+    fn detail(&self, message: &str) {
+        if self.verbose {
+            self.line(message);
+        }
+    }
+
+    fn announce(&self, command: &str) {
+        self.line(&format!("$ {command}"));
+    }
+
+    fn step(&self, task: &str, step: &str) {
+        let mut tasks = self.tasks.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = tasks.entry(task.to_owned()).or_insert_with(|| Task { start: Instant::now(), bar: self.new_bar() });
+        match &entry.bar {
+            Some(bar) => {
+                bar.set_prefix(format!("{task}: {step}"));
+                bar.set_message("");
+            }
+            None => self.note(&format!("{task}: {step}")),
+        }
+    }
+
+    fn activity(&self, task: &str, text: &str) {
+        let tasks = self.tasks.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(bar) = tasks.get(task).and_then(|task| task.bar.as_ref()) {
+            bar.set_message(text.replace(char::is_control, " "));
+        }
+    }
+
+    fn done(&self, task: &str, outcome: &str) {
+        let ended = self.tasks.lock().unwrap_or_else(PoisonError::into_inner).remove(task);
+        let mut line = format!("{} {outcome}", self.paint(&format!("{task}:"), GREEN));
+        if let Some(Task { start, bar }) = ended {
+            bar.inspect(ProgressBar::finish_and_clear);
+            line += &format!(" ({})", duration_text(start.elapsed()));
+        }
+        self.note(&line);
+    }
+}
+
+fn duration_text(duration: Duration) -> String {
+    match duration.as_secs() {
+        0..60 => format!("{:.1} s", duration.as_secs_f64()),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
+}
