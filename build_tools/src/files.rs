@@ -9,8 +9,12 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::hash::Digest;
 use crate::process;
 use crate::report::Report;
+
+/// The start of every temporary name, by which what a kill left behind is known to be ours.
+pub const TEMP_PREFIX: &str = ".rockwright-tmp";
 
 /// `ROCKWRIGHT_CACHE_DIR`, or our folder in the platform's user cache. It may not exist yet.
 pub fn cache_dir() -> Result<PathBuf> {
@@ -88,7 +92,7 @@ pub fn temp_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
     create_parent(path)?;
     let parent = path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
     tempfile::Builder::new()
-        .prefix(".rockwright-tmp")
+        .prefix(TEMP_PREFIX)
         .make_in(parent, |name| File::create_new(name))
         .with_context(|| format!("cannot write in {}", parent.display()))
 }
@@ -121,6 +125,25 @@ pub fn read_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Opti
     let Ok(header) = serde_json::from_slice::<Versioned<serde_json::Value>>(&bytes) else { return Ok(None) };
     ensure_known_format(path, header.format, format)?;
     Ok(serde_json::from_value(header.value).ok())
+}
+
+/// Like [`write_record`], in a binary form for large values: the format, the value, and a checksum of both.
+pub fn write_packed<T: Serialize>(path: &Path, format: u32, value: &T) -> Result<()> {
+    let mut bytes = postcard::to_stdvec(&(format, value))?;
+    let checksum = Digest::of(&bytes);
+    bytes.extend(checksum.as_bytes());
+    write(path, bytes)
+}
+
+/// Reads what [`write_packed`] stored, by the rules of [`read_record`].
+pub fn read_packed<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Option<T>> {
+    let Ok(bytes) = fs::read(path) else { return Ok(None) };
+    let intact = bytes.split_last_chunk::<32>().filter(|(body, checksum)| Digest::of(body).as_bytes() == *checksum);
+    let Some(Ok((found, value))) = intact.map(|(body, _)| postcard::take_from_bytes::<u32>(body)) else {
+        return Ok(None);
+    };
+    ensure_known_format(path, found, format)?;
+    Ok(postcard::from_bytes(value).ok())
 }
 
 pub fn ensure_known_format(path: &Path, found: u32, known: u32) -> Result<()> {

@@ -33,6 +33,10 @@ impl Digest {
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     /// Twelve hex digits, for folder names and messages.
     pub fn short(&self) -> String {
         self.to_string()[..12].to_owned()

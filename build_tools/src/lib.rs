@@ -1,6 +1,7 @@
 //! Rockwright's library. `docs/architecture.md` has the code map and the invariants.
 
 // The floor, which every box may use.
+pub mod elf;
 pub mod files;
 pub mod hash;
 pub mod names;
@@ -8,6 +9,7 @@ pub mod os;
 pub mod process;
 pub mod report;
 pub mod toml_file;
+pub mod tree;
 pub mod version;
 
 // The boxes, each using only those above it.

@@ -35,6 +35,10 @@ pub fn change_time(metadata: &Metadata) -> i128 {
     i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec())
 }
 
+pub fn os_string_from_bytes(bytes: Vec<u8>) -> std::ffi::OsString {
+    std::os::unix::ffi::OsStringExt::from_vec(bytes)
+}
+
 pub fn is_superuser() -> bool {
     rustix::process::geteuid().is_root()
 }

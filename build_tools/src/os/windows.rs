@@ -30,6 +30,10 @@ pub fn change_time(metadata: &Metadata) -> i128 {
     (i128::from(metadata.last_write_time()) - UNIX_EPOCH_IN_TICKS) * 100
 }
 
+pub fn os_string_from_bytes(bytes: Vec<u8>) -> std::ffi::OsString {
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}
+
 pub fn is_superuser() -> bool {
     false
 }
