@@ -1,6 +1,7 @@
 //! Rockwright's library. `docs/architecture.md` has the code map and the invariants.
 
 // The floor, which every box may use.
+pub mod depfile;
 pub mod elf;
 pub mod files;
 pub mod hash;
@@ -16,3 +17,5 @@ pub mod version;
 pub mod project;
 
 pub mod plan;
+
+pub mod host;

@@ -1,0 +1,18 @@
+//! The make rules that a compiler writes with `-MD`.
+
+/// The prerequisites of the first rule.
+pub fn prerequisites(text: &str) -> Vec<String> {
+    let joined = text.replace("\\\r\n", " ").replace("\\\n", " ");
+    let rule = joined.lines().next().and_then(|line| line.split_once(": ")).map_or("", |(_, rest)| rest);
+    let rule = rule.replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
+    rule.split_whitespace().map(|name| name.replace('\0', " ")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn continued_lines_and_escapes_are_read_and_phony_rules_are_not() {
+        let text = "a.o: a.c my\\ dir/b.h \\\n c$$.h\nmy\\ dir/b.h:\n";
+        assert_eq!(super::prerequisites(text), ["a.c", "my dir/b.h", "c$.h"]);
+    }
+}

@@ -1,0 +1,125 @@
+//! The C and C++ compilers: finding them, telling one from another, and linking small programs with them.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::probes::{self, Probes, Watched};
+use super::{PROBE_TIME, environment};
+use crate::process::{self, Cmd};
+use crate::{depfile, elf, files};
+
+/// Programs that people put in front of the compiler in `CC`.
+const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Compiler {
+    pub program: PathBuf,
+    /// Arguments that came with it, as in `CC="gcc -m64"`.
+    pub args: Vec<String>,
+    pub launcher: Vec<String>,
+    /// Its version and a digest of its parts; the same wherever it is installed.
+    pub identity: String,
+    pub is_msvc: bool,
+}
+
+/// A small program that compiled and linked.
+pub struct Linked {
+    pub program: PathBuf,
+    pub needed: Vec<String>,
+    /// Every header and library that went into it.
+    pub inputs: Vec<PathBuf>,
+}
+
+pub fn host_triple() -> String {
+    format!("{}-{}", std::env::consts::ARCH, if cfg!(windows) { "pc-windows-msvc" } else { "unknown-linux-gnu" })
+}
+
+impl Compiler {
+    /// The compiler of `chosen`, else of `CC` or `CXX`, else the platform's. Only the last may be absent.
+    pub fn find(cxx: bool, chosen: Option<&str>, probes: &Probes) -> Result<Option<Compiler>> {
+        let variable = if cxx { "CXX" } else { "CC" };
+        let text = chosen.map(str::to_owned).or_else(|| std::env::var(variable).ok()).unwrap_or_default();
+        let mut words =
+            if Path::new(&text).is_file() { vec![text.clone()] } else { process::shell_words(&text, variable)? };
+        let is_launcher = |word: &String| LAUNCHERS.iter().any(|name| Path::new(word).ends_with(name));
+        let launcher = words.drain(..usize::from(words.len() > 1 && is_launcher(&words[0]))).collect();
+        let program = match words.first() {
+            Some(name) => which::which(name).map_err(|_| {
+                anyhow!("the compiler `{name}` is not found; correct {variable} or --{}", variable.to_lowercase())
+            })?,
+            None => match platform_compiler(cxx, probes)? {
+                Some(program) => program,
+                None => return Ok(None),
+            },
+        };
+        let args = words.into_iter().skip(1).collect();
+        let is_msvc = program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cl"));
+        let mut compiler = Compiler { program, args, launcher, identity: String::new(), is_msvc };
+        let question = ("compiler", cxx, &compiler.program, &compiler.args, std::env::var("PATH").ok());
+        compiler.identity = probes.ask(&question, |watched| compiler.identify(cxx, watched))?;
+        Ok(Some(compiler))
+    }
+
+    fn command(&self) -> Cmd<'static> {
+        environment::clean(Cmd::new(&self.program)).args(&self.args).timeout(PROBE_TIME)
+    }
+
+    fn identify(&self, cxx: bool, watched: &mut Watched) -> Result<String> {
+        watched.push(self.program.clone());
+        let mut version = String::from("MSVC");
+        if !self.is_msvc {
+            let said = self.command().arg("--version").read().context("the compiler does not work")?;
+            version = said.lines().next().unwrap_or_default().to_owned();
+            for part in [if cxx { "cc1plus" } else { "cc1" }, "as", "ld"] {
+                let name = self.command().arg(format!("-print-prog-name={part}")).read().unwrap_or_default();
+                watched.extend(which::which(name));
+            }
+            watched.extend(["libc.so.6", "libstdc++.so"].into_iter().filter_map(|name| self.library(name)));
+        }
+        let words = [vec![version], self.args.clone(), vec![probes::content_of(watched.iter())?.short()]];
+        Ok(words.concat().join(" "))
+    }
+
+    /// Where the compiler finds the library file `name` with no help.
+    pub fn library(&self, name: &str) -> Option<PathBuf> {
+        let path = PathBuf::from(self.command().arg(format!("-print-file-name={name}")).read().ok()?);
+        path.is_absolute().then(|| path.canonicalize().ok()).flatten()
+    }
+
+    /// Builds the C program `code` in `dir`. The inner error is the compiler's first complaint.
+    pub fn link(&self, dir: &Path, code: &str, args: &[impl AsRef<OsStr>]) -> Result<Result<Linked, String>> {
+        files::write(&dir.join("probe.c"), code)?;
+        let fixed = ["probe.c", "-o", "probe", "-MD", "-MF", "probe.d", "-Wl,--no-as-needed", "-Wl,--trace"];
+        let output = self.command().dir(dir).args(fixed).args(args).timeout(Duration::from_secs(120)).output()?;
+        if !output.status.success() {
+            let mut lines = output.stderr.lines();
+            let complaint = lines.clone().find(|line| line.contains("error") && !line.starts_with("collect2"));
+            return Ok(Err(complaint.or(lines.next()).unwrap_or("the compiler failed").trim().to_owned()));
+        }
+        let headers = depfile::prerequisites(&String::from_utf8_lossy(&files::read(&dir.join("probe.d"))?));
+        let mut inputs: Vec<PathBuf> =
+            headers.iter().map(String::as_str).chain(output.stdout.lines()).map(PathBuf::from).collect();
+        inputs.retain(|path| path.is_absolute() && path.is_file() && !path.starts_with(dir));
+        let program = dir.join("probe");
+        let needed = elf::read(&program)?.unwrap_or_default().needed;
+        Ok(Ok(Linked { program, needed, inputs }))
+    }
+}
+
+fn platform_compiler(cxx: bool, probes: &Probes) -> Result<Option<PathBuf>> {
+    let name: Option<PathBuf> = probes.ask(&("platform compiler", cxx, host_triple()), |watched| {
+        let scratch = tempfile::tempdir()?;
+        let mut search = cc::Build::new();
+        search.cpp(cxx).target(&host_triple()).host(&host_triple()).opt_level(0).debug(false);
+        search.out_dir(scratch.path()).cargo_metadata(false).cargo_warnings(false).emit_rerun_if_env_changed(false);
+        let name = search.try_get_compiler().ok().map(|tool| tool.path().to_owned());
+        watched.extend(name.iter().filter_map(|name| which::which(name).ok()));
+        Ok(name)
+    })?;
+    let others = if cxx { ["g++", "clang++"] } else { ["gcc", "clang"] };
+    Ok(name.into_iter().chain(others.map(PathBuf::from)).find_map(|name| which::which(name).ok()))
+}

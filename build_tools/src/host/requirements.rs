@@ -1,0 +1,92 @@
+//! The host's tools and libraries that recipes ask for by name.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::compiler::Compiler;
+use super::environment;
+use super::probes::{self, Probes};
+use crate::plan::Component;
+use crate::project::recipe::{Build, Builder};
+use crate::{process, toml_file};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Requirement {
+    tool: Option<String>,
+    library: Option<String>,
+    header: Option<String>,
+    pub apt: Vec<String>,
+    pub dnf: Vec<String>,
+}
+
+/// A requirement that the host meets.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Found {
+    pub identity: String,
+    /// The shared libraries that a program using it may need.
+    pub sonames: Vec<String>,
+}
+
+pub struct Catalogue(BTreeMap<String, Requirement>);
+
+/// What `build` declares, and what its builder needs.
+pub fn of_build<'a>(component: &Component, build: &'a Build) -> Vec<&'a str> {
+    let implied: &[&str] = match build.builder {
+        Some(Builder::Cmake) if cfg!(windows) => &["cc", "cmake", "ninja"],
+        Some(Builder::Cmake) => &["cc", "cmake", "make"],
+        Some(Builder::Autotools) if component.deps.is_empty() => &["cc", "make"],
+        Some(Builder::Autotools) => &["cc", "make", "pkg-config"],
+        _ => &["cc"],
+    };
+    implied.iter().copied().chain(build.host.iter().map(String::as_str)).collect()
+}
+
+impl Catalogue {
+    pub fn load(root: &Path) -> Result<Catalogue> {
+        type Entries = BTreeMap<String, Requirement>;
+        let mut entries: Entries = toml_file::parse(include_str!("requirements.toml"), Path::new("requirements.toml"))?;
+        entries.extend(toml_file::load_optional::<Entries>(&root.join("features/host-packages.toml"))?);
+        Ok(Catalogue(entries))
+    }
+
+    /// An unlisted `libx` is the library `x`, and any other unlisted name a tool in a package of that name.
+    pub fn get(&self, name: &str) -> Requirement {
+        let library = name.strip_prefix("lib").filter(|_| !name.starts_with("libtool"));
+        self.0.get(name).cloned().unwrap_or_else(|| Requirement {
+            library: library.map(str::to_owned),
+            apt: vec![format!("{name}{}", if library.is_some() { "-dev" } else { "" })],
+            dnf: vec![format!("{name}{}", if library.is_some() { "-devel" } else { "" })],
+            ..Requirement::default()
+        })
+    }
+
+    pub fn find(&self, name: &str, compiler: Option<&Compiler>, probes: &Probes) -> Result<Option<Found>> {
+        let requirement = self.get(name);
+        let Some(library) = &requirement.library else {
+            let Ok(tool) = which::which(requirement.tool.as_deref().unwrap_or(name)) else { return Ok(None) };
+            return Ok(Some(Found { identity: probes.digest(&tool)?.short(), sonames: Vec::new() }));
+        };
+        let Some(compiler) = compiler else {
+            // The compiler is on the list of what is missing, so a guess is enough to complete that list.
+            let is_there = requirement.header.is_some_and(|header| Path::new("/usr/include").join(header).exists());
+            return Ok(is_there.then(Found::default));
+        };
+        let mut args = Vec::new();
+        for (name, flags) in environment::keyed().iter().filter(|(name, _)| matches!(**name, "CPPFLAGS" | "LDFLAGS")) {
+            args.extend(process::shell_words(flags, name)?);
+        }
+        args.push(format!("-l{library}"));
+        probes.ask(&("library", &compiler.identity, &requirement.header, &args), |watched| {
+            let include = requirement.header.iter().map(|header| format!("#include <stdio.h>\n#include <{header}>\n"));
+            let code = include.collect::<String>() + "int main(void) { return 0; }\n";
+            let Ok(linked) = compiler.link(tempfile::tempdir()?.path(), &code, &args)? else { return Ok(None) };
+            let identity = probes::content_of(&linked.inputs)?.short();
+            watched.extend(linked.inputs);
+            Ok(Some(Found { identity, sonames: linked.needed }))
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! How many jobs this machine can bear.
+
+use std::fs;
+use std::path::Path;
+
+/// What compiling GDB's largest files takes.
+const BYTES_PER_JOB: u64 = 1 << 30;
+
+/// The usable processors, which honours a cgroup's quota, or fewer when memory is short.
+pub fn default_jobs() -> usize {
+    jobs_for(std::thread::available_parallelism().map_or(1, usize::from), Path::new("/"))
+}
+
+fn jobs_for(processors: usize, root: &Path) -> usize {
+    let by_memory = memory(root).map_or(u64::MAX, |bytes| bytes / BYTES_PER_JOB);
+    processors.min(usize::try_from(by_memory).unwrap_or(usize::MAX)).max(1)
+}
+
+/// The least of the available memory and the limits of our cgroup and its parents.
+fn memory(root: &Path) -> Option<u64> {
+    let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
+    let info = read(Path::new("proc/meminfo"));
+    let available = info.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.split_whitespace().next());
+    let mut limits: Vec<u64> =
+        available.and_then(|kib| kib.parse::<u64>().ok()).map(|kib| kib << 10).into_iter().collect();
+    for line in read(Path::new("proc/self/cgroup")).lines() {
+        let (top, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => ("sys/fs/cgroup", "memory.max", group),
+            [_, "memory", group] => ("sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
+            _ => continue,
+        };
+        let groups = Path::new(group.trim_start_matches('/')).ancestors();
+        limits
+            .extend(groups.filter_map(|group| read(&Path::new(top).join(group).join(file)).trim().parse::<u64>().ok()));
+    }
+    limits.into_iter().min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files;
+
+    #[test]
+    fn little_memory_or_a_parent_cgroups_limit_lowers_the_default() {
+        let root = tempfile::tempdir().unwrap();
+        let jobs_with = |file: &str, text: &str| {
+            files::write(&root.path().join(file), text).unwrap();
+            jobs_for(16, root.path())
+        };
+        assert_eq!(jobs_with("proc/self/cgroup", "0::/ci/job\n"), 16);
+        assert_eq!(jobs_with("proc/meminfo", "MemTotal: 99999999 kB\nMemAvailable:  8388608 kB\n"), 8);
+        assert_eq!(jobs_with("sys/fs/cgroup/ci/job/memory.max", "max\n"), 8);
+        assert_eq!(jobs_with("sys/fs/cgroup/ci/memory.max", "3221225472\n"), 3);
+        assert_eq!(jobs_with("sys/fs/cgroup/memory.max", "1000\n"), 1);
+    }
+}
