@@ -1,0 +1,90 @@
+//! The commands of a CMake build. The `cmake` crate reads the environment and panics, so it runs in a child of ours.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use super::shell::{self, Shell};
+use crate::host::compiler::host_triple;
+use crate::process::Cmd;
+use crate::relocate::PREFIX;
+
+/// The first argument that makes our program the child.
+pub const CHILD: &str = "__cmake";
+
+fn child<'a>(shell: &Shell<'a>, action: &str) -> Cmd<'a> {
+    let command = shell.command(&shell.unit.job.session.program).args([CHILD, action]);
+    command.arg(shell.source_dir()).arg(&shell.unit.dir).arg(shell.unit.job.flags.build_type)
+}
+
+pub fn configure<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
+    let host = shell.unit.job.session.host;
+    let mut settings = vec![
+        format!("CMAKE_INSTALL_PREFIX={PREFIX}"),
+        "CMAKE_INSTALL_LIBDIR=lib".to_owned(),
+        format!("CMAKE_PREFIX_PATH={}", shell::text(&shell.deps.root)),
+        format!("CMAKE_INSTALL_RPATH={}", shell::reserved_runpath()),
+        "CMAKE_BUILD_RPATH_USE_ORIGIN=ON".to_owned(),
+        "CMAKE_FIND_USE_PACKAGE_REGISTRY=OFF".to_owned(),
+        "CMAKE_EXPORT_COMPILE_COMMANDS=ON".to_owned(),
+    ];
+    let build_type = shell.unit.job.flags.build_type.to_uppercase();
+    for (language, variable, compiler) in [("C", "CFLAGS", Some(&host.c)), ("CXX", "CXXFLAGS", host.cxx.as_ref()), ("ASM", "CFLAGS", Some(&host.c))] {
+        let Some(compiler) = compiler else { continue };
+        let flags = [compiler.args.join(" "), shell.get("CPPFLAGS"), shell.get(variable)].join(" ");
+        settings.push(format!("CMAKE_{language}_COMPILER={}", shell::text(&compiler.program)));
+        settings.push(format!("CMAKE_{language}_COMPILER_LAUNCHER={}", shell.launcher(compiler).join(";")));
+        settings.push(format!("CMAKE_{language}_FLAGS={}", flags.trim()));
+        if !compiler.is_msvc {
+            // CMake's own -O3 would come after the user's flags and undo them.
+            let assertions = if build_type == "DEBUG" { "" } else { "-DNDEBUG" };
+            settings.push(format!("CMAKE_{language}_FLAGS_{build_type}={assertions}"));
+        }
+    }
+    settings.extend(["EXE", "SHARED", "MODULE"].map(|kind| format!("CMAKE_{kind}_LINKER_FLAGS={}", shell.get("LDFLAGS"))));
+    for tool in ["AR", "NM", "OBJCOPY", "RANLIB", "STRIP"] {
+        settings.extend(which::which(shell.get(tool)).map(|path| format!("CMAKE_{tool}={}", shell::text(&path))));
+    }
+    Ok(child(shell, "configure").args(settings.iter().map(|it| format!("-D{it}"))).args(shell.configure_args()?))
+}
+
+pub fn compile<'a>(shell: &Shell<'a>) -> Cmd<'a> {
+    child(shell, "build")
+}
+
+pub fn install<'a>(shell: &Shell<'a>, destination: &Path) -> Cmd<'a> {
+    shell.command("cmake").args(["--install", ".", "--config", shell.unit.job.flags.build_type]).env("DESTDIR", destination)
+}
+
+/// What the child does with the arguments after [`CHILD`].
+pub fn run_child(args: &[OsString]) -> Result<ExitCode> {
+    let [action, source, unit_dir, build_type, args @ ..] = args else { bail!("{CHILD} is for Rockwright's own use") };
+    let mut config = cmake::Config::new(source);
+    config.target(&host_triple()).host(&host_triple()).out_dir(unit_dir).profile(&build_type.to_string_lossy());
+    config.no_default_flags(true);
+    if cfg!(windows) {
+        config.generator("Ninja");
+    }
+    for arg in args {
+        match arg.to_str().and_then(|arg| arg.strip_prefix("-D")?.split_once('=')) {
+            Some((name, value)) => config.define(name, value),
+            None => config.configure_arg(arg),
+        };
+    }
+    // The crate always builds after it configures; `help` is the target that builds nothing.
+    match action == "configure" {
+        true => config.build_target("help"),
+        false => config.always_configure(false).no_build_target(true),
+    };
+    // CMake has already said what is wrong.
+    std::panic::set_hook(Box::new(|panic| {
+        let message = panic.payload_as_str().unwrap_or_default().trim();
+        if !message.contains("did not execute successfully") {
+            eprintln!("error: {message}");
+        }
+    }));
+    let built = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.build()));
+    Ok(if built.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

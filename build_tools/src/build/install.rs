@@ -1,0 +1,122 @@
+//! From a compiled build folder to a relocated tree: the builder's install, the recipe's steps, and the checks.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::shell::Shell;
+use super::unit::Unit;
+use super::{autotools, cmake, embed, import};
+use crate::host::requirements;
+use crate::project::recipe::{Action, Builder, Step};
+use crate::relocate::{self, PREFIX, Surroundings};
+use crate::tree::{self, Folder, Rules, Times, Transfer};
+use crate::{files, names};
+
+const STEP: &str = "install";
+
+/// The folder that holds the unit's tree until it moves into the stage.
+pub fn destination(unit: &Unit) -> PathBuf {
+    unit.dir.join("install")
+}
+
+pub fn install(shell: &Shell) -> Result<Folder> {
+    let (unit, job) = (shell.unit, shell.unit.job);
+    let destination = destination(unit);
+    let root = destination.join(PREFIX.trim_start_matches('/'));
+    shell.begin(STEP)?;
+    files::remove(&destination)?;
+    files::create_dir(&root)?;
+    match (&job.import, job.builder) {
+        (Some(listing), _) => listing.install(&root)?,
+        (None, Builder::Cmake) => shell.run(STEP, cmake::install(shell, &destination))?,
+        (None, _) => shell.run(STEP, autotools::install(shell, &destination)?)?,
+    }
+    if let Some(under) = &job.recipe.install_under {
+        let aside = root.with_extension("moving");
+        files::rename(&root, &aside)?;
+        files::rename(&aside, &inside(&root, &shell.fill(under)?)?)?;
+    }
+    for step in unit.steps() {
+        take_step(shell, &step.map_texts(|text| shell.fill(text))?, &root)?;
+    }
+    let everything = walkdir::WalkDir::new(&destination).into_iter().filter_entry(|entry| entry.path() != root).flatten();
+    let strays = everything.filter(|entry| !entry.file_type().is_dir());
+    let strays: Vec<_> = strays.filter_map(|it| Some(format!("/{}", it.path().strip_prefix(&destination).ok()?.display()))).collect();
+    ensure!(
+        strays.is_empty(),
+        "files are installed outside the prefix:{}\n  point the project's option for them below @prefix@",
+        names::bullet_list(strays)
+    );
+    relocate(shell, &root)
+}
+
+fn inside(root: &Path, name: &str) -> Result<PathBuf> {
+    let is_inside = files::is_inner_path(Path::new(name)) && !name.is_empty();
+    ensure!(is_inside, "`{name}` must be a path below the installed tree; correct the recipe");
+    Ok(root.join(name))
+}
+
+fn take_step(shell: &Shell, step: &Step, root: &Path) -> Result<()> {
+    let is_present = |path: &Path| {
+        let is_there = path.symlink_metadata().is_ok();
+        ensure!(is_there || step.optional, "a step needs {}, which is not there; correct it or mark it `optional`", path.display());
+        Ok(is_there)
+    };
+    match step.action()? {
+        Action::Copy { from, to } if is_present(&root.join(from))? => copy(&root.join(from), &inside(root, to)?),
+        Action::Move { from, to } if is_present(&inside(root, from)?)? => files::rename(&root.join(from), &inside(root, to)?),
+        Action::Copy { .. } | Action::Move { .. } => Ok(()),
+        Action::Remove(path) => files::remove(&inside(root, path)?),
+        Action::Run(words) => {
+            let command = shell.command(&words[0]).args(&words[1..]).dir(root);
+            shell.run(STEP, command.env("DESTDIR", destination(shell.unit)))
+        }
+    }
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    if !from.is_dir() {
+        files::create_parent(to)?;
+        files::remove(to)?;
+        return std::fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()));
+    }
+    let origin = Folder::scan(from, Rules::Source { skip: &[] }, None)?;
+    let mut target = Folder::scan(to, Rules::Exact, None)?;
+    let mut wanted = target.snapshot.clone();
+    origin.snapshot.entries.iter().for_each(|(name, entry)| wanted.insert(name, entry.clone()));
+    wanted.regroup();
+    target.sync(&wanted, &|name, _| tree::join(from, name), Transfer::Copy(Times::Any))
+}
+
+fn relocate(shell: &Shell, root: &Path) -> Result<Folder> {
+    let (unit, job) = (shell.unit, shell.unit.job);
+    let super::Session { host, plan, layout, report, .. } = job.session;
+    let mut library_dirs = vec![import::TOOLCHAIN_DIR.to_owned(), "lib".to_owned()];
+    library_dirs.extend(job.import.iter().map(|_| import::PRIVATE_DIR.to_owned()));
+    // A dependency's link flags may bring its host libraries along.
+    let deps = plan.all_deps(job.component).into_iter().map(|name| &plan.components[name]);
+    let inherited = deps.flat_map(|dep| dep.builds.values().flat_map(move |it| requirements::of_build(dep, &it.recipe)));
+    let declared = job.recipe.host.iter().map(String::as_str).chain(inherited).filter_map(|name| host.found.get(name));
+    let mut host_libraries: HashSet<String> = declared.flat_map(|found| found.sonames.clone()).collect();
+    host_libraries.extend(host.hip.iter().filter(|_| job.recipe.hip).flat_map(|hip| hip.sonames.clone()));
+    match unit.python {
+        Some(python) if python.is_system => drop(host_libraries.insert(python.soname.clone())),
+        Some(python) => {
+            library_dirs.push(embed::installed_dir(unit, python));
+            embed::link_library(python, &root.join(embed::installed_dir(unit, python)))?;
+        }
+        None => {}
+    }
+    let libpython = unit.python.map(|python| python.libpython.as_path());
+    let (host_libraries, library_dirs) = (&host_libraries, &library_dirs);
+    let around = Surroundings { deps: shell.deps, work: &layout.work, host_libraries, library_dirs, libpython };
+    let (folder, warnings) = relocate::relocate(root, &around)?;
+    if !warnings.is_empty() && job.import.is_none() {
+        report.warn(&format!("{}:{}", unit.task(), names::bullet_list(warnings)));
+    }
+    let is_empty = folder.snapshot.entries.values().all(|entry| *entry == tree::Entry::Folder);
+    ensure!(!is_empty, "nothing was installed; the project needs an install rule that honours DESTDIR");
+    Ok(folder)
+}

@@ -1,0 +1,129 @@
+//! One pool of job slots, shared with every nested make through a jobserver.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jobserver::{Acquired, Client, FromEnvErrorKind, HelperThread};
+
+use crate::host::resources;
+use crate::process::Cmd;
+use crate::report::Report;
+
+pub struct Pool {
+    pub jobs: usize,
+    client: Client,
+    fetcher: HelperThread,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// The first slot in use is this process's own; each further one has a token.
+    in_use: usize,
+    tokens: Vec<Acquired>,
+    /// By priority, then by arrival.
+    waiting: BTreeSet<(Reverse<u64>, u64)>,
+    arrivals: u64,
+}
+
+pub struct Slot<'a>(&'a Pool);
+
+/// The jobserver of the make that started us. The error says why one that is announced cannot be used.
+pub fn inherited() -> Result<Option<Client>, String> {
+    // SAFETY: the crate first checks that the announced descriptors are open pipes, and we close none of them.
+    #[allow(unsafe_code)]
+    match unsafe { Client::from_env_ext(true) }.client {
+        Ok(client) => Ok(Some(client)),
+        Err(error) if matches!(error.kind(), FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver) => Ok(None),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gives back the tokens that nobody here holds or waits for.
+    fn settle(&self, mut state: MutexGuard<State>) {
+        let wanted = (state.in_use + state.waiting.len()).saturating_sub(1);
+        state.tokens.truncate(wanted);
+        self.changed.notify_all();
+    }
+}
+
+impl Pool {
+    pub fn new(asked: Option<usize>, report: &dyn Report) -> Result<Pool> {
+        let jobs = asked.unwrap_or_else(resources::default_jobs);
+        let parents = if asked.is_some() { Ok(None) } else { inherited() };
+        let parents = parents.unwrap_or_else(|why| {
+            report.warn(&format!("the jobserver in MAKEFLAGS cannot be used ({why}), so {jobs} jobs run at once"));
+            None
+        });
+        let client = parents.map_or_else(|| Client::new(jobs - 1), Ok).context("cannot create a jobserver")?;
+        let shared = Arc::new(Shared::default());
+        let for_fetcher = Arc::clone(&shared);
+        let fetcher = client.clone().into_helper_thread(move |token| {
+            let mut state = for_fetcher.lock();
+            state.tokens.extend(token);
+            for_fetcher.settle(state);
+        })?;
+        Ok(Pool { jobs, client, fetcher, shared })
+    }
+
+    /// Waits for a slot; a higher `priority` is served first. An error of `may_continue` ends the wait.
+    pub fn slot(&self, priority: u64, may_continue: impl Fn() -> Result<()>) -> Result<Slot<'_>> {
+        let mut state = self.shared.lock();
+        state.arrivals += 1;
+        let ticket = (Reverse(priority), state.arrivals);
+        state.waiting.insert(ticket);
+        if state.in_use + state.waiting.len() > 1 {
+            self.fetcher.request_token();
+        }
+        let outcome = loop {
+            let outcome = may_continue();
+            if outcome.is_err() || (state.waiting.first() == Some(&ticket) && state.tokens.len() >= state.in_use) {
+                break outcome;
+            }
+            let woken = self.shared.changed.wait_timeout(state, Duration::from_millis(100));
+            state = woken.unwrap_or_else(PoisonError::into_inner).0;
+        };
+        state.waiting.remove(&ticket);
+        state.in_use += usize::from(outcome.is_ok());
+        self.shared.settle(state);
+        outcome.map(|()| Slot(self))
+    }
+
+    /// Lets a make that `command` starts take further slots.
+    pub fn share_with<'a>(&self, command: Cmd<'a>) -> Cmd<'a> {
+        command.with(|command| {
+            self.client.configure_make(command);
+            command
+        })
+    }
+}
+
+impl Slot<'_> {
+    /// How many threads its holder may use: all the jobs, if nothing else runs or waits.
+    pub fn threads(&self) -> usize {
+        let state = self.0.shared.lock();
+        if state.in_use + state.waiting.len() == 1 { self.0.jobs } else { 1 }
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        let mut state = self.0.shared.lock();
+        state.in_use -= 1;
+        self.0.shared.settle(state);
+    }
+}

@@ -1,0 +1,102 @@
+//! A build's source by content, and the private view of it that the tools work on.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Layout;
+use crate::files;
+use crate::hash::Digest;
+use crate::tree::{self, Entry, FileEntry, Folder, Rules, Snapshot, Times, Transfer};
+
+const FORMAT: u32 = 1;
+const SNAPSHOTS_KEPT: usize = 24;
+
+pub struct Source {
+    /// With the overlay laid over it.
+    pub snapshot: Snapshot,
+    pub digest: Digest,
+    pub root: PathBuf,
+    overlay: Option<Folder>,
+    /// The build's folder, which holds the view and the earlier snapshots.
+    dir: PathBuf,
+}
+
+/// Changes whenever the view is made anew, with time stamps that mean nothing to an older build folder.
+#[derive(Serialize, Deserialize)]
+struct Epoch {
+    epoch: String,
+}
+
+/// Reads a folder that is not ours. Its digests are remembered in the cache, for all build folders.
+pub fn scan(root: &Path, layout: &Layout) -> Result<Folder> {
+    let cache = files::cache_dir()?;
+    let index = cache.join("indexes").join(Digest::of(root.as_os_str().as_encoded_bytes()).to_string());
+    let skip = [layout.root.clone(), cache.canonicalize().unwrap_or(cache)];
+    Folder::scan(root, Rules::Source { skip: &skip }, Some(&index))
+}
+
+impl Source {
+    pub fn read(root: &Path, overlay: Option<&Path>, dir: &Path, layout: &Layout) -> Result<Source> {
+        for folder in overlay.into_iter().chain([root]) {
+            ensure!(folder.is_dir(), "{} is no folder; correct the recipe or --source", folder.display());
+        }
+        let mut snapshot = scan(root, layout)?.snapshot;
+        let overlay = overlay.map(|overlay| scan(overlay, layout)).transpose()?;
+        for (name, entry) in overlay.iter().flat_map(|overlay| &overlay.snapshot.entries) {
+            snapshot.insert(name, entry.clone());
+        }
+        Ok(Source { digest: snapshot.digest(), snapshot, root: root.to_owned(), overlay, dir: dir.to_owned() })
+    }
+
+    pub fn view(&self) -> PathBuf {
+        self.dir.join("source")
+    }
+
+    /// Whether `path` is there. A file emptied to a line end, as Debian leaves GDB's manual, is not.
+    pub fn has(&self, path: &Path) -> bool {
+        let name = tree::normalize(&tree::name_of(path.as_os_str())).unwrap_or_default();
+        !matches!(self.snapshot.entries.get(&name), None | Some(Entry::File(FileEntry { size: 0 | 1, .. })))
+    }
+
+    /// Brings the view up to date, and gives its epoch. A changed file gets a new time stamp, whatever the original has.
+    pub fn update_view(&self) -> Result<String> {
+        let marker = self.dir.join("source.json");
+        let known: Option<Epoch> = files::read_record(&marker, FORMAT)?;
+        let times = if known.is_some() { Times::All(SystemTime::now()) } else { Times::Original };
+        if known.is_none() {
+            files::remove(&self.view())?;
+        }
+        let origin = |name: &str, _: &FileEntry| match &self.overlay {
+            Some(overlay) if overlay.snapshot.entries.contains_key(name) => overlay.path(name),
+            _ => tree::join(&self.root, name),
+        };
+        let mut view = Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))?;
+        view.sync(&self.snapshot, &origin, Transfer::CheckedCopy(times))?;
+        let now = || Epoch { epoch: format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()) };
+        let epoch = known.unwrap_or_else(now);
+        files::write_record(&marker, FORMAT, &epoch)?;
+        Ok(epoch.epoch)
+    }
+
+    /// Keeps the snapshot, so that a later run can tell which files changed.
+    pub fn remember(&self) -> Result<()> {
+        let dir = self.dir.join("snapshots");
+        files::write_packed(&dir.join(self.digest.to_string()), FORMAT, &self.snapshot)?;
+        let mut kept: Vec<_> = fs::read_dir(&dir)?.flatten().collect();
+        kept.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
+        kept.iter().skip(SNAPSHOTS_KEPT).try_for_each(|file| files::remove(&file.path()))
+    }
+
+    /// What differs from the source that had the digest `earlier`, if that one is remembered.
+    pub fn changes_since(&self, earlier: &str) -> Option<Vec<(String, &'static str)>> {
+        if earlier == self.digest.to_string() {
+            return Some(Vec::new());
+        }
+        let old: Snapshot = files::read_packed(&self.dir.join("snapshots").join(earlier), FORMAT).ok()??;
+        Some(self.snapshot.changes_since(&old).map(|(name, how)| (name.to_owned(), how)).collect())
+    }
+}

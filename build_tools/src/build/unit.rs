@@ -1,0 +1,211 @@
+//! A unit is one build in one flavour (a Python variant or a GPU family): what is keyed, cached and scheduled.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::flags::Flags;
+use super::import::Listing;
+use super::inputs::Inputs;
+use super::source::{self, Source};
+use super::{Session, Staged};
+use crate::hash::Digest;
+use crate::host::python::Python;
+use crate::host::requirements;
+use crate::plan::{Origin, PlannedBuild};
+use crate::process::shell_line;
+use crate::project::families::Family;
+use crate::project::recipe::{Build, Builder, SourceRef, Step};
+
+/// Raised whenever the same inputs start to give another result, which retires all older keys.
+const RULES: u32 = 1;
+pub const NO_PYTHON: &str = "pynone";
+pub const SOURCE: &str = "the source";
+
+/// One build of a component, with what its units share.
+pub struct Job<'a> {
+    pub session: &'a Session<'a>,
+    pub component: &'a str,
+    pub name: &'a str,
+    pub recipe: &'a Build,
+    pub builder: Builder,
+    pub dir: PathBuf,
+    pub recipe_dir: PathBuf,
+    pub source: Option<Source>,
+    pub import: Option<Listing>,
+    pub flags: Flags,
+    /// The inputs, common to all units, whose change makes a build folder useless.
+    pub setup: Inputs,
+}
+
+pub struct Unit<'a> {
+    pub job: &'a Job<'a>,
+    pub variant: Option<&'a str>,
+    pub python: Option<&'a Python>,
+    pub family: Option<&'a Family>,
+    /// What tells it from the component's other units; empty for the only one.
+    pub label: String,
+    pub dir: PathBuf,
+    /// The job's `setup`, and the flavour's.
+    pub setup: Inputs,
+    /// All inputs.
+    pub inputs: Inputs,
+}
+
+impl<'a> Job<'a> {
+    /// `None` if the source lacks what `only_if` names.
+    pub fn read(session: &'a Session, component: &'a str, name: &'a str, planned: &'a PlannedBuild) -> Result<Option<Job<'a>>> {
+        let recipe = &planned.recipe;
+        let builder = recipe.builder.context("the recipe has no builder")?;
+        let dir = session.layout.work_of(component).join(name);
+        let recipe_dir = session.project.root.join(&session.project.recipe(component)?.dir);
+        let root = match &planned.origin {
+            Some(Origin::Managed(name)) => Some(session.sources.get(name).with_context(|| {
+                format!("the source {name} is not fetched; run `fetch {component}`")
+            })?),
+            Some(Origin::Folder(folder)) => Some(folder),
+            None => None,
+        };
+        let overlay = recipe.overlay.as_ref().map(|overlay| recipe_dir.join(overlay));
+        let source = root.map(|root| Source::read(root, overlay.as_deref(), &dir, session.layout)).transpose()?;
+        if let (Some(path), Some(source)) = (&recipe.only_if, &source)
+            && !source.has(path)
+        {
+            session.report.note(&format!("skipping {component}'s {name}: its source has no {}", path.display()));
+            return Ok(None);
+        }
+        let import = recipe.import.as_ref().map(|import| Listing::of(import, session.host)).transpose()?;
+        let flags = Flags::gather(session, component, recipe, builder)?;
+        let setup = Inputs::default();
+        let mut job = Job { session, component, name, recipe, builder, dir, recipe_dir, source, import, flags, setup };
+        job.setup = job.setup_inputs()?;
+        job.check_entry_point()?;
+        Ok(Some(job))
+    }
+
+    /// The folder of the source in which the build starts.
+    pub fn subdir(&self) -> &Path {
+        match &self.recipe.source {
+            Some(SourceRef::Named { subdir, .. }) => subdir,
+            _ => Path::new(""),
+        }
+    }
+
+    fn check_entry_point(&self) -> Result<()> {
+        let Some(source) = &self.source else { return Ok(()) };
+        let (file, remedy) = match self.builder {
+            Builder::Cmake => ("CMakeLists.txt", ""),
+            _ => ("configure", ", or run autoreconf there"),
+        };
+        let folder = source.root.join(self.subdir());
+        ensure!(
+            source.has(&self.subdir().join(file)),
+            "{} has no {file}; check the recipe's `source` and `builder`{remedy}",
+            folder.display()
+        );
+        Ok(())
+    }
+
+    fn setup_inputs(&self) -> Result<Inputs> {
+        let Session { host, plan, project, .. } = self.session;
+        let mut inputs = Inputs::default();
+        inputs.add("Rockwright's build rules", RULES);
+        inputs.add("the build's name", format!("{} {}", self.component, self.name));
+        inputs.add("the builder", format!("{:?} {}", self.builder, self.subdir().display()));
+        if let Some(import) = &self.import {
+            inputs.add("the ROCm base", import.digest);
+            inputs.add("the recipe's imports", serde_json::to_string(&self.recipe.import)?);
+        } else {
+            inputs.add("the C compiler", &host.c.identity);
+            inputs.add("the C++ compiler", host.cxx.as_ref().map_or("", |cxx| &cxx.identity));
+            self.flags.add_to(&mut inputs);
+            inputs.add("the make arguments", shell_line(&self.recipe.make));
+            inputs.add("the version stamp", project.topology.metadata.stamp.as_deref().unwrap_or_default());
+        }
+        for name in requirements::of_build(&plan.components[self.component], self.recipe) {
+            inputs.add(format!("the host's {name}"), host.found.get(name).map_or("", |found| &found.identity));
+        }
+        inputs.add("the HIP compiler", host.hip.as_ref().filter(|_| self.recipe.hip).map_or("", |hip| &hip.identity));
+        Ok(inputs)
+    }
+
+    /// `deps` are the component's direct dependencies. `pynone` comes first.
+    pub fn units(&'a self, deps: &[(&str, &Staged)]) -> Result<Vec<Unit<'a>>> {
+        let component = &self.session.plan.components[self.component];
+        let mut variants = vec![(self.recipe.python.as_ref().map(|_| NO_PYTHON), None)];
+        let pythons = self.session.host.pythons.iter().filter(|_| self.recipe.python.is_some());
+        variants.extend(pythons.map(|python| (Some(python.variant.as_str()), Some(python))));
+        let mut families: Vec<_> = component.families.iter().map(Some).collect();
+        families.resize(families.len().max(1), None);
+
+        let mut units = Vec::new();
+        for (family, (variant, python)) in families.iter().flat_map(|&family| variants.iter().map(move |&it| (family, it))) {
+            let flavour: Vec<&str> = family.map(|family| family.name.as_str()).into_iter().chain(variant).collect();
+            let dir = self.dir.join(if flavour.is_empty() { "generic".to_owned() } else { flavour.join("-") });
+            let label = [Vec::from_iter((component.builds.len() > 1).then_some(self.name)), flavour].concat().join("-");
+            let (setup, inputs) = (self.setup.clone(), Inputs::default());
+            let mut unit = Unit { job: self, variant, python, family, label, dir, setup, inputs };
+            unit.setup.add("the GPU family", family.map_or(String::new(), |it| format!("{} {}", it.name, it.targets.join(" "))));
+            unit.setup.add("the variant", variant.unwrap_or_default());
+            unit.setup.add("the variant's arguments", shell_line(unit.variant_args()));
+            unit.setup.add("the Python", python.map_or("", |python| &python.identity));
+            unit.inputs = unit.all_inputs(deps)?;
+            units.push(unit);
+        }
+        Ok(units)
+    }
+}
+
+impl Unit<'_> {
+    /// Its name in progress lines and errors.
+    pub fn task(&self) -> String {
+        let component = self.job.component;
+        if self.label.is_empty() { component.to_owned() } else { format!("{component} ({})", self.label) }
+    }
+
+    pub fn build_dir(&self) -> PathBuf {
+        self.dir.join("build")
+    }
+
+    pub fn variant_args(&self) -> &[String] {
+        match &self.job.recipe.python {
+            Some(variants) if self.python.is_some() => &variants.with,
+            Some(variants) => &variants.without,
+            None => &[],
+        }
+    }
+
+    /// The recipe's steps that this unit takes.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        let has = |path: &PathBuf| self.job.source.as_ref().is_some_and(|source| source.has(path));
+        let applies = move |step: &&Step| (!step.once || self.python.is_none()) && step.only_if.as_ref().is_none_or(has);
+        self.job.recipe.steps.iter().filter(applies)
+    }
+
+    fn all_inputs(&self, deps: &[(&str, &Staged)]) -> Result<Inputs> {
+        let job = self.job;
+        let mut inputs = self.setup.clone();
+        inputs.add(SOURCE, job.source.as_ref().map_or(String::new(), |source| source.digest.to_string()));
+        deps.iter().for_each(|(name, staged)| inputs.add(format!("the dependency {name}"), staged.closure));
+        inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), shell_line));
+        inputs.add("the install folder", job.recipe.install_under.as_deref().unwrap_or_default());
+        let steps: Vec<&Step> = self.steps().collect();
+        inputs.add("the recipe's steps", Digest::of(serde_json::to_vec(&steps)?));
+        let mut texts: Vec<&String> = steps.iter().flat_map(|step| step.texts()).collect();
+        texts.extend(job.flags.args.iter().chain(job.flags.variables.values()).chain(self.variant_args()));
+        texts.extend(job.recipe.make.iter().chain(job.recipe.make_install.iter().flatten()));
+        for rest in texts.iter().flat_map(|text| text.split("@recipe_dir@").skip(1)) {
+            // The name ends with the text, unless that is a command or a list.
+            let first_word = rest.split([' ', ';', ':', ',', '"', '\'']).next().unwrap_or_default();
+            let exists = |name: &&str| job.recipe_dir.join(name.trim_start_matches('/')).exists();
+            let Some(name) = [rest, first_word].into_iter().find(exists).map(|name| name.trim_start_matches('/')) else { continue };
+            let path = job.recipe_dir.join(name);
+            let digest = match path.is_dir() {
+                true => source::scan(&path, job.session.layout)?.snapshot.digest(),
+                false => Digest::of([Digest::of_file(&path)?.as_bytes(), &[u8::from(crate::os::is_executable(&path.metadata()?))]].concat()),
+            };
+            inputs.add(format!("the recipe's file {name}"), digest);
+        }
+        Ok(inputs)
+    }
+}

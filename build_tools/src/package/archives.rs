@@ -1,0 +1,180 @@
+//! Splits a stage by its descriptor and keeps its archives in `<build>/artifacts` up to date.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{ArchiveRecord, Record};
+use crate::archive::Codec;
+use crate::artifact::{self, Descriptor, PackOptions, Split};
+use crate::build::{Layout, Session, Staged};
+use crate::hash::{Digest, Hasher};
+use crate::tree::{self, Entry, Fingerprint, Folder, Rules, Snapshot, Times, Transfer};
+use crate::{files, names};
+
+const STATE_FORMAT: u32 = 1;
+/// Raised whenever the same stage starts to give other archives.
+const RULES: u32 = 1;
+
+/// The last split of a stage.
+#[derive(Serialize, Deserialize)]
+struct Checked {
+    key: Digest,
+    unshipped: BTreeSet<String>,
+}
+
+/// The files last put into the artifacts folder for one family.
+#[derive(Serialize, Deserialize)]
+struct Published {
+    key: Digest,
+    files: Vec<(String, Option<Fingerprint>)>,
+}
+
+struct Packer<'a> {
+    session: &'a Session<'a>,
+    name: &'a str,
+    staged: &'a Staged,
+    basedir: String,
+    descriptor_file: Option<PathBuf>,
+    /// Of the stage, its place and its descriptor.
+    key: Digest,
+    dir: PathBuf,
+}
+
+/// Gives the names in the stage that the descriptor leaves out on purpose.
+pub fn update(
+    session: &Session,
+    name: &str,
+    staged: &Staged,
+    deps: &dyn Fn(&str) -> Result<Arc<Staged>>,
+    codec: Option<Codec>,
+) -> Result<BTreeSet<String>> {
+    let Session { project, plan, layout, .. } = session;
+    let recipe = project.recipe(name)?;
+    let basedir = Layout::basedir(recipe, name);
+    let descriptor_file = recipe.descriptor.as_ref().map(|file| project.root.join(&recipe.dir).join(file));
+    let mut key = Hasher::default();
+    key.field(format!("{RULES} {basedir} {}", staged.digest));
+    key.field(descriptor_file.as_deref().map(files::read).transpose()?.unwrap_or_default());
+    let dir = layout.work_of(name).join("_package");
+    let packer = Packer { session, name, staged, basedir, descriptor_file, key: key.finish(), dir };
+    let unshipped = packer.check()?;
+    let Some(codec) = codec else { return Ok(unshipped) };
+
+    let component = &plan.components[name];
+    let dependencies = component.deps.iter().map(|dep| Ok((dep.clone(), deps(dep)?.digest.to_string())));
+    let dependencies = dependencies.collect::<Result<_>>()?;
+    let host: BTreeSet<&String> = component.builds.values().flat_map(|build| &build.recipe.host).collect();
+    let record = |family: &str, targets: &[String], build: Digest| Record {
+        name: name.to_owned(),
+        family: family.to_owned(),
+        targets: targets.to_vec(),
+        group: project.topology.artifacts[name].artifact_group.clone(),
+        platform: plan.platform,
+        channel: plan.channel.name.clone(),
+        build: build.to_string(),
+        dependencies: Clone::clone(&dependencies),
+        host: host.iter().copied().cloned().collect(),
+        archives: Vec::new(),
+    };
+    if staged.families.is_empty() {
+        packer.publish(record("generic", &[], staged.digest), None, codec)?;
+    }
+    for (family, (_, files)) in component.families.iter().zip(&staged.families) {
+        packer.publish(record(&family.name, &family.targets, files.digest()), Some(files), codec)?;
+    }
+    Ok(unshipped)
+}
+
+impl Packer<'_> {
+    fn split(&self, root: &Path) -> Result<Split> {
+        let Some(file) = &self.descriptor_file else {
+            return artifact::split(root, &Descriptor::default_for(&self.basedir), self.name);
+        };
+        let descriptor = Descriptor::load(file)?;
+        for basedir in descriptor.basedirs() {
+            let is_own = tree::normalize(basedir).as_ref() == Some(&self.basedir);
+            ensure!(is_own, "{} names the basedir \"{basedir}\"; write \"{}\", the component's stage", file.display(), self.basedir);
+        }
+        artifact::split(root, &descriptor, self.name)
+    }
+
+    fn check(&self) -> Result<BTreeSet<String>> {
+        let state = self.dir.join("split");
+        if let Some(checked) = files::read_packed::<Checked>(&state, STATE_FORMAT)?.filter(|it| it.key == self.key) {
+            return Ok(checked.unshipped);
+        }
+        let split = self.split(&self.session.layout.root)?;
+        let file = self.descriptor_file.as_deref().unwrap_or(Path::new("the default descriptor")).display();
+        ensure!(split.problems.is_empty(), "{file} does not fit the stage:{}", names::bullet_list(&split.problems));
+        let paths = split.parts.iter().flat_map(artifact::Part::paths);
+        let shipped: HashSet<String> = paths.filter_map(|it| Some(tree::name_of(it.strip_prefix(&self.basedir).ok()?.as_os_str()))).collect();
+        let entries = self.staged.snapshot.entries.iter();
+        let unshipped = entries.filter(|(name, entry)| **entry != Entry::Folder && !shipped.contains(*name));
+        let checked = Checked { key: self.key, unshipped: unshipped.map(|(name, _)| name.clone()).collect() };
+        files::write_packed(&state, STATE_FORMAT, &checked)?;
+        Ok(checked.unshipped)
+    }
+
+    /// `only` is one family's part of the stage.
+    fn publish(&self, record: Record, only: Option<&Snapshot>, codec: Codec) -> Result<()> {
+        let Session { layout, cache, report, .. } = self.session;
+        let key = Digest::of(format!("{} {} {}", self.key, codec.suffix(), serde_json::to_string(&record)?));
+        let (store, state) = (layout.artifacts(), self.dir.join(format!("{}.published", record.family)));
+        let before: Option<Published> = files::read_packed(&state, STATE_FORMAT)?;
+        let fingerprint = |name: &str| Fingerprint::of_path(&store.join(name));
+        let is_intact = |before: &Published| before.files.iter().all(|(name, seen)| fingerprint(name) == *seen);
+        if before.as_ref().is_some_and(|before| before.key == key && is_intact(before)) {
+            return Ok(());
+        }
+        let (out, record_name) = (self.dir.join("out"), record.file_name());
+        let folder = match cache.restore(key, &out, *report)? {
+            Some(folder) => folder,
+            None => {
+                self.pack(record, only, codec, &out)?;
+                let folder = Folder::scan(&out, Rules::Exact, None)?;
+                cache.store(key, &folder, *report);
+                folder
+            }
+        };
+        // Without its record an artifact does not count, so that goes first and comes back last.
+        let old_names = before.iter().flat_map(|before| &before.files).map(|(name, _)| name);
+        [&record_name].into_iter().chain(old_names).try_for_each(|name| files::remove(&store.join(name)))?;
+        let mut names: Vec<&String> = folder.snapshot.entries.keys().collect();
+        names.sort_by_key(|name| **name == record_name);
+        let publish = |fingerprint: &dyn Fn(&str) -> Option<Fingerprint>, key| {
+            let files = names.iter().map(|name| ((*name).clone(), fingerprint(name))).collect();
+            files::write_packed(&state, STATE_FORMAT, &Published { key, files })
+        };
+        publish(&|_| None, Digest::of("unfinished"))?;
+        names.iter().try_for_each(|name| files::move_file(&folder.path(name), &store.join(name)))?;
+        publish(&fingerprint, key)
+    }
+
+    fn pack(&self, mut record: Record, only: Option<&Snapshot>, codec: Codec, out: &Path) -> Result<()> {
+        let Session { layout, report, .. } = self.session;
+        let task = format!("{}_{}", self.name, record.family);
+        let slot = self.session.slot(self.name, &task)?;
+        report.step(&task, "pack");
+        let mut root = layout.root.clone();
+        if let Some(files) = only {
+            root = self.dir.join("family");
+            let mut copy = Folder::scan(&tree::join(&root, &self.basedir), Rules::Exact, None)?;
+            copy.sync(files, &|name, _| tree::join(&self.staged.root, name), Transfer::Copy(Times::Any))?;
+        }
+        files::reset_dir(out)?;
+        for part in self.split(&root)?.parts.iter().filter(|part| !part.is_empty()) {
+            let file = artifact::archive_name(self.name, &part.component, &record.family, codec);
+            let packed = artifact::pack(part, &out.join(&file), &PackOptions { codec, level: None, threads: slot.threads() })?;
+            artifact::write_sidecar(&out.join(&file), &packed.sha256)?;
+            let (component, sha256) = (part.component.clone(), packed.sha256.to_string());
+            record.archives.push(ArchiveRecord { component, file, sha256, size: packed.size });
+        }
+        files::write_record(&out.join(record.file_name()), Record::FORMAT, &record)?;
+        report.done(&task, &format!("packed, {}", names::size_text(record.archives.iter().map(|it| it.size).sum())));
+        Ok(())
+    }
+}

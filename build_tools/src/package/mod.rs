@@ -1,0 +1,40 @@
+//! From stages to what users take away: archives with their records, and the merged `dist` tree.
+
+mod archives;
+mod dist;
+mod record;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+pub use record::{ArchiveRecord, Record};
+
+use crate::archive::Codec;
+use crate::build::{Session, Staged};
+
+pub struct Options {
+    /// With none, nothing is packed.
+    pub codec: Option<Codec>,
+    /// Replace files in `dist` that somebody changed.
+    pub force: bool,
+}
+
+pub struct Delivery {
+    pub components: IndexMap<String, Arc<Staged>>,
+    pub dist: PathBuf,
+}
+
+/// Builds and packs the session's plan. `dist` changes only once everything has succeeded.
+pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
+    let done = session.stage_all(|name, staged, deps| archives::update(session, name, staged, deps, options.codec))?;
+    let shipped = done.iter().map(|(name, (staged, unshipped))| {
+        let keep = |name: &str| !unshipped.contains(name);
+        let files = if unshipped.is_empty() { staged.snapshot.clone() } else { staged.snapshot.subset(keep) };
+        dist::Layer { component: name, root: &staged.root, files }
+    });
+    let dist = dist::update(session, shipped.collect(), options.force)?;
+    Ok(Delivery { components: done.into_iter().map(|(name, (staged, _))| (name, staged)).collect(), dist })
+}

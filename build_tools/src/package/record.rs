@@ -1,0 +1,41 @@
+//! `<name>_<family>.json`: what an installer without a checkout must know about an artifact.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::project::topology::Platform;
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub name: String,
+    /// `generic` for a target-neutral artifact.
+    pub family: String,
+    pub targets: Vec<String>,
+    pub group: String,
+    pub platform: Platform,
+    pub channel: String,
+    /// The digest of the stage's content, which names this build.
+    pub build: String,
+    /// Each direct dependency, with the build of it that this one was made against.
+    pub dependencies: BTreeMap<String, String>,
+    /// The `host` lists of its recipe.
+    pub host: Vec<String>,
+    pub archives: Vec<ArchiveRecord>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ArchiveRecord {
+    pub component: String,
+    pub file: String,
+    pub sha256: String,
+    pub size: u64,
+}
+
+impl Record {
+    pub const FORMAT: u32 = 1;
+
+    pub fn file_name(&self) -> String {
+        format!("{}_{}.json", self.name, self.family)
+    }
+}
