@@ -1,6 +1,7 @@
 //! Rockwright's library. `docs/architecture.md` has the code map and the invariants.
 
 // The floor, which every box may use.
+pub mod archive;
 pub mod files;
 pub mod hash;
 pub mod names;

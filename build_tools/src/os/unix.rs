@@ -25,6 +25,25 @@ pub fn set_executable(path: &Path, executable: bool) -> io::Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(if executable { 0o755 } else { 0o644 }))
 }
 
+/// The bytes that cannot be part of a file name, `/` aside.
+pub const FORBIDDEN_IN_NAMES: &[u8] = b"\0";
+
+/// A name as an archive stores it; `None` if this system cannot spell it.
+pub fn name_from_bytes(bytes: &[u8]) -> Option<&std::ffi::OsStr> {
+    Some(std::os::unix::ffi::OsStrExt::from_bytes(bytes))
+}
+
+/// Creates a file that must not exist, with the execute bits of `mode` and otherwise the umask's permissions.
+pub fn create_new(path: &Path, mode: u32) -> io::Result<fs::File> {
+    use std::os::unix::fs::OpenOptionsExt;
+    fs::File::options().write(true).create_new(true).mode(0o666 | (mode & 0o111)).open(path)
+}
+
+/// Whether the file is known to have more than one name.
+pub fn is_hardlinked(metadata: &Metadata) -> bool {
+    metadata.nlink() > 1
+}
+
 /// Equal for two names of one file; `None` where the system cannot tell.
 pub fn file_id(metadata: &Metadata) -> Option<(u64, u64)> {
     Some((metadata.dev(), metadata.ino()))

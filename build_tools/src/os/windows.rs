@@ -21,6 +21,20 @@ pub fn set_executable(_: &Path, _: bool) -> io::Result<()> {
     Ok(())
 }
 
+pub const FORBIDDEN_IN_NAMES: &[u8] = b"\0\\:";
+
+pub fn name_from_bytes(bytes: &[u8]) -> Option<&std::ffi::OsStr> {
+    str::from_utf8(bytes).ok().map(std::ffi::OsStr::new)
+}
+
+pub fn create_new(path: &Path, _mode: u32) -> io::Result<std::fs::File> {
+    std::fs::File::create_new(path)
+}
+
+pub fn is_hardlinked(_: &Metadata) -> bool {
+    false
+}
+
 pub fn file_id(_: &Metadata) -> Option<(u64, u64)> {
     None
 }
