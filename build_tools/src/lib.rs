@@ -15,3 +15,5 @@ pub mod version;
 pub mod project;
 
 pub mod plan;
+
+pub mod artifact;

@@ -19,9 +19,9 @@ use anyhow::{Context, Result, anyhow};
 
 pub use encode::{Codec, PackOptions, Packed};
 pub use limits::{Limit, Limits, OverLimit};
-pub use name::Name;
+pub use name::{Name, show};
 pub use reader::{Kind, Member, Reader};
-pub use tree::{Times, Tree, same_content};
+pub use tree::{Times, Tree};
 pub use workers::Workers;
 pub use writer::Writer;
 
@@ -29,7 +29,7 @@ pub use writer::Writer;
 /// links. After a failure `dest` holds a part of it, so callers unpack into a temporary folder.
 pub fn unpack(archive: &Path, dest: &Path) -> Result<()> {
     let run = || -> Result<()> {
-        let workers = Workers::new(std::thread::available_parallelism().map_or(1, usize::from))?;
+        let workers = Workers::new(Workers::available())?;
         let limits = Limits::default();
         let mut reader = Reader::open(archive, limits, &workers)?;
         let mut tree = Tree::new(dest, Times::Keep, limits, &workers)?;

@@ -57,6 +57,11 @@ impl Name {
         self.path().parent().map(|parent| Name(parent.into()))
     }
 
+    /// The folders above this name, nearest first, ending with the top.
+    pub fn ancestors(&self) -> impl Iterator<Item = Name> {
+        std::iter::successors(self.parent(), Name::parent)
+    }
+
     /// What follows `base`, if this is `base` or lies beneath it.
     pub fn below(&self, base: &Name) -> Option<Name> {
         self.path().strip_prefix(base.path()).ok().map(|rest| Name(rest.into()))
@@ -82,7 +87,7 @@ impl fmt::Display for Name {
 }
 
 /// Text from an archive, made safe for a terminal.
-pub(super) fn show(bytes: &[u8]) -> String {
+pub fn show(bytes: &[u8]) -> String {
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
         for letter in chunk.valid().chars() {

@@ -270,7 +270,7 @@ fn conflict(name: &Name, first: &str, second: &str) -> anyhow::Error {
 }
 
 /// Whether two regular files hold the same bytes.
-pub fn same_content(a: &Path, b: &Path) -> Result<bool> {
+fn same_content(a: &Path, b: &Path) -> Result<bool> {
     let compare = || -> io::Result<bool> {
         let (a, b) = (File::open(a)?, File::open(b)?);
         if a.metadata()?.len() != b.metadata()?.len() {

@@ -15,6 +15,11 @@ pub struct Workers(Arc<rayon::ThreadPool>);
 pub(super) struct Pending<T>(Receiver<Result<T>>);
 
 impl Workers {
+    /// The number of usable processors.
+    pub fn available() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
     pub fn new(threads: usize) -> Result<Workers> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.clamp(1, MOST_THREADS)).build();
         Ok(Workers(Arc::new(pool.context("cannot start threads; try a lower --jobs")?)))

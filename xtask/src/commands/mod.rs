@@ -1,5 +1,6 @@
 //! A module per command.
 
+mod artifact;
 mod plan;
 
 use anyhow::Result;
@@ -12,11 +13,14 @@ use crate::ui::Ui;
 pub enum Command {
     /// Show what a selection builds, skips and fetches
     Plan(plan::Args),
+    /// Split, pack, unpack and compare artifacts in TheRock's format
+    Artifact(artifact::Args),
 }
 
 impl Command {
     pub fn run(self, global: &Global, ui: &Ui) -> Result<()> {
         match self {
+            Command::Artifact(args) => artifact::run(args, global, ui),
             Command::Plan(args) => plan::run(args, global, ui),
         }
     }

@@ -1,0 +1,85 @@
+//! `artifact`
+
+mod inspect;
+mod pack;
+mod populate;
+mod split;
+
+use anyhow::{Result, anyhow};
+use build_tools::archive::{Limit, Limits, OverLimit};
+use build_tools::artifact::ReadOptions;
+use clap::Subcommand;
+
+use crate::global::Global;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Sort install trees into artifact folders by a descriptor
+    Split(split::Args),
+    /// Pack an artifact folder into a reproducible archive
+    Pack(pack::PackArgs),
+    /// Fill a folder from artifact archives and folders
+    Populate(populate::Args),
+    /// Merge artifacts into one flattened, reproducible tarball
+    Release(pack::ReleaseArgs),
+    /// Show what an archive or folder holds
+    List(inspect::ListArgs),
+    /// Compare two archives or folders; exit 1 if they differ
+    Diff(inspect::DiffArgs),
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
+    let result = match args.command {
+        Command::Split(args) => split::run(args, global, ui),
+        Command::Pack(args) => pack::pack(args, global, ui),
+        Command::Populate(args) => populate::run(args, global, ui),
+        Command::Release(args) => pack::release(args, global, ui),
+        Command::List(args) => inspect::list(args, global, ui),
+        Command::Diff(args) => inspect::diff(args, global, ui),
+    };
+    result.map_err(|error| {
+        let flag = match error.downcast_ref::<OverLimit>().map(|over| over.limit) {
+            Some(Limit::Size) => "--max-size",
+            Some(Limit::Members) => "--max-members",
+            Some(Limit::Path) => "--max-path",
+            None => return error,
+        };
+        anyhow!("{error:#}; if you trust it, raise the limit with {flag}")
+    })
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits for each archive")]
+struct LimitArgs {
+    /// Unpacked bytes; K, M, G and T are powers of 1024
+    #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value_t = Limits::default().size)]
+    max_size: u64,
+    /// Number of members
+    #[arg(long, value_name = "N", default_value_t = Limits::default().members)]
+    max_members: u64,
+    /// Bytes in a path or link target
+    #[arg(long, value_name = "N", default_value_t = Limits::default().path)]
+    max_path: u64,
+}
+
+impl LimitArgs {
+    fn options(&self, global: &Global) -> ReadOptions {
+        let limits = Limits { size: self.max_size, members: self.max_members, path: self.max_path };
+        ReadOptions { limits, threads: global.jobs() }
+    }
+}
+
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    let (digits, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+    let unit = unit.trim().to_ascii_uppercase();
+    let power = ["", "K", "M", "G", "T"].iter().position(|known| *known == unit.trim_end_matches(['I', 'B']));
+    let size = power.and_then(|power| digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)));
+    size.ok_or("expected a whole number with an optional unit, such as 500G")
+}
