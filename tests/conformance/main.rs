@@ -4,6 +4,7 @@
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
+mod descriptors;
 mod topologies;
 
 use std::path::PathBuf;

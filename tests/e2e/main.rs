@@ -3,4 +3,10 @@
 
 mod support;
 
+mod artifact_pack;
+mod artifact_populate;
+mod artifact_random;
+mod artifact_safety;
+mod artifact_split;
+mod artifact_support;
 mod plan;

@@ -127,3 +127,24 @@ fn push_record(records: &mut Vec<u8>, key: &str, value: &[u8]) {
     records.extend_from_slice(value);
     records.push(b'\n');
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_size_from_8_gib_on_goes_into_a_pax_record() {
+        assert_eq!(headers(EntryType::Regular, b"f", b"", 0o644, (8 << 30) - 1).len(), BLOCK);
+        let blocks = headers(EntryType::Regular, b"f", b"", 0o644, 8 << 30);
+        assert!(blocks[BLOCK..].starts_with(b"19 size=8589934592\n\0"));
+    }
+
+    #[test]
+    fn a_record_states_its_own_length_where_the_digits_roll_over() {
+        for length in 0..1100 {
+            let mut record = Vec::new();
+            push_record(&mut record, "path", &vec![b'x'; length]);
+            assert!(record.starts_with(format!("{} ", record.len()).as_bytes()), "{length}");
+        }
+    }
+}
