@@ -1,6 +1,7 @@
 //! Rockwright's library. `docs/architecture.md` has the code map and the invariants.
 
 // The floor, which every box may use.
+pub mod archive;
 pub mod depfile;
 pub mod elf;
 pub mod files;
@@ -19,3 +20,5 @@ pub mod project;
 pub mod plan;
 
 pub mod host;
+
+pub mod artifact;
