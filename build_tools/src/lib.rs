@@ -2,6 +2,8 @@
 
 // The floor, which every box may use.
 pub mod archive;
+pub mod depfile;
+pub mod elf;
 pub mod files;
 pub mod hash;
 pub mod names;
@@ -9,6 +11,7 @@ pub mod os;
 pub mod process;
 pub mod report;
 pub mod toml_file;
+pub mod tree;
 pub mod version;
 
 // The boxes, each using only those above it.
@@ -16,4 +19,7 @@ pub mod project;
 
 pub mod plan;
 
+pub mod sources;
+
 pub mod artifact;
+pub mod host;

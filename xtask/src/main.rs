@@ -1,6 +1,7 @@
 //! The command line: flags in, library calls, output.
 
 mod commands;
+mod fetch_flags;
 mod global;
 mod select;
 mod ui;

@@ -49,6 +49,7 @@ impl Project {
         let topology: Topology = toml_file::load(topology_file)?;
         topology.validate().with_context(|| topology_file.display().to_string())?;
         let channels: Channels = toml_file::load_optional(&root.join("features/sources.toml"))?;
+        channels.validate().with_context(|| root.join("features/sources.toml").display().to_string())?;
         let families = toml_file::load_optional(&root.join("features/gpu-families.toml"))?;
         let mut recipes = HashMap::new();
         for (name, artifact) in &topology.artifacts {
@@ -59,6 +60,11 @@ impl Project {
             }
         }
         Ok(Project { root: root.to_owned(), topology, channels, families, recipes })
+    }
+
+    /// Whether this is TheRock's own tree, where source sets rather than recipes say what to fetch.
+    pub fn is_therock(&self) -> bool {
+        self.recipes.is_empty() && !self.topology.source_sets.is_empty()
     }
 
     pub fn recipe(&self, component: &str) -> Result<&Recipe> {

@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::channels::{check_remote, is_source_path};
 use crate::{files, names};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
@@ -35,7 +36,7 @@ type Unread = Option<IgnoredAny>;
 #[serde(deny_unknown_fields, default)]
 pub struct Topology {
     pub metadata: Metadata,
-    pub source_sets: Unread,
+    pub source_sets: IndexMap<String, SourceSet>,
     pub build_stages: IndexMap<String, Stage>,
     pub artifact_groups: IndexMap<String, Group>,
     pub artifacts: IndexMap<String, Artifact>,
@@ -53,6 +54,26 @@ pub struct Metadata {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
+pub struct SourceSet {
+    pub description: String,
+    /// Names in `.gitmodules`.
+    pub submodules: Vec<String>,
+    pub external_git_sources: Vec<ExternalSource>,
+    pub disable_platforms: Vec<Platform>,
+    pub path_prefixes: Unread,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExternalSource {
+    pub name: String,
+    pub origin: String,
+    pub commit: String,
+    pub path: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
 pub struct Stage {
     pub description: Unread,
     pub r#type: Unread,
@@ -65,7 +86,7 @@ pub struct Group {
     pub description: Unread,
     pub r#type: Unread,
     pub artifact_group_deps: Vec<String>,
-    pub source_sets: Unread,
+    pub source_sets: Vec<String>,
     pub disable_platforms: Unread,
 }
 
@@ -134,6 +155,10 @@ impl Topology {
         sort(&self.artifacts, |artifact| &artifact.artifact_deps).unwrap_or_default()
     }
 
+    pub fn external_source(&self, name: &str) -> Option<&ExternalSource> {
+        self.source_sets.values().flat_map(|set| &set.external_git_sources).find(|source| source.name == name)
+    }
+
     /// Reports all faults at once.
     pub(super) fn validate(&self) -> Result<()> {
         let mut faults = Vec::new();
@@ -151,6 +176,19 @@ impl Topology {
         }
         for (name, group) in groups {
             faults.extend(unresolved(&format!("artifact_groups.{name}"), "group", &group.artifact_group_deps, groups));
+            faults.extend(unresolved(
+                &format!("artifact_groups.{name}"),
+                "source set",
+                &group.source_sets,
+                &self.source_sets,
+            ));
+        }
+        for source in self.source_sets.values().flat_map(|set| &set.external_git_sources) {
+            let ExternalSource { name, origin, commit, path } = source;
+            faults.extend(check_remote(origin, commit).err().map(|fault| format!("external source {name}: {fault}")));
+            if !path.strip_prefix("optional-sources/").is_some_and(is_source_path) {
+                faults.push(format!("external source {name}: `path` must lie below optional-sources/"));
+            }
         }
         for (name, artifact) in &self.artifacts {
             let table = format!("artifacts.{name}");

@@ -1,6 +1,7 @@
 //! A module per command.
 
 mod artifact;
+mod fetch;
 mod plan;
 
 use anyhow::Result;
@@ -13,6 +14,8 @@ use crate::ui::Ui;
 pub enum Command {
     /// Show what a selection builds, skips and fetches
     Plan(plan::Args),
+    /// Put a selection's sources at their pins, patched
+    Fetch(fetch::Args),
     /// Split, pack, unpack and compare artifacts in TheRock's format
     Artifact(artifact::Args),
 }
@@ -21,6 +24,7 @@ impl Command {
     pub fn run(self, global: &Global, ui: &Ui) -> Result<()> {
         match self {
             Command::Artifact(args) => artifact::run(args, global, ui),
+            Command::Fetch(args) => fetch::run(args, global, ui),
             Command::Plan(args) => plan::run(args, global, ui),
         }
     }

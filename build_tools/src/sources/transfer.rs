@@ -1,0 +1,106 @@
+//! Gets one commit into a repository, from the mirror or the remote, in the cheapest way that the server allows.
+
+use anyhow::{Result, anyhow};
+
+use super::git::{Git, short};
+use super::link::Link;
+use super::locate::Pin;
+use super::session::{FailureKind, Session};
+use super::{FULL_HISTORY, url};
+
+/// A reference per fetched pin, which keeps it from garbage collection and tells it from a developer's commits.
+pub const PIN_REFS: &str = "refs/rockwright/pins";
+
+/// How the remote `origin` of one repository is reached.
+pub struct Route<'a> {
+    pub link: Link<'a>,
+    pub via_mirror: bool,
+}
+
+impl<'a> Route<'a> {
+    /// Through the mirror if that holds `depth` commits at the pin. `origin` is the repository's address for its remote.
+    pub fn choose(session: &'a Session, task: &'a str, git: &Git, origin: &str, pin: &Pin, depth: u32) -> Result<Self> {
+        let mirror = session.options.mirror.as_ref().map(|dir| Git::bare(&url::mirror_path(dir, &pin.url)));
+        let usable = match &mirror {
+            Some(mirror) => mirror.exists() && (depth == 1 || !mirror.is_shallow()) && mirror.has(&pin.commit)?,
+            None => false,
+        };
+        let Some(mirror) = mirror.filter(|_| usable) else { return Ok(Route::direct(session, task, git, pin)) };
+        // Objects are copied and `origin` keeps its address, so the mirror can go away afterwards.
+        let git = git.setting(format!("url.{}.insteadOf={origin}", url::of_file(&mirror.dir)));
+        let git = git.setting("protocol.version=2".to_owned()).env("GIT_ALLOW_PROTOCOL", "file");
+        Ok(Route { link: Link { session, task, git, partial: false }, via_mirror: true })
+    }
+
+    pub fn direct(session: &'a Session, task: &'a str, git: &Git, pin: &Pin) -> Self {
+        let git = match (session.options.offline, pin.is_nested) {
+            (true, _) => git.env("GIT_ALLOW_PROTOCOL", "none"),
+            // A fetched repository chose this address, so git's rules for submodules apply.
+            (false, true) => git.env("GIT_PROTOCOL_FROM_USER", "0"),
+            (false, false) => git.clone(),
+        };
+        Route { link: Link { session, task, git, partial: !pin.folders.is_empty() }, via_mirror: false }
+    }
+
+    /// Fetches the pin with at least `depth` commits of history. A `filter` needs a server that serves by hash; other
+    /// servers give a [`FailureKind::Refused`].
+    pub fn obtain(&self, pin: &Pin, depth: u32, filter: Option<&str>) -> Result<()> {
+        let Link { session, task, git, .. } = &self.link;
+        let commit = &pin.commit;
+        if session.options.offline && !self.via_mirror {
+            return Err(FailureKind::Final.error("--offline is set, and no mirror holds it"));
+        }
+        let place = if self.via_mirror { "the mirror".to_owned() } else { url::shown(&pin.url) };
+        session.report.step(task, &format!("fetching {} from {place}", short(commit)));
+        match self.fetch(depth, filter, &[&format!("+{commit}:{PIN_REFS}/{commit}")]) {
+            Err(error) if FailureKind::of(&error) == Some(FailureKind::Refused) && filter.is_none() => {}
+            result => return result,
+        }
+
+        session.report.step(task, "the server does not serve this commit by hash; searching its branches");
+        let branch = pin.branch.as_ref().map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"));
+        let branch = format!("+{branch}:refs/remotes/origin/{}", pin.branch.as_deref().unwrap_or("default"));
+        let everything = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"];
+        // Counted from a branch's tip, a depth says nothing about the history behind the pin.
+        let depths = if depth == 1 { &[16, 256, 4096, FULL_HISTORY][..] } else { &[FULL_HISTORY] };
+        let branch = [branch.as_str()];
+        for (depth, refs) in depths.iter().map(|depth| (*depth, &branch[..])).chain([(FULL_HISTORY, &everything[..])]) {
+            match self.fetch(depth, None, refs) {
+                Err(error) if FailureKind::of(&error) != Some(FailureKind::Refused) => return Err(error),
+                _ if git.has(commit)? => {
+                    return git.read(&["update-ref", &format!("{PIN_REFS}/{commit}"), commit]).map(drop);
+                }
+                _ => {}
+            }
+        }
+        Err(FailureKind::Final.error("no branch or tag there holds this commit; was it pushed? `pin` chooses another"))
+    }
+
+    pub fn fetch(&self, depth: u32, filter: Option<&str>, refs: &[&str]) -> Result<()> {
+        let depth = match depth {
+            FULL_HISTORY => self.link.git.is_shallow().then(|| "--unshallow".to_owned()),
+            depth => Some(format!("--depth={depth}")),
+        };
+        let filter = filter.map(|filter| format!("--filter={filter}"));
+        let mut args = vec!["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"];
+        args.extend(depth.iter().chain(&filter).map(String::as_str));
+        args.push("origin");
+        args.extend(refs);
+        self.link.remote(&args).map(drop)
+    }
+}
+
+/// Adds the address and the ways out to the error of a transfer; other errors pass unchanged.
+pub fn explain(session: &Session, pin: &Pin, error: anyhow::Error) -> anyhow::Error {
+    if FailureKind::of(&error).is_none() {
+        return error;
+    }
+    let others = session.project.channels.of_tarballs().filter(|name| **name != session.channel.name);
+    let tarballs: String = others.map(|name| format!(", or released tarballs with --sources {name}")).collect();
+    anyhow!(
+        "cannot fetch {} from {}\n  {error:#}\n  instead, use a folder filled by the `mirror` command with --mirror DIR\
+         {tarballs}",
+        short(&pin.commit),
+        url::shown(&pin.url)
+    )
+}
