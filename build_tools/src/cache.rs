@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 
 use crate::hash::Digest;
 use crate::report::Report;
 use crate::tree::{Folder, Rules, Snapshot, Times, Transfer};
-use crate::{files, names, process};
+use crate::{files, process, size};
 
 const ENTRY_FORMAT: u32 = 1;
 const DEFAULT_LIMIT: u64 = 10 << 30;
@@ -32,7 +32,7 @@ pub struct Usage {
 impl Cache {
     pub fn open() -> Result<Cache> {
         let limit = std::env::var("ROCKWRIGHT_CACHE_SIZE").ok().filter(|text| !text.is_empty());
-        let limit = limit.map(|text| names::parse_size(&text).context("ROCKWRIGHT_CACHE_SIZE")).transpose()?;
+        let limit = limit.map(|text| size::parse(&text).map_err(|why| anyhow!("ROCKWRIGHT_CACHE_SIZE={text}: {why}"))).transpose()?;
         let dir = files::cache_dir()?.join("stages-v1");
         Ok(Cache { dir, limit: limit.unwrap_or(DEFAULT_LIMIT), has_grown: AtomicBool::new(false) })
     }

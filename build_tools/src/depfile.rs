@@ -8,6 +8,11 @@ pub fn prerequisites(text: &str) -> Vec<String> {
     rule.split_whitespace().map(|name| name.replace('\0', " ")).collect()
 }
 
+/// `name` as a rule must spell it.
+pub fn escape(name: &str) -> String {
+    name.replace('$', "$$").replace('#', "\\#").replace(' ', "\\ ")
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

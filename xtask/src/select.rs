@@ -1,7 +1,7 @@
 //! The SELECT options, shared by every command that works on a plan.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use build_tools::files;
@@ -53,6 +53,13 @@ pub struct Select {
 impl Select {
     pub fn plan(&self, project: &Project) -> Result<Plan> {
         plan::make(project, &self.selection()?)
+    }
+
+    /// The interpreters of TheRock's setting, given with -D or as a variable.
+    pub fn therock_pythons(&self) -> Vec<PathBuf> {
+        let defined = self.defines.iter().filter_map(|define| split_define(define).ok()).rfind(|(name, _)| *name == PYTHON_LIST);
+        let list = defined.map(|(_, list)| list.to_owned()).or_else(|| std::env::var(PYTHON_LIST).ok());
+        names::split_list(&list.unwrap_or_default()).map(PathBuf::from).collect()
     }
 
     fn selection(&self) -> Result<Selection> {

@@ -13,7 +13,7 @@ use crate::artifact::{self, Descriptor, PackOptions, Split};
 use crate::build::{Layout, Session, Staged};
 use crate::hash::{Digest, Hasher};
 use crate::tree::{self, Entry, Fingerprint, Folder, Rules, Snapshot, Times, Transfer};
-use crate::{files, names};
+use crate::{files, names, size};
 
 const STATE_FORMAT: u32 = 1;
 /// Raised whenever the same stage starts to give other archives.
@@ -174,7 +174,7 @@ impl Packer<'_> {
             record.archives.push(ArchiveRecord { component, file, sha256, size: packed.size });
         }
         files::write_record(&out.join(record.file_name()), Record::FORMAT, &record)?;
-        report.done(&task, &format!("packed, {}", names::size_text(record.archives.iter().map(|it| it.size).sum())));
+        report.done(&task, &format!("packed, {}", size::text(record.archives.iter().map(|it| it.size).sum())));
         Ok(())
     }
 }

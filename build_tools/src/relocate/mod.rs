@@ -43,7 +43,7 @@ struct Tree<'a> {
 /// Edits the tree at `root` in place. Gives it as it is afterwards, with any warnings.
 pub fn relocate(root: &Path, around: &Surroundings) -> Result<(Folder, Vec<String>)> {
     let tops = [root, &around.deps.root, Path::new(PREFIX)].map(|path| tree::name_of(path.as_os_str())).to_vec();
-    let mut folder = Folder::scan(root, Rules::Exact, None)?;
+    let folder = Folder::scan(root, Rules::Exact, None)?;
     let snapshot = folder.snapshot.clone();
     let mut tree = Tree { root, snapshot, around, tops, faults: Vec::new(), warnings: Vec::new() };
     for (name, entry) in &folder.snapshot.entries {
@@ -55,8 +55,7 @@ pub fn relocate(root: &Path, around: &Surroundings) -> Result<(Folder, Vec<Strin
     }
     libraries::set_runpaths(&mut tree)?;
     ensure!(tree.faults.is_empty(), "the installed tree would not work elsewhere:{}", names::bullet_list(&tree.faults));
-    folder.rescan()?;
-    Ok((folder, tree.warnings))
+    Ok((folder.rescan()?, tree.warnings))
 }
 
 impl Tree<'_> {

@@ -1,0 +1,213 @@
+//! What all the steps of one command share: options, scratch folders, retries and parallel work.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+
+use super::FetchOptions;
+use super::locate::Tree;
+use crate::hash::Digest;
+use crate::project::Project;
+use crate::project::channels::Channel;
+use crate::report::Report;
+use crate::{files, process};
+
+pub struct Session<'a> {
+    pub project: &'a Project,
+    pub channel: &'a Channel,
+    pub options: &'a FetchOptions,
+    pub report: &'a dyn Report,
+}
+
+/// The right to change one tree, and an empty folder from which its replacement can be renamed into place.
+pub struct Workspace {
+    pub dir: PathBuf,
+    _lock: File,
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        let _ = files::remove(&self.dir);
+    }
+}
+
+/// A failed transfer.
+#[derive(Debug)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FailureKind {
+    /// Worth another attempt.
+    Passing,
+    /// The server works, but does not serve this request.
+    Refused,
+    Login,
+    Final,
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl FailureKind {
+    pub fn error(self, text: impl ToString) -> anyhow::Error {
+        Failure { kind: self, text: text.to_string() }.into()
+    }
+
+    pub fn of(error: &anyhow::Error) -> Option<FailureKind> {
+        error.downcast_ref::<Failure>().map(|failure| failure.kind)
+    }
+}
+
+impl Session<'_> {
+    pub fn workspace(&self, tree: &Tree) -> Result<Workspace> {
+        let key = Digest::of(self.shown(&tree.dir)).short();
+        let parent = self.ignored_dir(".work")?;
+        let lock = files::lock(&parent.join(format!("{key}.lock")), self.report)?;
+        let dir = parent.join(key);
+        files::reset_dir(&dir)?;
+        Ok(Workspace { dir, _lock: lock })
+    }
+
+    /// Moves a folder that may hold someone's work out of the way, and says how to get it back.
+    pub fn set_aside(&self, tree: &Tree) -> Result<()> {
+        let parent = self.ignored_dir(".saved")?;
+        let name = tree.name.replace(['/', '\\'], "-");
+        let mut places = (1..=u32::MAX).map(|number| parent.join(format!("{name}-{number}")));
+        let place = places.find(|place| !place.exists()).ok_or_else(|| anyhow!("{} is full", parent.display()))?;
+        files::rename(&tree.dir, &place)?;
+        let compare = process::shell_line(["diff".as_ref(), "-ru".as_ref(), tree.dir.as_os_str(), place.as_os_str()]);
+        self.report.warn(&format!(
+            "{}: your files are saved in {}\n  to see what to copy back: {compare}",
+            tree.name,
+            self.shown(&place)
+        ));
+        Ok(())
+    }
+
+    /// A folder that hides itself from git, since TheRock's checkout does not ignore `sources/`.
+    fn ignored_dir(&self, name: &str) -> Result<PathBuf> {
+        let dir = self.project.root.join("sources").join(name);
+        if !dir.join(".gitignore").exists() {
+            files::write(&dir.join(".gitignore"), "*\n")?;
+        }
+        Ok(dir)
+    }
+
+    /// `path` for messages: from the project's root, with forward slashes.
+    pub fn shown(&self, path: &Path) -> String {
+        let text = path.strip_prefix(&self.project.root).unwrap_or(path).to_string_lossy();
+        text.replace(std::path::MAIN_SEPARATOR, "/")
+    }
+
+    pub fn check_mirror(&self) {
+        if let Some(mirror) = self.options.mirror.as_ref().filter(|mirror| !mirror.is_dir()) {
+            self.report.warn(&format!("the mirror {} does not exist; `mirror` fills one", mirror.display()));
+        }
+    }
+
+    /// Repeats `attempt` while it fails in passing, with growing pauses.
+    pub fn retry<T>(&self, task: &str, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        let retries = self.options.retries;
+        for retry in 1..=retries {
+            match attempt() {
+                Err(error) if FailureKind::of(&error) == Some(FailureKind::Passing) => {
+                    let cause = error.to_string();
+                    let cause = cause.lines().next().unwrap_or_default();
+                    self.report.warn(&format!("{task}: {cause}; trying again ({retry} of {retries})"));
+                    process::sleep(Duration::from_millis(250 << retry.min(7)))?;
+                }
+                result => return result,
+            }
+        }
+        attempt()
+    }
+
+    /// Runs `work` on every tree, also after one has failed, and reports all failures.
+    pub fn for_each(&self, trees: &[&Tree], work: impl Fn(&Tree) -> Result<()> + Sync) -> Result<()> {
+        let next = AtomicUsize::new(0);
+        let worker = || {
+            let mut failures = Vec::new();
+            while let Some(tree) = trees.get(next.fetch_add(1, Ordering::Relaxed)) {
+                if process::check_interrupt().is_ok() {
+                    failures.extend(work(tree).err().map(|error| format!("{}: {error:#}", tree.name)));
+                }
+            }
+            failures
+        };
+        let mut failures: Vec<String> = std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..self.options.jobs.max(1).min(trees.len())).map(|_| scope.spawn(worker)).collect();
+            let results = threads.into_iter().map(|thread| thread.join());
+            results.flat_map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        });
+        process::check_interrupt()?;
+        failures.sort();
+        match failures.len() {
+            0 => Ok(()),
+            1 => bail!(failures.remove(0)),
+            count => bail!("{count} sources failed\n{}", failures.join("\n")),
+        }
+    }
+}
+
+/// Fails once a sign of life has stayed the same for too long.
+pub struct StallWatch<T> {
+    limit: Duration,
+    last: Option<T>,
+    since: Instant,
+}
+
+impl<T: PartialEq> StallWatch<T> {
+    pub fn new(options: &FetchOptions) -> Self {
+        StallWatch { limit: options.stall_timeout, last: None, since: Instant::now() }
+    }
+
+    pub fn see(&mut self, sign: T) -> Result<()> {
+        if self.last.as_ref() != Some(&sign) {
+            (self.last, self.since) = (Some(sign), Instant::now());
+        } else if self.since.elapsed() > self.limit {
+            let seconds = self.limit.as_secs();
+            return Err(FailureKind::Passing.error(format!("stalled: no data for {seconds} s (--stall-timeout)")));
+        }
+        Ok(())
+    }
+}
+
+pub fn size_text(bytes: u64) -> String {
+    match bytes {
+        0..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
+/// The names in a folder; none if it is absent.
+pub fn entries(dir: &Path) -> impl Iterator<Item = String> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.file_name().to_string_lossy().into_owned())
+}
+
+/// Whether `dir` is absent or an empty folder.
+pub fn is_vacant(dir: &Path) -> bool {
+    !dir.is_file() && entries(dir).next().is_none()
+}
+
+/// Whether no more is left than `rm -r dir/*` leaves.
+pub fn is_emptied(dir: &Path) -> bool {
+    entries(dir).all(|name| name.starts_with('.'))
+}
+
+/// Renames `from` to `to`, which is vacant.
+pub fn move_in(from: &Path, to: &Path) -> Result<()> {
+    // Windows does not rename onto an empty folder.
+    let _ = fs::remove_dir(to);
+    files::rename(from, to)
+}
