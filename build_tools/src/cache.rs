@@ -32,7 +32,9 @@ pub struct Usage {
 impl Cache {
     pub fn open() -> Result<Cache> {
         let limit = std::env::var("ROCKWRIGHT_CACHE_SIZE").ok().filter(|text| !text.is_empty());
-        let limit = limit.map(|text| size::parse(&text).map_err(|why| anyhow!("ROCKWRIGHT_CACHE_SIZE={text}: {why}"))).transpose()?;
+        let limit = limit
+            .map(|text| size::parse(&text).map_err(|why| anyhow!("ROCKWRIGHT_CACHE_SIZE={text}: {why}")))
+            .transpose()?;
         let dir = files::cache_dir()?.join("stages-v1");
         Ok(Cache { dir, limit: limit.unwrap_or(DEFAULT_LIMIT), has_grown: AtomicBool::new(false) })
     }
@@ -56,7 +58,8 @@ impl Cache {
         let store = || -> Result<()> {
             let lock = self.lock_file()?;
             lock.lock_shared()?;
-            let contents: HashMap<_, _> = folder.snapshot.files().map(|(name, file)| (file.digest, (name, file.size))).collect();
+            let contents: HashMap<_, _> =
+                folder.snapshot.files().map(|(name, file)| (file.digest, (name, file.size))).collect();
             contents.into_par_iter().try_for_each(|(digest, (name, size))| -> Result<()> {
                 let object = self.object(digest);
                 if !fs::metadata(&object).is_ok_and(|metadata| metadata.len() == size) {
@@ -126,7 +129,8 @@ impl Cache {
         let mut bytes = 0;
         for (path, _) in entries {
             let snapshot = files::read_packed::<Snapshot>(&path, ENTRY_FORMAT)?;
-            let objects = snapshot.iter().flat_map(Snapshot::files).map(|(_, file)| (self.object(file.digest), file.size));
+            let objects =
+                snapshot.iter().flat_map(Snapshot::files).map(|(_, file)| (self.object(file.digest), file.size));
             let new: HashMap<PathBuf, u64> = objects.filter(|(object, _)| !kept.contains(object)).collect();
             let size: u64 = new.values().sum();
             if snapshot.is_some() && limit > 0 && bytes + size <= limit {
@@ -136,7 +140,10 @@ impl Cache {
                 files::remove(&path)?;
             }
         }
-        self.list("objects").iter().filter(|(path, _)| !kept.contains(path)).try_for_each(|(path, _)| files::remove(path))
+        self.list("objects")
+            .iter()
+            .filter(|(path, _)| !kept.contains(path))
+            .try_for_each(|(path, _)| files::remove(path))
     }
 
     /// Collects if this run took the cache over its limit.

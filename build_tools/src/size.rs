@@ -6,7 +6,8 @@ pub fn parse(text: &str) -> Result<u64, &'static str> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let unit = text[number.len()..].trim_end_matches('B').trim_end_matches('I');
     let power = ["", "K", "M", "G", "T"].iter().position(|known| *known == unit);
-    let bytes = number.trim().parse::<u64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
+    let bytes =
+        number.trim().parse::<u64>().ok().zip(power).and_then(|(count, power)| count.checked_mul(1 << (10 * power)));
     bytes.ok_or("write a whole number, with K, M, G or T if you like")
 }
 

@@ -57,7 +57,8 @@ impl Select {
 
     /// The interpreters of TheRock's setting, given with -D or as a variable.
     pub fn therock_pythons(&self) -> Vec<PathBuf> {
-        let defined = self.defines.iter().filter_map(|define| split_define(define).ok()).rfind(|(name, _)| *name == PYTHON_LIST);
+        let defined =
+            self.defines.iter().filter_map(|define| split_define(define).ok()).rfind(|(name, _)| *name == PYTHON_LIST);
         let list = defined.map(|(_, list)| list.to_owned()).or_else(|| std::env::var(PYTHON_LIST).ok());
         names::split_list(&list.unwrap_or_default()).map(PathBuf::from).collect()
     }

@@ -22,6 +22,12 @@ pub fn compile<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
 }
 
 pub fn install<'a>(shell: &Shell<'a>, destination: &Path) -> Result<Cmd<'a>> {
-    let args = shell.unit.job.recipe.make_install.as_ref().map_or(Ok(vec!["install".to_owned()]), |args| shell.fill_all(args))?;
+    let args = shell
+        .unit
+        .job
+        .recipe
+        .make_install
+        .as_ref()
+        .map_or(Ok(vec!["install".to_owned()]), |args| shell.fill_all(args))?;
     Ok(shell.command("make").args(args).arg(format!("DESTDIR={}", shell::text(destination))))
 }

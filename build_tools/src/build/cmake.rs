@@ -31,7 +31,9 @@ pub fn configure<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
         "CMAKE_EXPORT_COMPILE_COMMANDS=ON".to_owned(),
     ];
     let build_type = shell.unit.job.flags.build_type.to_uppercase();
-    for (language, variable, compiler) in [("C", "CFLAGS", Some(&host.c)), ("CXX", "CXXFLAGS", host.cxx.as_ref()), ("ASM", "CFLAGS", Some(&host.c))] {
+    for (language, variable, compiler) in
+        [("C", "CFLAGS", Some(&host.c)), ("CXX", "CXXFLAGS", host.cxx.as_ref()), ("ASM", "CFLAGS", Some(&host.c))]
+    {
         let Some(compiler) = compiler else { continue };
         let flags = [compiler.args.join(" "), shell.get("CPPFLAGS"), shell.get(variable)].join(" ");
         settings.push(format!("CMAKE_{language}_COMPILER={}", shell::text(&compiler.program)));
@@ -43,7 +45,8 @@ pub fn configure<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
             settings.push(format!("CMAKE_{language}_FLAGS_{build_type}={assertions}"));
         }
     }
-    settings.extend(["EXE", "SHARED", "MODULE"].map(|kind| format!("CMAKE_{kind}_LINKER_FLAGS={}", shell.get("LDFLAGS"))));
+    settings
+        .extend(["EXE", "SHARED", "MODULE"].map(|kind| format!("CMAKE_{kind}_LINKER_FLAGS={}", shell.get("LDFLAGS"))));
     for tool in ["AR", "NM", "OBJCOPY", "RANLIB", "STRIP"] {
         settings.extend(which::which(shell.get(tool)).map(|path| format!("CMAKE_{tool}={}", shell::text(&path))));
     }
@@ -55,7 +58,10 @@ pub fn compile<'a>(shell: &Shell<'a>) -> Cmd<'a> {
 }
 
 pub fn install<'a>(shell: &Shell<'a>, destination: &Path) -> Cmd<'a> {
-    shell.command("cmake").args(["--install", ".", "--config", shell.unit.job.flags.build_type]).env("DESTDIR", destination)
+    shell
+        .command("cmake")
+        .args(["--install", ".", "--config", shell.unit.job.flags.build_type])
+        .env("DESTDIR", destination)
 }
 
 /// What the child does with the arguments after [`CHILD`].

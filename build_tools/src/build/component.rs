@@ -95,7 +95,9 @@ impl<'a> Component<'a> {
         let merged = Snapshot::merge(&layers)?;
         let is_changed = merged.snapshot != stage.snapshot;
         let in_stage = stage.root.clone();
-        let origin = |name: &str, _: &_| tree::join(shares[merged.origins[name]].1.waiting_in.as_ref().unwrap_or(&in_stage), name);
+        let origin = |name: &str, _: &_| {
+            tree::join(shares[merged.origins[name]].1.waiting_in.as_ref().unwrap_or(&in_stage), name)
+        };
         stage.sync(&merged.snapshot, &origin, Transfer::Move)?;
         for (unit, share) in shares.iter().filter(|(_, share)| share.waiting_in.is_some()) {
             let result = LastResult { inputs: unit.inputs.clone(), output: share.output.clone() };
@@ -116,18 +118,33 @@ impl<'a> Component<'a> {
         self.describe(stage, families, outcome, reason)
     }
 
-    pub fn describe(&self, stage: Folder, families: Vec<(String, Snapshot)>, outcome: Outcome, reason: String) -> Result<Staged> {
+    pub fn describe(
+        &self,
+        stage: Folder,
+        families: Vec<(String, Snapshot)>,
+        outcome: Outcome,
+        reason: String,
+    ) -> Result<Staged> {
         let digest = stage.snapshot.digest();
         let mut closure = Hasher::default();
         closure.update(digest.as_bytes());
         for dep in &self.session.plan.components[self.name].deps {
             closure.update((self.staged)(dep)?.closure.as_bytes());
         }
-        Ok(Staged { root: stage.root, snapshot: stage.snapshot, digest, closure: closure.finish(), families, outcome, reason })
+        Ok(Staged {
+            root: stage.root,
+            snapshot: stage.snapshot,
+            digest,
+            closure: closure.finish(),
+            families,
+            outcome,
+            reason,
+        })
     }
 
     fn update_job(&self, units: &[Unit], stage: &Snapshot) -> Result<Vec<Share>> {
-        let mut shares: Vec<Share> = units.iter().map(|unit| self.without_building(unit, stage)).collect::<Result<_>>()?;
+        let mut shares: Vec<Share> =
+            units.iter().map(|unit| self.without_building(unit, stage)).collect::<Result<_>>()?;
         let Some(job) = units.first().map(|unit| unit.job) else { return Ok(shares) };
         if shares.iter().any(|share| share.outcome != Outcome::Fresh) {
             job.source.iter().try_for_each(super::source::Source::remember)?;
@@ -161,7 +178,12 @@ impl<'a> Component<'a> {
                 let state = if output.is_some() { "stays out of date" } else { "is not built" };
                 report.note(&format!("{} {state}, because of --variant", unit.task()));
             }
-            return Ok(Share { outcome: Outcome::Fresh, reason: String::new(), output: output.unwrap_or_default(), waiting_in: None });
+            return Ok(Share {
+                outcome: Outcome::Fresh,
+                reason: String::new(),
+                output: output.unwrap_or_default(),
+                waiting_in: None,
+            });
         };
         if reasons.len() > 1 {
             reason += &format!(" (and {} more)", reasons.len() - 1);

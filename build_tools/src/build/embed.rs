@@ -42,8 +42,13 @@ pub fn prepare(unit: &Unit, python: &Python) -> Result<()> {
     }
     let prefix = text(&python.prefix);
     ensure!(!prefix.contains(['"', '\\', '\n']), "{prefix} cannot be compiled into a program; move this Python");
-    let answers = [("--includes", includes.join(" ")), ("--ldflags", format!("-L{} -l{name}", text(&dir))), ("--exec-prefix", prefix)];
-    let cases: String = answers.iter().map(|(option, answer)| format!("    {option}) echo {} ;;\n", shell_line([answer]))).collect();
+    let answers = [
+        ("--includes", includes.join(" ")),
+        ("--ldflags", format!("-L{} -l{name}", text(&dir))),
+        ("--exec-prefix", prefix),
+    ];
+    let cases: String =
+        answers.iter().map(|(option, answer)| format!("    {option}) echo {} ;;\n", shell_line([answer]))).collect();
     files::write(&config_script(unit), format!("#!/bin/sh\nfor option; do\n  case $option in\n{cases}  esac\ndone\n"))?;
     Ok(os::set_executable(&config_script(unit), true)?)
 }

@@ -12,8 +12,15 @@ use crate::{os, process};
 
 const LINE_LIMIT: usize = 400;
 const SIGNS: [&str; 9] = [
-    "error: ", "ERROR: ", "CMake Error", "undefined reference", "multiple definition", "cannot find -l",
-    "No rule to make target", "No space left", ": not found",
+    "error: ",
+    "ERROR: ",
+    "CMake Error",
+    "undefined reference",
+    "multiple definition",
+    "cannot find -l",
+    "No rule to make target",
+    "No space left",
+    ": not found",
 ];
 
 #[derive(Debug)]
@@ -45,7 +52,8 @@ fn first_error(log: &Path) -> Vec<String> {
         let is_noise = line.starts_with("checking ") || line.contains("warning: ");
         match SIGNS.iter().find(|sign| !is_noise && line.contains(**sign)) {
             Some(&"CMake Error") => {
-                let body = rest.take_while(|line| line.is_empty() || line.starts_with(' ')).filter(|line| !line.is_empty());
+                let body =
+                    rest.take_while(|line| line.is_empty() || line.starts_with(' ')).filter(|line| !line.is_empty());
                 return [line].into_iter().chain(body.take(8)).collect();
             }
             // Scripts try programs that may be absent, so this counts only if nothing clearer follows.
@@ -61,7 +69,8 @@ fn first_error(log: &Path) -> Vec<String> {
 
 /// The `config.log` that records the failure `message`, and the compiler's last complaint in it.
 fn config_log(build_dir: &Path, message: &str) -> Option<(PathBuf, Option<String>)> {
-    let logs = walkdir::WalkDir::new(build_dir).max_depth(4).into_iter().flatten().filter(|it| it.file_name() == "config.log");
+    let logs =
+        walkdir::WalkDir::new(build_dir).max_depth(4).into_iter().flatten().filter(|it| it.file_name() == "config.log");
     logs.map(walkdir::DirEntry::into_path).find_map(|log| {
         let mut complaint = None;
         let mut rest = lines(&log);
@@ -88,7 +97,8 @@ pub fn diagnose(shell: &Shell, step: &str, status: ExitStatus) -> StepFailed {
     let (unit, log) = (shell.unit, shell.log(step));
     let mut details = first_error(&log);
     let configure_error = details.iter().find_map(|line| Some(line.strip_prefix("configure: ")?.to_owned()));
-    if let Some((path, complaint)) = configure_error.as_ref().and_then(|message| config_log(&unit.build_dir(), message)) {
+    if let Some((path, complaint)) = configure_error.as_ref().and_then(|message| config_log(&unit.build_dir(), message))
+    {
         details.push(format!("{}: {}", shown(&path), complaint.as_deref().unwrap_or("has the details")));
     }
     // The view is only a copy; people must edit the original.

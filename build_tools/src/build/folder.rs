@@ -11,9 +11,9 @@ use super::shell::{self, Shell};
 use super::source::Source;
 use super::unit::Unit;
 use super::{autotools, cmake, embed, reuse};
+use crate::files;
 use crate::project::recipe::Builder;
 use crate::tree::{self, Entry};
-use crate::files;
 
 const FORMAT: u32 = 1;
 const HEADERS: [&str; 7] = ["h", "hh", "hpp", "hxx", "inc", "def", "tcc"];
@@ -52,7 +52,10 @@ fn common_inputs(shell: &Shell, epoch: &str) -> Inputs {
     let host = job.session.host;
     let mut inputs = job.setup.clone();
     inputs.add("the build folder's path", shell::text(&job.dir));
-    inputs.add("the recipe's path", if job.flags.args.concat().contains("@recipe_dir@") { shell::text(&job.recipe_dir) } else { String::new() });
+    inputs.add(
+        "the recipe's path",
+        if job.flags.args.concat().contains("@recipe_dir@") { shell::text(&job.recipe_dir) } else { String::new() },
+    );
     inputs.add("the source view", epoch);
     let compilers = host.cxx.iter().chain([&host.c]);
     let commands = compilers.map(|it| format!("{} {}", shell.launcher(it).join(" "), shell::text(&it.program)));
@@ -72,7 +75,8 @@ fn need(unit: &Unit, source: &Source, now: &State) -> Result<Need> {
     if before.phase == Phase::Untrusted {
         return Ok(Need::Reset("the last run in it did not end cleanly".to_owned()));
     }
-    if let Some((_, change)) = now.common.changes_since(&before.common).chain(now.own.changes_since(&before.own)).next() {
+    if let Some((_, change)) = now.common.changes_since(&before.common).chain(now.own.changes_since(&before.own)).next()
+    {
         return Ok(Need::Reset(change));
     }
     let Some(changes) = source.changes_since(&before.source) else {
@@ -89,7 +93,9 @@ fn need(unit: &Unit, source: &Source, now: &State) -> Result<Need> {
             if how != "changed" || file == "CMakeLists.txt" || kind == "cmake" {
                 need = Need::Configure;
             }
-        } else if file.starts_with("configure") || file.starts_with("Makefile") || matches!(kind, "in" | "mk")
+        } else if file.starts_with("configure")
+            || file.starts_with("Makefile")
+            || matches!(kind, "in" | "mk")
             || (is_code && how == "removed")
             || (HEADERS.contains(&kind) && !tracks_headers(&unit.build_dir()))
         {
@@ -108,7 +114,8 @@ fn tracks_headers(build_dir: &Path) -> bool {
 pub fn compile(shell: &Shell, source: &Source, epoch: &str) -> Result<()> {
     let (unit, job) = (shell.unit, shell.unit.job);
     let common = common_inputs(shell, epoch);
-    let mut state = State { common, own: unit.setup.clone(), source: source.digest.to_string(), phase: Phase::Untrusted };
+    let mut state =
+        State { common, own: unit.setup.clone(), source: source.digest.to_string(), phase: Phase::Untrusted };
     let need = need(unit, source, &state)?;
     let save = |state: &State| files::write_record(&unit.dir.join("folder.json"), FORMAT, state);
     save(&state)?;

@@ -40,12 +40,14 @@ struct Lister<'a> {
 
 impl Listing {
     pub fn of(import: &Import, host: &Host) -> Result<Listing> {
-        let prefix = &host.base.as_ref().context("the recipe imports no library; add one to `import.libraries`")?.prefix;
+        let prefix =
+            &host.base.as_ref().context("the recipe imports no library; add one to `import.libraries`")?.prefix;
         let compilers = (&host.c.identity, host.cxx.as_ref().map(|cxx| &cxx.identity));
         host.probes.ask(&("import", prefix, import, compilers), |watched| {
             watched.extend(rocm::library_dirs(prefix));
             let mut lister = Lister { prefix, host, entries: BTreeMap::new(), watched };
-            let libraries: Vec<PathBuf> = import.libraries.iter().map(|it| lister.add_library(it)).collect::<Result<_>>()?;
+            let libraries: Vec<PathBuf> =
+                import.libraries.iter().map(|it| lister.add_library(it)).collect::<Result<_>>()?;
             libraries.iter().try_for_each(|library| lister.add_needs(library))?;
             import.optional.iter().try_for_each(|path| lister.add_all(path))?;
             let mut hasher = Hasher::default();
@@ -68,7 +70,9 @@ impl Listing {
             let path = tree::join(root, name);
             files::create_parent(&path)?;
             match content {
-                Content::CopyOf(from) => drop(fs::copy(from, &path).with_context(|| format!("cannot copy {}", from.display()))?),
+                Content::CopyOf(from) => {
+                    drop(fs::copy(from, &path).with_context(|| format!("cannot copy {}", from.display()))?)
+                }
                 Content::Symlink(target) => os::symlink(Path::new(target), &path)?,
                 Content::Text(text) => files::write(&path, text)?,
             }
@@ -93,7 +97,8 @@ impl Lister<'_> {
 
     fn add_library(&mut self, library: &ImportedLibrary) -> Result<PathBuf> {
         let ImportedLibrary { name, header, cmake_target } = library;
-        let real = rocm::find_library(self.prefix, name).with_context(|| format!("the ROCm base has no lib{name}.so"))?;
+        let real =
+            rocm::find_library(self.prefix, name).with_context(|| format!("the ROCm base has no lib{name}.so"))?;
         let link_name = format!("lib{name}.so");
         let soname = elf::read(&real)?.and_then(|it| it.soname).unwrap_or(link_name.clone());
         self.entries.insert(format!("lib/{link_name}"), Content::Symlink(soname.clone()));
@@ -122,17 +127,24 @@ impl Lister<'_> {
     fn add_needs(&mut self, library: &Path) -> Result<()> {
         let dynamic = elf::read(library)?.unwrap_or_default();
         let own_dir = library.parent().unwrap_or(library).to_string_lossy();
-        let runpath = dynamic.runpath.iter().map(|dir| dir.replace("${ORIGIN}", &own_dir).replace("$ORIGIN", &own_dir).into());
+        let runpath =
+            dynamic.runpath.iter().map(|dir| dir.replace("${ORIGIN}", &own_dir).replace("$ORIGIN", &own_dir).into());
         let dirs: Vec<PathBuf> = runpath.chain(rocm::library_dirs(self.prefix)).collect();
         let compiler = self.host.cxx.as_ref().unwrap_or(&self.host.c);
         for needed in &dynamic.needed {
-            if ["lib", PRIVATE_DIR, TOOLCHAIN_DIR].iter().any(|dir| self.entries.contains_key(&format!("{dir}/{needed}"))) {
+            if ["lib", PRIVATE_DIR, TOOLCHAIN_DIR]
+                .iter()
+                .any(|dir| self.entries.contains_key(&format!("{dir}/{needed}")))
+            {
                 continue;
             }
             let in_base = dirs.iter().find_map(|dir| dir.join(needed).canonicalize().ok());
             let (dir, path) = if !is_system_library(needed) {
                 let found = in_base.or_else(|| compiler.library(needed)).with_context(|| {
-                    format!("{} needs {needed}, which is not installed; install it, or use another --rocm-path", library.display())
+                    format!(
+                        "{} needs {needed}, which is not installed; install it, or use another --rocm-path",
+                        library.display()
+                    )
                 })?;
                 (PRIVATE_DIR, found)
             } else {

@@ -14,10 +14,6 @@ impl Inputs {
         self.0.extend(Some((label.into(), value.to_string())).filter(|(_, value)| !value.is_empty()));
     }
 
-    pub fn extend(&mut self, other: &Inputs) {
-        self.0.extend(other.0.clone());
-    }
-
     pub fn get(&self, label: &str) -> Option<&str> {
         self.0.get(label).map(String::as_str)
     }

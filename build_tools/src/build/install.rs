@@ -41,9 +41,11 @@ pub fn install(shell: &Shell) -> Result<Folder> {
     for step in unit.steps() {
         take_step(shell, &step.map_texts(|text| shell.fill(text))?, &root)?;
     }
-    let everything = walkdir::WalkDir::new(&destination).into_iter().filter_entry(|entry| entry.path() != root).flatten();
+    let everything =
+        walkdir::WalkDir::new(&destination).into_iter().filter_entry(|entry| entry.path() != root).flatten();
     let strays = everything.filter(|entry| !entry.file_type().is_dir());
-    let strays: Vec<_> = strays.filter_map(|it| Some(format!("/{}", it.path().strip_prefix(&destination).ok()?.display()))).collect();
+    let strays: Vec<_> =
+        strays.filter_map(|it| Some(format!("/{}", it.path().strip_prefix(&destination).ok()?.display()))).collect();
     ensure!(
         strays.is_empty(),
         "files are installed outside the prefix:{}\n  point the project's option for them below @prefix@",
@@ -61,12 +63,18 @@ fn inside(root: &Path, name: &str) -> Result<PathBuf> {
 fn take_step(shell: &Shell, step: &Step, root: &Path) -> Result<()> {
     let is_present = |path: &Path| {
         let is_there = path.symlink_metadata().is_ok();
-        ensure!(is_there || step.optional, "a step needs {}, which is not there; correct it or mark it `optional`", path.display());
+        ensure!(
+            is_there || step.optional,
+            "a step needs {}, which is not there; correct it or mark it `optional`",
+            path.display()
+        );
         Ok(is_there)
     };
     match step.action()? {
         Action::Copy { from, to } if is_present(&root.join(from))? => copy(&root.join(from), &inside(root, to)?),
-        Action::Move { from, to } if is_present(&inside(root, from)?)? => files::rename(&root.join(from), &inside(root, to)?),
+        Action::Move { from, to } if is_present(&inside(root, from)?)? => {
+            files::rename(&root.join(from), &inside(root, to)?)
+        }
         Action::Copy { .. } | Action::Move { .. } => Ok(()),
         Action::Remove(path) => files::remove(&inside(root, path)?),
         Action::Run(words) => {
@@ -97,7 +105,8 @@ fn relocate(shell: &Shell, root: &Path) -> Result<Folder> {
     library_dirs.extend(job.import.iter().map(|_| import::PRIVATE_DIR.to_owned()));
     // A dependency's link flags may bring its host libraries along.
     let deps = plan.all_deps(job.component).into_iter().map(|name| &plan.components[name]);
-    let inherited = deps.flat_map(|dep| dep.builds.values().flat_map(move |it| requirements::of_build(dep, &it.recipe)));
+    let inherited =
+        deps.flat_map(|dep| dep.builds.values().flat_map(move |it| requirements::of_build(dep, &it.recipe)));
     let declared = job.recipe.host.iter().map(String::as_str).chain(inherited).filter_map(|name| host.found.get(name));
     let mut host_libraries: HashSet<String> = declared.flat_map(|found| found.sonames.clone()).collect();
     host_libraries.extend(host.hip.iter().filter(|_| job.recipe.hip).flat_map(|hip| hip.sonames.clone()));

@@ -112,9 +112,13 @@ impl std::error::Error for Failed {}
 pub fn check_options(plan: &Plan, host: &Host, options: &Options) -> Result<()> {
     plan.components.keys().try_for_each(|name| options.build_type_of(name).map(drop))?;
     if let Some(launcher) = options.launcher.first() {
-        ensure!(which::which(launcher).is_ok(), "the launcher `{launcher}` is not found; install it or drop --launcher");
+        ensure!(
+            which::which(launcher).is_ok(),
+            "the launcher `{launcher}` is not found; install it or drop --launcher"
+        );
     }
-    let variants: Vec<String> = host.pythons.iter().map(|it| it.variant.clone()).chain([unit::NO_PYTHON.to_owned()]).collect();
+    let variants: Vec<String> =
+        host.pythons.iter().map(|it| it.variant.clone()).chain([unit::NO_PYTHON.to_owned()]).collect();
     names::check_known("variant", &options.only_variant, &variants)
 }
 
@@ -134,7 +138,21 @@ impl<'a> Session<'a> {
         helpers::install(layout, &program)?;
         let priorities = schedule::Priorities::load(plan, layout);
         let (cache, has_failed) = (Cache::open()?, AtomicBool::new(false));
-        Ok(Session { project, plan, layout, report, cache, host, options, sources, program, pool, priorities, has_failed, _lock })
+        Ok(Session {
+            project,
+            plan,
+            layout,
+            report,
+            cache,
+            host,
+            options,
+            sources,
+            program,
+            pool,
+            priorities,
+            has_failed,
+            _lock,
+        })
     }
 
     fn may_continue(&self) -> Result<()> {

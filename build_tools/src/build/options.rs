@@ -37,7 +37,9 @@ impl Scoped {
         let mut values = Vec::new();
         for text in typed {
             values.push(match text.split_once('=').filter(|(name, _)| is_valid_name(name)) {
-                Some((name, value)) if topology.artifacts.contains_key(name) => (Some(name.to_owned()), value.to_owned()),
+                Some((name, value)) if topology.artifacts.contains_key(name) => {
+                    (Some(name.to_owned()), value.to_owned())
+                }
                 Some((name, _)) => bail!(names::usage(names::unknown("component", name, topology.artifacts.keys()))),
                 None => (None, text.clone()),
             });

@@ -63,17 +63,26 @@ fn combine(mut errors: Vec<Error>) -> Error {
 
 impl Session<'_> {
     /// Does `work` on all `items` at once. Threads are cheap beside builds, and the pool limits the real work.
-    pub(super) fn together<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+    pub(super) fn together<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(&I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let work = |item| work(item).inspect_err(|_| self.note_failure());
         if let [only] = items {
             return Ok(vec![work(only)?]);
         }
         let outcomes: Vec<Result<T>> = std::thread::scope(|scope| {
             let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
-            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
         });
         let (mut values, mut errors) = (Vec::new(), Vec::new());
-        outcomes.into_iter().for_each(|outcome| outcome.map_or_else(|error| errors.push(error), |value| values.push(value)));
+        outcomes
+            .into_iter()
+            .for_each(|outcome| outcome.map_or_else(|error| errors.push(error), |value| values.push(value)));
         if errors.is_empty() { Ok(values) } else { Err(combine(errors)) }
     }
 

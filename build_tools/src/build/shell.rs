@@ -80,17 +80,23 @@ impl<'a> Shell<'a> {
 
     /// Those of `names` that the dependencies have.
     fn dep_dirs(&self, names: &[&str]) -> Vec<PathBuf> {
-        names.iter().filter(|name| self.deps.snapshot.entries.contains_key(**name)).map(|name| self.deps.path(name)).collect()
+        names
+            .iter()
+            .filter(|name| self.deps.snapshot.entries.contains_key(**name))
+            .map(|name| self.deps.path(name))
+            .collect()
     }
 
     fn set_search_paths(&mut self) -> Result<()> {
         let own = [self.dep_dirs(&["bin"]), vec![helpers::dir(self.unit.job.session.layout)]].concat();
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         self.set("PATH", std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?);
-        let libraries = [self.dep_dirs(&["lib"]), Vec::from_iter(self.unit.python.map(|_| super::embed::dir(self.unit)))];
-        for (name, dirs) in
-            [("PKG_CONFIG_PATH", self.dep_dirs(&["lib/pkgconfig", "share/pkgconfig"])), ("LD_LIBRARY_PATH", libraries.concat())]
-        {
+        let libraries =
+            [self.dep_dirs(&["lib"]), Vec::from_iter(self.unit.python.map(|_| super::embed::dir(self.unit)))];
+        for (name, dirs) in [
+            ("PKG_CONFIG_PATH", self.dep_dirs(&["lib/pkgconfig", "share/pkgconfig"])),
+            ("LD_LIBRARY_PATH", libraries.concat()),
+        ] {
             if !dirs.is_empty() {
                 self.set(name, std::env::join_paths(dirs)?);
             }
@@ -126,14 +132,18 @@ impl<'a> Shell<'a> {
         // The later of two matching maps wins.
         let work = text(&job.session.layout.work);
         let neutral = format!("/rockwright/{}/{}/build", job.component, job.name);
-        let maps = format!("-ffile-prefix-map={work}=/rockwright -ffile-prefix-map={}={neutral}", text(&unit.build_dir()));
-        let includes = self.dep_dirs(&["include"]).iter().map(|dir| format!("-isystem {}", text(dir))).collect::<String>();
+        let maps =
+            format!("-ffile-prefix-map={work}=/rockwright -ffile-prefix-map={}={neutral}", text(&unit.build_dir()));
+        let includes =
+            self.dep_dirs(&["include"]).iter().map(|dir| format!("-isystem {}", text(dir))).collect::<String>();
         let mut link = vec!["-Wl,--enable-new-dtags".to_owned()];
         link.extend(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", text(dir))));
         link.extend((!is_cmake).then(|| format!("-Wl,-rpath,{}", reserved_runpath())));
         // The base needs a newer C++ library than the compiler's, and brings it along.
         link.extend(self.dep_dirs(&[import::TOOLCHAIN_DIR]).iter().map(|_| "-Wl,--allow-shlib-undefined".to_owned()));
-        for (name, ours) in [("CPPFLAGS", includes), ("CFLAGS", maps.clone()), ("CXXFLAGS", maps), ("LDFLAGS", link.join(" "))] {
+        for (name, ours) in
+            [("CPPFLAGS", includes), ("CFLAGS", maps.clone()), ("CXXFLAGS", maps), ("LDFLAGS", link.join(" "))]
+        {
             self.set(name, format!("{ours} {}", self.get(name)).trim());
         }
     }
@@ -152,7 +162,10 @@ impl<'a> Shell<'a> {
             match self.placeholders.iter().find(|(known, _)| *known == name) {
                 Some((_, Some(value))) => filled += value,
                 Some(_) => bail!("@{name}@ has no value in this build; docs/recipes.md says when it has one"),
-                None => bail!("{template}: {}", names::unknown("placeholder", name, self.placeholders.iter().map(|it| it.0))),
+                None => bail!(
+                    "{template}: {}",
+                    names::unknown("placeholder", name, self.placeholders.iter().map(|it| it.0))
+                ),
             }
             rest = tail;
         }
@@ -169,7 +182,13 @@ impl<'a> Shell<'a> {
     }
 
     pub fn source_dir(&self) -> PathBuf {
-        self.unit.job.source.iter().flat_map(|source| [source.view(), self.unit.job.subdir().to_owned()]).filter(|part| *part != Path::new("")).collect()
+        self.unit
+            .job
+            .source
+            .iter()
+            .flat_map(|source| [source.view(), self.unit.job.subdir().to_owned()])
+            .filter(|part| *part != Path::new(""))
+            .collect()
     }
 
     /// `program`, ready to run in the build folder.

@@ -54,15 +54,23 @@ pub struct Unit<'a> {
 
 impl<'a> Job<'a> {
     /// `None` if the source lacks what `only_if` names.
-    pub fn read(session: &'a Session, component: &'a str, name: &'a str, planned: &'a PlannedBuild) -> Result<Option<Job<'a>>> {
+    pub fn read(
+        session: &'a Session,
+        component: &'a str,
+        name: &'a str,
+        planned: &'a PlannedBuild,
+    ) -> Result<Option<Job<'a>>> {
         let recipe = &planned.recipe;
         let builder = recipe.builder.context("the recipe has no builder")?;
         let dir = session.layout.work_of(component).join(name);
         let recipe_dir = session.project.root.join(&session.project.recipe(component)?.dir);
         let root = match &planned.origin {
-            Some(Origin::Managed(name)) => Some(session.sources.get(name).with_context(|| {
-                format!("the source {name} is not fetched; run `fetch {component}`")
-            })?),
+            Some(Origin::Managed(name)) => Some(
+                session
+                    .sources
+                    .get(name)
+                    .with_context(|| format!("the source {name} is not fetched; run `fetch {component}`"))?,
+            ),
             Some(Origin::Folder(folder)) => Some(folder),
             None => None,
         };
@@ -139,13 +147,18 @@ impl<'a> Job<'a> {
         families.resize(families.len().max(1), None);
 
         let mut units = Vec::new();
-        for (family, (variant, python)) in families.iter().flat_map(|&family| variants.iter().map(move |&it| (family, it))) {
+        for (family, (variant, python)) in
+            families.iter().flat_map(|&family| variants.iter().map(move |&it| (family, it)))
+        {
             let flavour: Vec<&str> = family.map(|family| family.name.as_str()).into_iter().chain(variant).collect();
             let dir = self.dir.join(if flavour.is_empty() { "generic".to_owned() } else { flavour.join("-") });
             let label = [Vec::from_iter((component.builds.len() > 1).then_some(self.name)), flavour].concat().join("-");
             let (setup, inputs) = (self.setup.clone(), Inputs::default());
             let mut unit = Unit { job: self, variant, python, family, label, dir, setup, inputs };
-            unit.setup.add("the GPU family", family.map_or(String::new(), |it| format!("{} {}", it.name, it.targets.join(" "))));
+            unit.setup.add(
+                "the GPU family",
+                family.map_or(String::new(), |it| format!("{} {}", it.name, it.targets.join(" "))),
+            );
             unit.setup.add("the variant", variant.unwrap_or_default());
             unit.setup.add("the variant's arguments", shell_line(unit.variant_args()));
             unit.setup.add("the Python", python.map_or("", |python| &python.identity));
@@ -178,7 +191,8 @@ impl Unit<'_> {
     /// The recipe's steps that this unit takes.
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         let has = |path: &PathBuf| self.job.source.as_ref().is_some_and(|source| source.has(path));
-        let applies = move |step: &&Step| (!step.once || self.python.is_none()) && step.only_if.as_ref().is_none_or(has);
+        let applies =
+            move |step: &&Step| (!step.once || self.python.is_none()) && step.only_if.as_ref().is_none_or(has);
         self.job.recipe.steps.iter().filter(applies)
     }
 
@@ -198,11 +212,17 @@ impl Unit<'_> {
             // The name ends with the text, unless that is a command or a list.
             let first_word = rest.split([' ', ';', ':', ',', '"', '\'']).next().unwrap_or_default();
             let exists = |name: &&str| job.recipe_dir.join(name.trim_start_matches('/')).exists();
-            let Some(name) = [rest, first_word].into_iter().find(exists).map(|name| name.trim_start_matches('/')) else { continue };
+            let Some(name) = [rest, first_word].into_iter().find(exists).map(|name| name.trim_start_matches('/'))
+            else {
+                continue;
+            };
             let path = job.recipe_dir.join(name);
             let digest = match path.is_dir() {
                 true => source::scan(&path, job.session.layout)?.snapshot.digest(),
-                false => Digest::of([Digest::of_file(&path)?.as_bytes(), &[u8::from(crate::os::is_executable(&path.metadata()?))]].concat()),
+                false => Digest::of(
+                    [Digest::of_file(&path)?.as_bytes(), &[u8::from(crate::os::is_executable(&path.metadata()?))]]
+                        .concat(),
+                ),
             };
             inputs.add(format!("the recipe's file {name}"), digest);
         }

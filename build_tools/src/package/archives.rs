@@ -97,7 +97,12 @@ impl Packer<'_> {
         let descriptor = Descriptor::load(file)?;
         for basedir in descriptor.basedirs() {
             let is_own = tree::normalize(basedir).as_ref() == Some(&self.basedir);
-            ensure!(is_own, "{} names the basedir \"{basedir}\"; write \"{}\", the component's stage", file.display(), self.basedir);
+            ensure!(
+                is_own,
+                "{} names the basedir \"{basedir}\"; write \"{}\", the component's stage",
+                file.display(),
+                self.basedir
+            );
         }
         artifact::split(root, &descriptor, self.name)
     }
@@ -111,7 +116,8 @@ impl Packer<'_> {
         let file = self.descriptor_file.as_deref().unwrap_or(Path::new("the default descriptor")).display();
         ensure!(split.problems.is_empty(), "{file} does not fit the stage:{}", names::bullet_list(&split.problems));
         let paths = split.parts.iter().flat_map(artifact::Part::paths);
-        let shipped: HashSet<String> = paths.filter_map(|it| Some(tree::name_of(it.strip_prefix(&self.basedir).ok()?.as_os_str()))).collect();
+        let shipped: HashSet<String> =
+            paths.filter_map(|it| Some(tree::name_of(it.strip_prefix(&self.basedir).ok()?.as_os_str()))).collect();
         let entries = self.staged.snapshot.entries.iter();
         let unshipped = entries.filter(|(name, entry)| **entry != Entry::Folder && !shipped.contains(*name));
         let checked = Checked { key: self.key, unshipped: unshipped.map(|(name, _)| name.clone()).collect() };
@@ -168,7 +174,8 @@ impl Packer<'_> {
         files::reset_dir(out)?;
         for part in self.split(&root)?.parts.iter().filter(|part| !part.is_empty()) {
             let file = artifact::archive_name(self.name, &part.component, &record.family, codec);
-            let packed = artifact::pack(part, &out.join(&file), &PackOptions { codec, level: None, threads: slot.threads() })?;
+            let packed =
+                artifact::pack(part, &out.join(&file), &PackOptions { codec, level: None, threads: slot.threads() })?;
             artifact::write_sidecar(&out.join(&file), &packed.sha256)?;
             let (component, sha256) = (part.component.clone(), packed.sha256.to_string());
             record.archives.push(ArchiveRecord { component, file, sha256, size: packed.size });

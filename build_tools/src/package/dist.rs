@@ -44,21 +44,34 @@ pub fn update(session: &Session, layers: Vec<Layer>, force: bool) -> Result<Path
     let mut dist = Folder::scan(&root, Rules::Exact, Some(&layout.shared("dist.index")))?;
     let merged = Snapshot::merge(&layers.iter().map(|layer| (layer.component, &layer.files)).collect::<Vec<_>>())?;
 
-    let is_kept = |name: &String| !session.plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
-    let kept: BTreeMap<String, Snapshot> = before.components.iter().filter(|(name, _)| is_kept(name)).map(|(name, files)| (name.clone(), files.clone())).collect();
+    let is_kept =
+        |name: &String| !session.plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
+    let kept: BTreeMap<String, Snapshot> = before
+        .components
+        .iter()
+        .filter(|(name, _)| is_kept(name))
+        .map(|(name, files)| (name.clone(), files.clone()))
+        .collect();
     if !kept.is_empty() {
         let names: Vec<&str> = kept.keys().map(String::as_str).collect();
         report.note(&format!("dist also holds earlier builds of {}", names.join(", ")));
     }
     let mut wanted = merged.snapshot;
     let (mut edited, mut in_the_way) = (Vec::new(), Vec::new());
-    for (name, entry) in dist.snapshot.entries.iter().filter(|(name, entry)| !wanted.holds(name, entry)).collect::<Vec<_>>() {
+    for (name, entry) in
+        dist.snapshot.entries.iter().filter(|(name, entry)| !wanted.holds(name, entry)).collect::<Vec<_>>()
+    {
         let is_ours = before.includes(name, entry) || tree::split(name).1.starts_with(files::TEMP_PREFIX);
-        let is_blocked = tree::parents(name).any(|parent| wanted.entries.get(parent).is_some_and(|it| *it != Entry::Folder));
+        let is_blocked =
+            tree::parents(name).any(|parent| wanted.entries.get(parent).is_some_and(|it| *it != Entry::Folder));
         match wanted.entries.get(name) {
-            None if !is_blocked && (!is_ours || kept.values().any(|files| files.holds(name, entry))) => wanted.insert(name, entry.clone()),
+            None if !is_blocked && (!is_ours || kept.values().any(|files| files.holds(name, entry))) => {
+                wanted.insert(name, entry.clone())
+            }
             _ if is_ours || force || *entry == Entry::Folder => {}
-            Some(new @ (Entry::File(_) | Entry::Symlink(_))) if before.leftovers.is_empty() && before.includes(name, new) => {
+            Some(new @ (Entry::File(_) | Entry::Symlink(_)))
+                if before.leftovers.is_empty() && before.includes(name, new) =>
+            {
                 edited.push(name);
                 wanted.insert(name, entry.clone());
             }
@@ -72,17 +85,22 @@ pub fn update(session: &Session, layers: Vec<Layer>, force: bool) -> Result<Path
         names::bullet_list(in_the_way)
     );
     if !edited.is_empty() {
-        report.warn(&format!("files in {place} were changed there, and stay so until --force:{}", names::bullet_list(edited)));
+        report.warn(&format!(
+            "files in {place} were changed there, and stay so until --force:{}",
+            names::bullet_list(edited)
+        ));
     }
     wanted.regroup();
 
     let roots: Vec<&Path> = layers.iter().map(|layer| layer.root).collect();
-    let components = kept.into_iter().chain(layers.into_iter().map(|layer| (layer.component.to_owned(), layer.files))).collect();
+    let components =
+        kept.into_iter().chain(layers.into_iter().map(|layer| (layer.component.to_owned(), layer.files))).collect();
     let mut now = Written { components, leftovers: Vec::new() };
     if wanted != dist.snapshot {
         now.leftovers = vec![dist.snapshot.subset(|name| before.includes(name, &dist.snapshot.entries[name]))];
         files::write_packed(&state, FORMAT, &now)?;
-        let origin = |name: &str, _: &_| tree::join(merged.origins.get(name).map_or(&root, |&index| roots[index]), name);
+        let origin =
+            |name: &str, _: &_| tree::join(merged.origins.get(name).map_or(&root, |&index| roots[index]), name);
         dist.sync(&wanted, &origin, Transfer::Copy(Times::Any))?;
         before.leftovers = std::mem::take(&mut now.leftovers);
     }

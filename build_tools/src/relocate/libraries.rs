@@ -11,8 +11,25 @@ use crate::tree::{self, Entry};
 
 /// The C library's parts and the compilers' run-time libraries.
 const SYSTEM_STEMS: [&str; 19] = [
-    "libc", "libm", "libmvec", "libdl", "libpthread", "librt", "libutil", "libresolv", "libanl", "libstdc++", "libgcc_s",
-    "libatomic", "libgomp", "libc++", "libc++abi", "libasan", "libubsan", "libtsan", "liblsan",
+    "libc",
+    "libm",
+    "libmvec",
+    "libdl",
+    "libpthread",
+    "librt",
+    "libutil",
+    "libresolv",
+    "libanl",
+    "libstdc++",
+    "libgcc_s",
+    "libatomic",
+    "libgomp",
+    "libc++",
+    "libc++abi",
+    "libasan",
+    "libubsan",
+    "libtsan",
+    "liblsan",
 ];
 
 /// Whether every host has the library `soname`, so that no recipe need declare it.
@@ -47,7 +64,8 @@ pub(super) fn set_runpaths(tree: &mut Tree) -> Result<()> {
             dirs.insert("lib".to_owned());
         }
         let pairs = dirs.iter().flat_map(|dir| folders.iter().map(move |folder| tree::relative(folder, dir)));
-        let mut runpath: IndexSet<String> = pairs.map(|way| format!("$ORIGIN/{way}").trim_end_matches('/').to_owned()).collect();
+        let mut runpath: IndexSet<String> =
+            pairs.map(|way| format!("$ORIGIN/{way}").trim_end_matches('/').to_owned()).collect();
         runpath.extend(runpath.is_empty().then(|| "$ORIGIN".to_owned()));
         super::make_writable(&path)?;
         elf::set_runpath(&path, &dynamic, &Vec::from_iter(runpath))?;
@@ -58,16 +76,20 @@ pub(super) fn set_runpaths(tree: &mut Tree) -> Result<()> {
 /// The folders of the finished tree in which `name` must look for libraries.
 fn library_dirs(tree: &mut Tree, name: &str, dynamic: &Dynamic, homes: &HashMap<&str, &str>) -> IndexSet<String> {
     let around = tree.around;
-    let holds = |path: &str| tree.snapshot.entries.contains_key(path) || around.deps.snapshot.entries.contains_key(path);
+    let holds =
+        |path: &str| tree.snapshot.entries.contains_key(path) || around.deps.snapshot.entries.contains_key(path);
     let mut asked_for = Vec::new();
     for dir in &dynamic.runpath {
         let own = dir.strip_prefix("$ORIGIN").or(dir.strip_prefix("${ORIGIN}"));
-        let meant = own.map_or_else(|| tree.name_meant_by(dir), |rest| tree::normalize(&[tree::split(name).0, rest].concat()));
+        let meant =
+            own.map_or_else(|| tree.name_meant_by(dir), |rest| tree::normalize(&[tree::split(name).0, rest].concat()));
         let is_expected = own.is_some() || dir.starts_with(PREFIX) || tree::path_of(dir).starts_with(around.work);
         match meant {
             Some(meant) if holds(&meant) => asked_for.push(meant),
             _ if is_expected => {}
-            _ => tree.warnings.push(format!("{name}: {dir} is dropped from its RUNPATH, because it is outside the tree")),
+            _ => {
+                tree.warnings.push(format!("{name}: {dir} is dropped from its RUNPATH, because it is outside the tree"))
+            }
         }
     }
     let mut dirs = IndexSet::new();

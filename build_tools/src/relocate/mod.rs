@@ -75,7 +75,8 @@ impl Tree<'_> {
             files::remove(&self.path(name))?;
             os::symlink(&tree::path_of(relative.as_deref().unwrap_or(".")), &self.path(name))?;
         } else if self.around.libpython != Some(&tree::path_of(target)) {
-            self.faults.push(format!("{name} is a symlink to {target}, outside the tree; `remove` it in the recipe's steps"));
+            self.faults
+                .push(format!("{name} is a symlink to {target}, outside the tree; `remove` it in the recipe's steps"));
         }
         Ok(())
     }
@@ -95,9 +96,13 @@ impl Tree<'_> {
         let Ok(before) = String::from_utf8(files::read(&path)?) else { return Ok(()) };
         let top = format!("{own_folder}/{}", tree::relative(tree::split(name).0, ""));
         // Link flags that a project copied from ours have no meaning elsewhere.
-        let is_ours = |word: &str| word.starts_with("-ffile-prefix-map=") || word.starts_with(&format!("-Wl,-rpath,{PREFIX}"));
-        let words = before.split_inclusive([' ', '\n']).map(|word| if is_ours(word) { &word[word.trim_end().len()..] } else { word });
-        let after = self.tops.iter().fold(words.collect::<String>(), |text, old| text.replace(old, top.trim_end_matches('/')));
+        let is_ours =
+            |word: &str| word.starts_with("-ffile-prefix-map=") || word.starts_with(&format!("-Wl,-rpath,{PREFIX}"));
+        let words = before
+            .split_inclusive([' ', '\n'])
+            .map(|word| if is_ours(word) { &word[word.trim_end().len()..] } else { word });
+        let after =
+            self.tops.iter().fold(words.collect::<String>(), |text, old| text.replace(old, top.trim_end_matches('/')));
         if after.contains(&tree::name_of(self.around.work.as_os_str())) {
             self.faults.push(format!("{name} names the build folder; patch the project so that it does not"));
         }

@@ -65,7 +65,8 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let sources = sources::fetch(&project, &plan, &args.fetch.options(global)?, ui)?;
 
     let codec = if args.compression == "xz" { Codec::Xz } else { Codec::Zstd };
-    let packing = package::Options { codec: (!args.no_pack && args.variant.is_none()).then_some(codec), force: args.force };
+    let packing =
+        package::Options { codec: (!args.no_pack && args.variant.is_none()).then_some(codec), force: args.force };
     let session = Session::start(&project, &plan, &host, sources, &layout, &options, ui)?;
     let delivery = package::build(&session, &packing)?;
     summarize(&args, &plan, Some(&delivery), ui)
@@ -77,7 +78,9 @@ fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, ui: &Ui) -> 
         let count = |outcome| components().filter(|(_, staged)| staged.outcome == outcome).count();
         let [built, restored, fresh] = [Outcome::Built, Outcome::Restored, Outcome::Fresh].map(count);
         let (skipped, dist) = (plan.skipped.len(), build::shown(&delivery.dist));
-        ui.note(&format!("{built} built, {restored} restored, {fresh} fresh, {skipped} skipped; the result is in {dist}"));
+        ui.note(&format!(
+            "{built} built, {restored} restored, {fresh} fresh, {skipped} skipped; the result is in {dist}"
+        ));
         plan.channel.notice.iter().for_each(|notice| ui.note(&format!("note: {notice}")));
     } else {
         select::report_skips(plan, ui);

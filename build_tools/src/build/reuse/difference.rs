@@ -23,15 +23,19 @@ pub fn is_harmless(memory: &Memory, record: &Record, now: &Invocation) -> Option
         macros.insert(leading_name(&flag.as_bytes()[2..]).to_owned());
     }
     let dirs = differing(&before.include_dirs, &now.include_dirs)?;
-    let (added, removed): (Vec<&String>, Vec<&String>) = dirs.into_iter().partition(|dir| now.include_dirs.contains(dir));
-    let common_flags = now.macros.iter().filter(|flag| before.macros.contains(flag)).map(|flag| format!("{}\n", &flag[2..]));
+    let (added, removed): (Vec<&String>, Vec<&String>) =
+        dirs.into_iter().partition(|dir| now.include_dirs.contains(dir));
+    let common_flags =
+        now.macros.iter().filter(|flag| before.macros.contains(flag)).map(|flag| format!("{}\n", &flag[2..]));
     let mut texts = vec![common_flags.collect::<String>().into_bytes()];
     let mut shared = Vec::new();
     for (name, content) in &record.read {
         let path = memory.local(name);
         (!removed.iter().any(|dir| Path::new(name).starts_with(dir))).then_some(())?;
         match content {
-            Content::Shared(fingerprint) => shared.push((Fingerprint::of_path(&path)? == *fingerprint).then_some(path)?),
+            Content::Shared(fingerprint) => {
+                shared.push((Fingerprint::of_path(&path)? == *fingerprint).then_some(path)?)
+            }
             Content::Generated(digest) => {
                 let text = fs::read(path).ok()?;
                 let is_same = Digest::of(&text) == *digest;
@@ -54,7 +58,8 @@ pub fn is_harmless(memory: &Memory, record: &Record, now: &Invocation) -> Option
 
 /// What is in only one of the lists, provided that the rest has the same order in both.
 fn differing<'a>(a: &'a [String], b: &'a [String]) -> Option<Vec<&'a String>> {
-    let split = |list: &'a [String], other: &[String]| -> (Vec<_>, Vec<_>) { list.iter().partition(|it| other.contains(it)) };
+    let split =
+        |list: &'a [String], other: &[String]| -> (Vec<_>, Vec<_>) { list.iter().partition(|it| other.contains(it)) };
     let ((common_a, only_a), (common_b, only_b)) = (split(a, b), split(b, a));
     (common_a == common_b).then(|| [only_a, only_b].concat())
 }
@@ -68,7 +73,8 @@ fn leading_name(text: &[u8]) -> &str {
 }
 
 fn trailing_name(text: &[u8]) -> &str {
-    str::from_utf8(&text[text.len() - text.iter().rev().take_while(|byte| is_name_byte(byte)).count()..]).unwrap_or_default()
+    str::from_utf8(&text[text.len() - text.iter().rev().take_while(|byte| is_name_byte(byte)).count()..])
+        .unwrap_or_default()
 }
 
 /// The lines that two versions of a header share, if all the others only set or unset macros, which are noted.
@@ -98,7 +104,8 @@ fn macro_set_by(line: &str) -> Option<&str> {
 }
 
 fn headers_in(dir: &Path) -> Vec<String> {
-    let entries = walkdir::WalkDir::new(dir).follow_links(true).into_iter().flatten().filter(|it| it.file_type().is_file());
+    let entries =
+        walkdir::WalkDir::new(dir).follow_links(true).into_iter().flatten().filter(|it| it.file_type().is_file());
     entries.filter_map(|entry| Some(entry.path().strip_prefix(dir).ok()?.to_string_lossy().into_owned())).collect()
 }
 
@@ -108,10 +115,12 @@ fn is_shadowed(memory: &Memory, record: &Record, now: &Invocation, added: &[&Str
     let (earlier, later) = now.include_dirs.split_at(first_added);
     let new_headers: BTreeSet<&str> = new_headers.iter().map(String::as_str).collect();
     record.read.iter().any(|(name, _)| {
-        let mut splits = name.match_indices('/').map(|(at, _)| (&name[..at], &name[at + 1..])).chain([(".", name.as_str())]);
+        let mut splits =
+            name.match_indices('/').map(|(at, _)| (&name[..at], &name[at + 1..])).chain([(".", name.as_str())]);
         splits.any(|(dir, header)| {
             let is_listed = |dirs: &[String]| dirs.iter().any(|it| memory.local(it) == memory.local(dir));
-            let below_listed = || Path::new(name).is_relative() || now.include_dirs.iter().any(|it| Path::new(name).starts_with(it));
+            let below_listed =
+                || Path::new(name).is_relative() || now.include_dirs.iter().any(|it| Path::new(name).starts_with(it));
             new_headers.contains(header) && !is_listed(earlier) && (is_listed(later) || !below_listed())
         })
     })
@@ -126,7 +135,8 @@ fn mentions(texts: &[Vec<u8>], macros: &BTreeSet<String>, headers: &[String]) ->
             let (before, after) = (&text[..found.start()], &text[found.end()..]);
             match found.pattern().as_usize() {
                 0 => {
-                    let (left, right) = (trailing_name(before.trim_ascii_end()), leading_name(after.trim_ascii_start()));
+                    let (left, right) =
+                        (trailing_name(before.trim_ascii_end()), leading_name(after.trim_ascii_start()));
                     let halves = macros.iter().flat_map(|name| [name.strip_prefix(left), name.strip_suffix(right)]);
                     other_halves.extend(halves.flatten().filter(|half| !half.is_empty() && !macros.contains(*half)));
                 }
@@ -142,7 +152,9 @@ fn mentions(texts: &[Vec<u8>], macros: &BTreeSet<String>, headers: &[String]) ->
         }
     }
     let search = AhoCorasick::new(&other_halves).ok()?;
-    let has_half = |text: &Vec<u8>| search.find_overlapping_iter(text).any(|it| is_whole_name(&text[..it.start()], &text[it.end()..]));
+    let has_half = |text: &Vec<u8>| {
+        search.find_overlapping_iter(text).any(|it| is_whole_name(&text[..it.start()], &text[it.end()..]))
+    };
     Some(!other_halves.is_empty() && texts.iter().any(has_half))
 }
 

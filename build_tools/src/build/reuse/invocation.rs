@@ -10,8 +10,18 @@ use crate::hash::Digest;
 pub const BUILD: &str = "\u{1}";
 
 /// With these an object records macros, needs further files, or holds its own path.
-const UNSHAREABLE: [&str; 10] =
-    ["-g3", "-ggdb3", "-gsplit-dwarf", "--coverage", "-fprofile", "-ftest-coverage", "-save-temps", "-frecord-", "-fmodule", "@"];
+const UNSHAREABLE: [&str; 10] = [
+    "-g3",
+    "-ggdb3",
+    "-gsplit-dwarf",
+    "--coverage",
+    "-fprofile",
+    "-ftest-coverage",
+    "-save-temps",
+    "-frecord-",
+    "-fmodule",
+    "@",
+];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Invocation {

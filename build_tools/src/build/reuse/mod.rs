@@ -62,7 +62,9 @@ pub fn forget_other_setups(job: &Job) -> Result<()> {
 pub fn compile(command: &[OsString]) -> Result<ExitCode> {
     let memory = std::env::var_os(MEMORY_VARIABLE).zip(std::env::var(BUILD_VARIABLE).ok());
     let memory = memory.map(|(dir, build_dir)| Memory { dir: dir.into(), build_dir });
-    let Some((memory, invocation)) = memory.and_then(|memory| Invocation::parse(command, &memory.build_dir).map(|it| (memory, it))) else {
+    let Some((memory, invocation)) =
+        memory.and_then(|memory| Invocation::parse(command, &memory.build_dir).map(|it| (memory, it)))
+    else {
         return process::run_in_place(command);
     };
     let records = memory.dir.join(invocation.output_id());
@@ -77,7 +79,8 @@ pub fn compile(command: &[OsString]) -> Result<ExitCode> {
         }
     }
     // System headers too may test a macro, so the compiler must list them.
-    let command: Vec<OsString> = command.iter().map(|arg| if arg == "-MMD" { "-MD".into() } else { arg.clone() }).collect();
+    let command: Vec<OsString> =
+        command.iter().map(|arg| if arg == "-MMD" { "-MD".into() } else { arg.clone() }).collect();
     let outcome = process::run_in_place(&command)?;
     if outcome == ExitCode::SUCCESS
         && let Ok(record) = memory.record(invocation)
@@ -152,7 +155,10 @@ pub fn copy_folders(from: &Path, to: &Path, except: &[PathBuf]) -> Result<()> {
             files::remove(&copy)?;
             if entry.file_type().is_symlink() {
                 let target = fs::read_link(entry.path())?;
-                return Ok(os::symlink(&target.strip_prefix(from).map_or(target.clone(), |rest| to.join(rest)), &copy)?);
+                return Ok(os::symlink(
+                    &target.strip_prefix(from).map_or(target.clone(), |rest| to.join(rest)),
+                    &copy,
+                )?);
             }
             let mut bytes = files::read(entry.path())?;
             if !bytes.contains(&0) {
