@@ -32,3 +32,5 @@ pub mod build;
 pub mod artifact;
 
 pub mod package;
+
+pub mod timeline;

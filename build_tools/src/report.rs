@@ -1,5 +1,7 @@
 //! How the library tells its caller what is happening.
 
+use std::time::Duration;
+
 /// Receives progress from any thread. A task is one line of a live display, named by the caller.
 pub trait Report: Sync {
     /// A fact that the user should know, such as a choice we made or a skip and its reason.
@@ -29,4 +31,11 @@ impl Report for Silent {
     fn step(&self, _: &str, _: &str) {}
     fn activity(&self, _: &str, _: &str) {}
     fn done(&self, _: &str, _: &str) {}
+}
+
+pub fn duration_text(duration: Duration) -> String {
+    match duration.as_secs() {
+        0..60 => format!("{:.1} s", duration.as_secs_f64()),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
 }

@@ -3,18 +3,30 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use build_tools::build::{self, Options, Scoped};
+use build_tools::build::{Options, Scoped};
 use build_tools::host::Request;
 use build_tools::process;
 use build_tools::project::Project;
 use clap::Args;
 
+use crate::fetch_flags::FetchFlags;
 use crate::global::Global;
 use crate::select::Select;
 
-#[derive(Args)]
+/// All that selects and shapes a build.
+#[derive(Args, Default, PartialEq)]
+pub struct Settings {
+    #[command(flatten)]
+    pub select: Select,
+    #[command(flatten)]
+    flags: BuildFlags,
+    #[command(flatten)]
+    pub fetch: FetchFlags,
+}
+
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Build settings (NAME= limits one to a component)")]
-pub struct BuildFlags {
+struct BuildFlags {
     /// Embed this Python; repeat for more variants [default: python3, if it can be embedded]
     #[arg(long = "python", value_name = "EXE")]
     pythons: Vec<PathBuf>,
@@ -51,16 +63,23 @@ pub struct BuildFlags {
     /// Build with sanitizers, such as address,undefined
     #[arg(long, value_name = "[NAME=]LIST")]
     sanitize: Vec<String>,
+    /// Compile with debug information, and move it into the dbg artifacts
+    #[arg(long)]
+    split_debug: bool,
 }
 
-impl BuildFlags {
-    pub fn request(&self, select: &Select, global: &Global) -> Request {
+impl Settings {
+    pub fn request(&self, global: &Global) -> Request {
         Request {
-            cc: self.cc.clone(),
-            cxx: self.cxx.clone(),
-            rocm_path: self.rocm_path.clone(),
-            pythons: if self.pythons.is_empty() { select.therock_pythons() } else { self.pythons.clone() },
-            no_python: self.no_python,
+            cc: self.flags.cc.clone(),
+            cxx: self.flags.cxx.clone(),
+            rocm_path: self.flags.rocm_path.clone(),
+            pythons: if self.flags.pythons.is_empty() {
+                self.select.therock_pythons()
+            } else {
+                self.flags.pythons.clone()
+            },
+            no_python: self.flags.no_python,
             offline: global.offline,
             ..Request::default()
         }
@@ -69,16 +88,17 @@ impl BuildFlags {
     pub fn options(&self, project: &Project, global: &Global) -> Result<Options> {
         let scoped = |typed: &[String]| Scoped::parse(typed, &project.topology);
         let options = Options {
-            build_type: scoped(&self.build_type)?,
-            cflags: scoped(&self.cflags)?,
-            cxxflags: scoped(&self.cxxflags)?,
-            ldflags: scoped(&self.ldflags)?,
-            configure_args: scoped(&self.configure_arg)?,
-            sanitizers: scoped(&self.sanitize)?,
-            launcher: process::shell_words(self.launcher.as_deref().unwrap_or_default(), "--launcher")?,
+            build_type: scoped(&self.flags.build_type)?,
+            cflags: scoped(&self.flags.cflags)?,
+            cxxflags: scoped(&self.flags.cxxflags)?,
+            ldflags: scoped(&self.flags.ldflags)?,
+            configure_args: scoped(&self.flags.configure_arg)?,
+            sanitizers: scoped(&self.flags.sanitize)?,
+            launcher: process::shell_words(self.flags.launcher.as_deref().unwrap_or_default(), "--launcher")?,
+            split_debug: self.flags.split_debug,
             jobs: global.asked_jobs(),
             retry: typed_command(),
-            ..build::Options::default()
+            ..Options::default()
         };
         Ok(options)
     }

@@ -14,7 +14,7 @@ use crate::global::Global;
 /// Ours, then TheRock's.
 const MIRROR_VARIABLES: [&str; 2] = ["ROCKWRIGHT_MIRROR", "THEROCK_GIT_MIRROR_DIR"];
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Fetching")]
 pub struct FetchFlags {
     /// A folder filled by `mirror`, tried before the network [env: ROCKWRIGHT_MIRROR, THEROCK_GIT_MIRROR_DIR]

@@ -4,6 +4,7 @@ mod build_flags;
 mod commands;
 mod fetch_flags;
 mod global;
+mod last_build;
 mod select;
 mod ui;
 
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     let ui = Ui::new(&cli.global);
     match run(cli, &ui) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             // Whatever failed after an interrupt, the interrupt is the cause.
             if let Err(interrupted) = process::check_interrupt() {
@@ -47,7 +48,7 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(cli: Cli, ui: &Ui) -> Result<()> {
+fn run(cli: Cli, ui: &Ui) -> Result<ExitCode> {
     process::catch_interrupts()?;
     cli.command.run(&cli.global, ui)
 }

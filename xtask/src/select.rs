@@ -15,12 +15,12 @@ use clap::Args;
 const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
 const FAMILY_LIST: &str = "THEROCK_AMDGPU_FAMILIES";
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Selection")]
 pub struct Select {
     /// Components to select; their dependencies come along [default: all that the platform supports]
     #[arg(value_name = "COMPONENT")]
-    components: Vec<String>,
+    pub components: Vec<String>,
     /// Select the debug tools, as --group debug-tools does
     #[arg(long)]
     debug_tools: bool,
@@ -53,6 +53,13 @@ pub struct Select {
 impl Select {
     pub fn plan(&self, project: &Project) -> Result<Plan> {
         plan::make(project, &self.selection()?)
+    }
+
+    /// Selects only `component`, and keeps the other settings.
+    pub fn narrow_to(&mut self, component: &str) {
+        (self.components, self.debug_tools) = (vec![component.to_owned()], false);
+        [&mut self.groups, &mut self.stages, &mut self.without].into_iter().for_each(Vec::clear);
+        self.defines.retain(|define| !define.starts_with("THEROCK_ENABLE_"));
     }
 
     /// The interpreters of TheRock's setting, given with -D or as a variable.

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use build_tools::report::Report;
+use build_tools::report::{Report, duration_text};
 use clap::ColorChoice;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
@@ -128,12 +128,5 @@ impl Report for Ui {
             line += &format!(" ({})", duration_text(start.elapsed()));
         }
         self.note(&line);
-    }
-}
-
-fn duration_text(duration: Duration) -> String {
-    match duration.as_secs() {
-        0..60 => format!("{:.1} s", duration.as_secs_f64()),
-        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
     }
 }

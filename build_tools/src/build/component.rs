@@ -10,7 +10,7 @@ use super::failure::StepFailed;
 use super::inputs::Inputs;
 use super::shell::Shell;
 use super::unit::{self, Job, Unit};
-use super::{Cancelled, Outcome, Session, Staged, folder, install, reuse};
+use super::{Cancelled, Outcome, Session, Staged, Stages, Supply, folder, install, reuse};
 use crate::files;
 use crate::hash::Hasher;
 use crate::process::Interrupted;
@@ -23,6 +23,7 @@ const RESULT_FORMAT: u32 = 1;
 pub(super) struct LastResult {
     pub inputs: Inputs,
     pub output: Snapshot,
+    pub reason: String,
 }
 
 /// A unit's share of the stage.
@@ -37,8 +38,7 @@ struct Share {
 pub(super) struct Component<'a> {
     pub session: &'a Session<'a>,
     pub name: &'a str,
-    /// Gives a dependency's stage.
-    pub staged: &'a (dyn Fn(&str) -> Result<Arc<Staged>> + Sync),
+    staged: &'a Stages<'a>,
     merged_deps: Mutex<Option<Arc<Folder>>>,
 }
 
@@ -63,7 +63,7 @@ pub(super) fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot) 
 }
 
 impl<'a> Component<'a> {
-    pub fn new(session: &'a Session, name: &'a str, staged: &'a (dyn Fn(&str) -> Result<Arc<Staged>> + Sync)) -> Self {
+    pub fn new(session: &'a Session, name: &'a str, staged: &'a Stages<'a>) -> Self {
         Component { session, name, staged, merged_deps: Mutex::default() }
     }
 
@@ -84,7 +84,12 @@ impl<'a> Component<'a> {
         Folder::scan(&layout.stage(project.recipe(self.name)?, self.name), Rules::Exact, Some(&index))
     }
 
-    pub fn update(&self) -> Result<Staged> {
+    pub fn update(&self, supply: &Supply) -> Result<Staged> {
+        if self.session.plan.components[self.name].builds.is_empty() {
+            let mut stage = self.scan_stage()?;
+            let outcome = supply(self.name, &mut stage)?;
+            return self.describe(stage, Vec::new(), outcome, "prebuilt".to_owned());
+        }
         let jobs = self.jobs()?;
         let units: Vec<Vec<Unit>> = jobs.iter().map(|job| self.units(job)).collect::<Result<_>>()?;
         let mut stage = self.scan_stage()?;
@@ -100,7 +105,8 @@ impl<'a> Component<'a> {
         };
         stage.sync(&merged.snapshot, &origin, Transfer::Move)?;
         for (unit, share) in shares.iter().filter(|(_, share)| share.waiting_in.is_some()) {
-            let result = LastResult { inputs: unit.inputs.clone(), output: share.output.clone() };
+            let result =
+                LastResult { inputs: unit.inputs.clone(), output: share.output.clone(), reason: share.reason.clone() };
             files::write_packed(&unit.dir.join("result"), RESULT_FORMAT, &result)?;
             files::remove(&install::destination(unit))?;
         }
@@ -154,7 +160,7 @@ impl<'a> Component<'a> {
             return Ok(shares);
         }
         let epoch = job.source.as_ref().map(super::source::Source::update_view).transpose()?.unwrap_or_default();
-        reuse::forget_other_setups(job)?;
+        reuse::forget_stale_objects(job)?;
         // One variant goes first, so that the others find its objects.
         let (first, rest) = to_build.split_at(usize::from(job.recipe.python.is_some()));
         for batch in [first, rest] {
@@ -170,7 +176,10 @@ impl<'a> Component<'a> {
     fn without_building(&self, unit: &Unit, stage: &Snapshot) -> Result<Share> {
         let Session { cache, options, report, .. } = self.session;
         let last = last_result(unit)?;
-        let reasons = reasons(unit, last.as_ref(), stage);
+        let mut reasons = reasons(unit, last.as_ref(), stage);
+        if unit.job.is_forced() {
+            reasons.insert(0, "--rebuild names it".to_owned());
+        }
         let is_set_aside = options.only_variant.as_deref().zip(unit.variant).is_some_and(|(only, own)| only != own);
         let Some(mut reason) = reasons.first().cloned().filter(|_| !is_set_aside) else {
             let output = last.map(|last| last.output).filter(|output| stage.holds_all(output));
@@ -188,7 +197,8 @@ impl<'a> Component<'a> {
         if reasons.len() > 1 {
             reason += &format!(" (and {} more)", reasons.len() - 1);
         }
-        Ok(match cache.restore(unit.inputs.key(), &install::destination(unit), *report)? {
+        let restore = || cache.restore(unit.inputs.key(), &install::destination(unit), *report);
+        Ok(match if unit.job.is_forced() { None } else { restore()? } {
             Some(folder) => {
                 report.done(&unit.task(), &format!("restored from the cache: {reason}"));
                 Share { outcome: Outcome::Restored, reason, output: folder.snapshot, waiting_in: Some(folder.root) }
@@ -214,7 +224,14 @@ impl<'a> Component<'a> {
             _ => anyhow!(super::Failed(format!("{}: {error:#}", unit.task()))),
         });
         let folder = folder.inspect_err(|_| session.note_failure())?;
-        session.cache.store(unit.inputs.key(), &folder, session.report);
+        if folder::is_hand_made(unit) {
+            let (task, name) = (unit.task(), self.name);
+            session.report.note(&format!(
+                "{task}: not cached, because `shell` changed its build folder; --rebuild {name} ends that"
+            ));
+        } else {
+            session.cache.store(unit.inputs.key(), &folder, session.report);
+        }
         session.report.done(&unit.task(), &format!("built: {reason}"));
         Ok(folder)
     }

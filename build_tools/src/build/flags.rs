@@ -22,7 +22,8 @@ impl Flags {
     pub fn gather(session: &Session, component: &str, build: &Build, builder: Builder) -> Result<Flags> {
         let options = session.options;
         let (build_type, optimization) = options.build_type_of(component)?;
-        let optimization = if session.host.c.is_msvc { "" } else { optimization };
+        let (debug_info, build_id) = if options.split_debug { (" -g", "-Wl,--build-id") } else { ("", "") };
+        let optimization = &if session.host.c.is_msvc { String::new() } else { [optimization, debug_info].concat() };
         let sanitize = |components: &[&str]| {
             let lists = components.iter().flat_map(|name| options.sanitizers.of(name));
             let kinds: IndexSet<&str> = lists.flat_map(names::split_list).collect();
@@ -41,7 +42,7 @@ impl Flags {
             ("CPPFLAGS", "", &None, &Vec::new(), &none),
             ("CFLAGS", optimization, &when_compiling, &build.cflags, &options.cflags),
             ("CXXFLAGS", optimization, &when_compiling, &build.cxxflags, &options.cxxflags),
-            ("LDFLAGS", "", &when_linking, &build.ldflags, &options.ldflags),
+            ("LDFLAGS", build_id, &when_linking, &build.ldflags, &options.ldflags),
         ] {
             let variable = variables.shift_remove(name);
             let middle = sanitizer.iter().chain(recipes).chain(&variable).map(String::as_str);

@@ -16,6 +16,7 @@ use crate::project::recipe::Builder;
 use crate::tree::{self, Entry};
 
 const FORMAT: u32 = 1;
+const HAND_MADE: &str = "hand-made";
 const HEADERS: [&str; 7] = ["h", "hh", "hpp", "hxx", "inc", "def", "tcc"];
 const CODE: [&str; 7] = ["c", "cc", "cpp", "cxx", "S", "s", "hip"];
 
@@ -46,6 +47,17 @@ fn read_state(unit_dir: &Path) -> Result<Option<State>> {
     files::read_record(&unit_dir.join("folder.json"), FORMAT)
 }
 
+/// Whether commands of the user's have written in the build folder, so that it may hold what no key describes.
+pub fn is_hand_made(unit: &Unit) -> bool {
+    unit.dir.join(HAND_MADE).exists()
+}
+
+/// Gives the earlier state.
+pub fn mark_hand_made(unit: &Unit, is: bool) -> Result<bool> {
+    let (was, marker) = (is_hand_made(unit), unit.dir.join(HAND_MADE));
+    if is { files::write(&marker, "") } else { files::remove(&marker) }.map(|()| was)
+}
+
 /// The inputs that are no part of a key but that a build folder has absorbed.
 fn common_inputs(shell: &Shell, epoch: &str) -> Inputs {
     let job = shell.unit.job;
@@ -72,6 +84,9 @@ fn need(unit: &Unit, source: &Source, now: &State) -> Result<Need> {
     let Some(before) = read_state(&unit.dir)?.filter(|_| unit.build_dir().is_dir()) else {
         return Ok(Need::Reset("it is new".to_owned()));
     };
+    if unit.job.is_forced() {
+        return Ok(Need::Reset("--rebuild names it".to_owned()));
+    }
     if before.phase == Phase::Untrusted {
         return Ok(Need::Reset("the last run in it did not end cleanly".to_owned()));
     }
@@ -124,6 +139,7 @@ pub fn compile(shell: &Shell, source: &Source, epoch: &str) -> Result<()> {
         Need::Reset(reason) => {
             job.session.report.detail(&format!("{}: starting with an empty build folder: {reason}", unit.task()));
             files::reset_dir(&unit.build_dir())?;
+            mark_hand_made(unit, false)?;
             unit.python.map(|python| embed::prepare(unit, python)).transpose()?;
         }
         // An old cache would keep the old defaults of the project's options.
@@ -138,8 +154,8 @@ pub fn compile(shell: &Shell, source: &Source, epoch: &str) -> Result<()> {
     if matches!(need, Need::Reset(_)) && !is_cmake {
         borrow_from_sibling(unit, &state)?;
     }
-    shell.begin("build")?;
-    let compiled = shell.run("build", if is_cmake { cmake::compile(shell) } else { autotools::compile(shell)? });
+    let command = if is_cmake { cmake::compile(shell) } else { autotools::compile(shell)? };
+    let compiled = shell.run_timed("build", command, matches!(need, Need::Reset(_)));
     // A make that fails or is asked to stop deletes what it had begun.
     state.phase = match &compiled {
         Ok(()) => Phase::Compiled,
@@ -153,11 +169,18 @@ pub fn compile(shell: &Shell, source: &Source, epoch: &str) -> Result<()> {
 /// Copies what does not depend on Python from another variant that has compiled the same source.
 fn borrow_from_sibling(unit: &Unit, state: &State) -> Result<()> {
     let Some(variants) = unit.job.recipe.python.as_ref().filter(|it| !it.subdirs.is_empty()) else { return Ok(()) };
+    // With --rebuild, only the variant that went first has been compiled anew.
+    let is_outdated =
+        |theirs: &State| unit.job.is_forced() && (unit.python.is_none() || theirs.own.get("the Python").is_some());
     for sibling in std::fs::read_dir(&unit.job.dir)?.flatten().map(|entry| entry.path()) {
-        let Some(theirs) = read_state(&sibling)? else { continue };
+        let Some(theirs) = read_state(&sibling)?.filter(|theirs| !is_outdated(theirs)) else { continue };
         let same_family = theirs.own.get("the GPU family") == state.own.get("the GPU family");
         let is_alike = theirs.common == state.common && theirs.source == state.source && same_family;
-        if theirs.phase == Phase::Compiled && is_alike && sibling.join("build").is_dir() {
+        if theirs.phase == Phase::Compiled
+            && is_alike
+            && sibling.join("build").is_dir()
+            && !sibling.join(HAND_MADE).exists()
+        {
             return reuse::copy_folders(&sibling.join("build"), &unit.build_dir(), &variants.subdirs);
         }
     }

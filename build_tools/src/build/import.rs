@@ -71,7 +71,7 @@ impl Listing {
             files::create_parent(&path)?;
             match content {
                 Content::CopyOf(from) => {
-                    drop(fs::copy(from, &path).with_context(|| format!("cannot copy {}", from.display()))?)
+                    fs::copy(from, &path).with_context(|| format!("cannot copy {}", from.display()))?;
                 }
                 Content::Symlink(target) => os::symlink(Path::new(target), &path)?,
                 Content::Text(text) => files::write(&path, text)?,

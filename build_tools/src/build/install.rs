@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::shell::Shell;
 use super::unit::Unit;
-use super::{autotools, cmake, embed, import};
+use super::{autotools, cmake, debug_info, embed, import};
 use crate::host::requirements;
 use crate::project::recipe::{Action, Builder, Step};
 use crate::relocate::{self, PREFIX, Surroundings};
@@ -51,7 +51,9 @@ pub fn install(shell: &Shell) -> Result<Folder> {
         "files are installed outside the prefix:{}\n  point the project's option for them below @prefix@",
         names::bullet_list(strays)
     );
-    relocate(shell, &root)
+    let folder = relocate(shell, &root)?;
+    let splits = job.session.options.split_debug && job.import.is_none();
+    if splits { debug_info::split(shell, STEP, folder) } else { Ok(folder) }
 }
 
 fn inside(root: &Path, name: &str) -> Result<PathBuf> {

@@ -3,6 +3,8 @@
 mod autotools;
 mod cmake;
 mod component;
+mod debug_info;
+mod durations;
 mod embed;
 mod failure;
 mod flags;
@@ -10,6 +12,7 @@ mod folder;
 mod helpers;
 mod import;
 mod inputs;
+mod inspect;
 mod install;
 mod layout;
 mod options;
@@ -30,9 +33,11 @@ use serde::Serialize;
 
 pub use failure::shown;
 pub use helpers::play_part;
+pub use inspect::Explanation;
 pub use layout::Layout;
 pub use options::{Options, Scoped};
 pub use pool::Slot;
+pub use schedule::{Stages, Supply};
 
 use crate::cache::Cache;
 use crate::hash::Digest;
@@ -58,7 +63,7 @@ pub struct Session<'a> {
     /// Our own executable, which also plays parts inside a build.
     program: PathBuf,
     pool: Pool,
-    priorities: schedule::Priorities,
+    durations: durations::Durations,
     has_failed: AtomicBool,
     _lock: std::fs::File,
 }
@@ -136,7 +141,7 @@ impl<'a> Session<'a> {
         let pool = Pool::new(options.jobs, report)?;
         let _lock = layout.lock(report)?;
         helpers::install(layout, &program)?;
-        let priorities = schedule::Priorities::load(plan, layout);
+        let durations = durations::Durations::load(project, plan)?;
         let (cache, has_failed) = (Cache::open()?, AtomicBool::new(false));
         Ok(Session {
             project,
@@ -149,7 +154,7 @@ impl<'a> Session<'a> {
             sources,
             program,
             pool,
-            priorities,
+            durations,
             has_failed,
             _lock,
         })
@@ -167,6 +172,6 @@ impl<'a> Session<'a> {
 
     /// Waits for a job slot for `task`, which belongs to `component`.
     pub fn slot(&self, component: &str, task: &str) -> Result<Slot<'_>> {
-        self.pool.slot(self.priorities.of(component, task), || self.may_continue())
+        self.pool.slot(self.durations.priority(component, task), || self.may_continue())
     }
 }

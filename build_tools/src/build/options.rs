@@ -14,6 +14,9 @@ pub struct Options {
     pub ldflags: Scoped,
     pub configure_args: Scoped,
     pub sanitizers: Scoped,
+    pub split_debug: bool,
+    /// Components to build from nothing.
+    pub rebuild: Vec<String>,
     pub launcher: Vec<String>,
     /// Of each build with Python variants, only this one is brought up to date.
     pub only_variant: Option<String>,

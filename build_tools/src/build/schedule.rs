@@ -1,53 +1,20 @@
 //! Runs every component as soon as its dependencies are staged, the longest remaining chain first.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Error, Result, anyhow};
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
 use super::component::Component;
 use super::failure::StepFailed;
-use super::{Cancelled, Failed, Layout, Session, Staged};
-use crate::files;
-use crate::plan::Plan;
+use super::{Cancelled, Failed, Outcome, Session, Staged};
+use crate::tree::Folder;
 
-const DURATIONS_FORMAT: u32 = 1;
+/// Gives a component's stage, waiting for it if need be.
+pub type Stages<'a> = dyn Fn(&str) -> Result<Arc<Staged>> + Sync + 'a;
 
-/// How many seconds each task took when it last started from an empty build folder, by component.
-#[derive(Default, Serialize, Deserialize)]
-struct Durations {
-    components: BTreeMap<String, BTreeMap<String, u64>>,
-}
-
-pub struct Priorities {
-    durations: Durations,
-    /// The seconds of the longest chain of components that waits for each.
-    waiting: HashMap<String, u64>,
-}
-
-impl Priorities {
-    pub fn load(plan: &Plan, layout: &Layout) -> Priorities {
-        let stored = files::read_record(&layout.shared("durations.json"), DURATIONS_FORMAT);
-        let durations: Durations = stored.ok().flatten().unwrap_or_default();
-        let mut waiting: HashMap<String, u64> = HashMap::new();
-        for (name, component) in plan.components.iter().rev() {
-            let own = durations.components.get(name).and_then(|tasks| tasks.values().max()).map_or(1, |it| it + 1);
-            let chain = own + waiting.get(name).unwrap_or(&0);
-            for dep in &component.deps {
-                let longest = waiting.entry(dep.clone()).or_default();
-                *longest = chain.max(*longest);
-            }
-        }
-        Priorities { durations, waiting }
-    }
-
-    pub fn of(&self, component: &str, task: &str) -> u64 {
-        let own = self.durations.components.get(component).and_then(|tasks| tasks.get(task));
-        own.unwrap_or(&0) + self.waiting.get(component).unwrap_or(&0)
-    }
-}
+/// Fills the stage of a component that has no builds.
+pub type Supply<'a> = dyn Fn(&str, &mut Folder) -> Result<Outcome> + Sync + 'a;
 
 /// One error for all the failures among `errors`; what was only stopped is left out.
 fn combine(mut errors: Vec<Error>) -> Error {
@@ -89,7 +56,8 @@ impl Session<'_> {
     /// Stages every component of the plan, and gives each to `finish` while its dependents go ahead.
     pub fn stage_all<T: Send>(
         &self,
-        finish: impl Fn(&str, &Staged, &dyn Fn(&str) -> Result<Arc<Staged>>) -> Result<T> + Sync,
+        supply: &Supply,
+        finish: impl Fn(&str, &Staged, &Stages) -> Result<T> + Sync,
     ) -> Result<IndexMap<String, (Arc<Staged>, T)>> {
         let results: IndexMap<&str, OnceLock<Option<Arc<Staged>>>> =
             self.plan.components.keys().map(|name| (name.as_str(), OnceLock::new())).collect();
@@ -99,7 +67,7 @@ impl Session<'_> {
             let _wake_dependents = Settle(&results[name.as_str()]);
             let work = || {
                 self.plan.components[name].deps.iter().try_for_each(|dep| staged(dep).map(drop))?;
-                let own = Arc::new(Component::new(self, name, &staged).update()?);
+                let own = Arc::new(Component::new(self, name, &staged).update(supply)?);
                 results[name.as_str()].get_or_init(|| Some(Arc::clone(&own)));
                 let value = finish(name, &own, &staged)?;
                 Ok((name.clone(), (own, value)))

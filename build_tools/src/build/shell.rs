@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
 use super::unit::Unit;
-use super::{failure, helpers, import, reuse};
+use super::{durations, failure, helpers, import, reuse};
 use crate::host::compiler::Compiler;
 use crate::host::environment;
 use crate::process::Cmd;
@@ -209,11 +210,30 @@ impl<'a> Shell<'a> {
     }
 
     pub fn run(&self, step: &str, command: Cmd<'a>) -> Result<()> {
-        let (session, task) = (self.unit.job.session, self.unit.task());
+        self.run_expecting(step, command, None)
+    }
+
+    /// Begins and runs a step. From an empty build folder it takes about as long each time, so that is remembered.
+    pub fn run_timed(&self, step: &str, command: Cmd<'a>, from_empty: bool) -> Result<()> {
+        let (job, task, start) = (self.unit.job, self.unit.task(), Instant::now());
+        let expected = job.session.durations.expected(job.component, &task).filter(|_| from_empty);
+        let left = expected.and_then(|expected| durations::time_left(expected, Duration::ZERO));
+        job.session.report.step(&task, &left.map_or(step.to_owned(), |left| format!("{step} ({left})")));
+        files::remove(&self.log(step))?;
+        self.run_expecting(step, command, expected)?;
+        if from_empty {
+            job.session.durations.record(job.component, &task, start.elapsed());
+        }
+        Ok(())
+    }
+
+    fn run_expecting(&self, step: &str, command: Cmd<'a>, expected: Option<Duration>) -> Result<()> {
+        let (session, task, start) = (self.unit.job.session, self.unit.task(), Instant::now());
         session.may_continue()?;
         session.report.detail(&format!("{task}: $ {}", command.line()));
         let watched = command.watch(move |line| {
-            session.report.activity(&task, line);
+            let left = expected.and_then(|expected| durations::time_left(expected, start.elapsed()));
+            session.report.activity(&task, &left.map_or(line.to_owned(), |left| format!("[{left}] {line}")));
             session.may_continue()
         });
         let status = watched.log_to(&self.log(step))?;

@@ -91,6 +91,11 @@ impl<'a> Job<'a> {
         Ok(Some(job))
     }
 
+    /// The user wants it built from nothing, whatever is fresh or cached.
+    pub fn is_forced(&self) -> bool {
+        self.session.options.rebuild.iter().any(|name| name == self.component)
+    }
+
     /// The folder of the source in which the build starts.
     pub fn subdir(&self) -> &Path {
         match &self.recipe.source {
@@ -203,6 +208,7 @@ impl Unit<'_> {
         deps.iter().for_each(|(name, staged)| inputs.add(format!("the dependency {name}"), staged.closure));
         inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), shell_line));
         inputs.add("the install folder", job.recipe.install_under.as_deref().unwrap_or_default());
+        inputs.add("--split-debug", if job.session.options.split_debug && job.import.is_none() { "on" } else { "" });
         let steps: Vec<&Step> = self.steps().collect();
         inputs.add("the recipe's steps", Digest::of(serde_json::to_vec(&steps)?));
         let mut texts: Vec<&String> = steps.iter().flat_map(|step| step.texts()).collect();

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use object::read::elf::{Dyn, FileHeader, SectionHeader, Sym};
-use object::{Endianness, ReadRef, elf};
+use object::{Endianness, Object, ReadRef, elf};
 
 pub use runpath::set_runpath;
 
@@ -35,12 +35,23 @@ struct Slot {
 
 /// `None` for anything but a dynamically linked ELF program or library.
 pub fn read(path: &Path) -> Result<Option<Dynamic>> {
+    Ok(open(path)?.and_then(|data| parse(&data)))
+}
+
+/// In hex, for a 64-bit program or library that has both a build id and debug information.
+pub fn debug_build_id(path: &Path) -> Result<Option<String>> {
+    Ok(open(path)?.and_then(|data| {
+        let file = object::read::elf::ElfFile64::<Endianness, _>::parse(&data).ok()?;
+        let id = file.build_id().ok()?.filter(|id| id.len() > 1 && file.has_debug_symbols())?;
+        Some(id.iter().map(|byte| format!("{byte:02x}")).collect())
+    }))
+}
+
+fn open(path: &Path) -> Result<Option<object::ReadCache<File>>> {
     let mut file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut magic = [0; 4];
-    if file.read_exact(&mut magic).is_err() || magic != elf::ELFMAG {
-        return Ok(None);
-    }
-    Ok(parse(&object::ReadCache::new(file)))
+    let is_elf = file.read_exact(&mut magic).is_ok() && magic == elf::ELFMAG;
+    Ok(is_elf.then(|| object::ReadCache::new(file)))
 }
 
 /// Like [`read`], from memory. A damaged file counts as data: test suites ship such files on purpose.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -10,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{ArchiveRecord, Record};
 use crate::archive::Codec;
 use crate::artifact::{self, Descriptor, PackOptions, Split};
-use crate::build::{Layout, Session, Staged};
+use crate::build::{Layout, Session, Staged, Stages};
 use crate::hash::{Digest, Hasher};
 use crate::tree::{self, Entry, Fingerprint, Folder, Rules, Snapshot, Times, Transfer};
 use crate::{files, names, size};
@@ -49,7 +48,7 @@ pub fn update(
     session: &Session,
     name: &str,
     staged: &Staged,
-    deps: &dyn Fn(&str) -> Result<Arc<Staged>>,
+    deps: &Stages,
     codec: Option<Codec>,
 ) -> Result<BTreeSet<String>> {
     let Session { project, plan, layout, .. } = session;
@@ -59,7 +58,7 @@ pub fn update(
     let mut key = Hasher::default();
     key.field(format!("{RULES} {basedir} {}", staged.digest));
     key.field(descriptor_file.as_deref().map(files::read).transpose()?.unwrap_or_default());
-    let dir = layout.work_of(name).join("_package");
+    let dir = state_dir(layout, name);
     let packer = Packer { session, name, staged, basedir, descriptor_file, key: key.finish(), dir };
     let unshipped = packer.check()?;
     let Some(codec) = codec else { return Ok(unshipped) };
@@ -87,6 +86,23 @@ pub fn update(
         packer.publish(record(&family.name, &family.targets, files.digest()), Some(files), codec)?;
     }
     Ok(unshipped)
+}
+
+fn state_dir(layout: &Layout, name: &str) -> PathBuf {
+    layout.work_of(name).join("_package")
+}
+
+/// Removes every archive and record of `name` that we put into the artifacts folder.
+pub fn withdraw(layout: &Layout, name: &str) -> Result<()> {
+    let states = std::fs::read_dir(state_dir(layout, name)).into_iter().flatten().flatten().map(|entry| entry.path());
+    for state in states.filter(|path| path.extension().is_some_and(|kind| kind == "published")) {
+        let published = files::read_packed::<Published>(&state, STATE_FORMAT)?;
+        published
+            .iter()
+            .flat_map(|it| it.files.iter().rev())
+            .try_for_each(|(file, _)| files::remove(&layout.artifacts().join(file)))?;
+    }
+    Ok(())
 }
 
 impl Packer<'_> {
@@ -172,7 +188,12 @@ impl Packer<'_> {
             copy.sync(files, &|name, _| tree::join(&self.staged.root, name), Transfer::Copy(Times::Any))?;
         }
         files::reset_dir(out)?;
-        for part in self.split(&root)?.parts.iter().filter(|part| !part.is_empty()) {
+        // A folder that other parts fill is no reason for an archive.
+        let is_content =
+            |path: &Path| path.is_symlink() || path.read_dir().map_or(true, |mut inside| inside.next().is_none());
+        for part in
+            self.split(&root)?.parts.iter().filter(|part| part.paths().iter().any(|path| is_content(&root.join(path))))
+        {
             let file = artifact::archive_name(self.name, &part.component, &record.family, codec);
             let packed =
                 artifact::pack(part, &out.join(&file), &PackOptions { codec, level: None, threads: slot.threads() })?;

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::build::{Session, shown};
+use crate::build::{Layout, shown};
+use crate::project::Project;
+use crate::report::Report;
 use crate::tree::{self, Entry, Folder, Rules, Snapshot, Times, Transfer};
 use crate::{files, names};
 
@@ -35,8 +37,15 @@ impl Written {
     }
 }
 
-pub fn update(session: &Session, layers: Vec<Layer>, force: bool) -> Result<PathBuf> {
-    let Session { project, layout, report, .. } = session;
+/// Of the components that were merged earlier and are not among `layers`, those that `stays` accepts remain.
+pub fn update(
+    project: &Project,
+    layout: &Layout,
+    layers: Vec<Layer>,
+    stays: &dyn Fn(&str) -> bool,
+    force: bool,
+    report: &dyn Report,
+) -> Result<PathBuf> {
     let root = layout.dist(project);
     // It lies beside the tree, so that it lasts exactly as long.
     let state = root.with_file_name(format!(".{}.owned", project.topology.dist()));
@@ -44,15 +53,13 @@ pub fn update(session: &Session, layers: Vec<Layer>, force: bool) -> Result<Path
     let mut dist = Folder::scan(&root, Rules::Exact, Some(&layout.shared("dist.index")))?;
     let merged = Snapshot::merge(&layers.iter().map(|layer| (layer.component, &layer.files)).collect::<Vec<_>>())?;
 
-    let is_kept =
-        |name: &String| !session.plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
     let kept: BTreeMap<String, Snapshot> = before
         .components
         .iter()
-        .filter(|(name, _)| is_kept(name))
+        .filter(|(name, _)| stays(name))
         .map(|(name, files)| (name.clone(), files.clone()))
         .collect();
-    if !kept.is_empty() {
+    if !kept.is_empty() && !layers.is_empty() {
         let names: Vec<&str> = kept.keys().map(String::as_str).collect();
         report.note(&format!("dist also holds earlier builds of {}", names.join(", ")));
     }
@@ -81,7 +88,8 @@ pub fn update(session: &Session, layers: Vec<Layer>, force: bool) -> Result<Path
     let place = shown(&root);
     ensure!(
         in_the_way.is_empty(),
-        "the build would replace files in {place} that were changed or added there:{}\n  move them away, or replace them with --force",
+        "the build would replace files in {place} that were changed or added there:{}\n  \
+         move them away, or replace them with --force",
         names::bullet_list(in_the_way)
     );
     if !edited.is_empty() {

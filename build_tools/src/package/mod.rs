@@ -1,7 +1,9 @@
 //! From stages to what users take away: archives with their records, and the merged `dist` tree.
 
 mod archives;
+mod clean;
 mod dist;
+mod prebuilt;
 mod record;
 
 use std::path::PathBuf;
@@ -10,6 +12,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 
+pub use clean::clean;
+pub use prebuilt::Prebuilt;
 pub use record::{ArchiveRecord, Record};
 
 use crate::archive::Codec;
@@ -20,6 +24,7 @@ pub struct Options {
     pub codec: Option<Codec>,
     /// Replace files in `dist` that somebody changed.
     pub force: bool,
+    pub prebuilt: Prebuilt,
 }
 
 pub struct Delivery {
@@ -29,12 +34,21 @@ pub struct Delivery {
 
 /// Builds and packs the session's plan. `dist` changes only once everything has succeeded.
 pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
-    let done = session.stage_all(|name, staged, deps| archives::update(session, name, staged, deps, options.codec))?;
+    let Session { project, plan, layout, report, .. } = session;
+    let done =
+        session.stage_all(&|name, stage| options.prebuilt.unpack(session, name, stage), |name, staged, deps| {
+            if options.prebuilt.has(name) {
+                Ok(Default::default())
+            } else {
+                archives::update(session, name, staged, deps, options.codec)
+            }
+        })?;
     let shipped = done.iter().map(|(name, (staged, unshipped))| {
         let keep = |name: &str| !unshipped.contains(name);
         let files = if unshipped.is_empty() { staged.snapshot.clone() } else { staged.snapshot.subset(keep) };
         dist::Layer { component: name, root: &staged.root, files }
     });
-    let dist = dist::update(session, shipped.collect(), options.force)?;
+    let stays = |name: &str| !plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
+    let dist = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
     Ok(Delivery { components: done.into_iter().map(|(name, (staged, _))| (name, staged)).collect(), dist })
 }

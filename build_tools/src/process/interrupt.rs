@@ -1,7 +1,7 @@
 //! Turns Ctrl-C and termination signals into an error that unwinds the work in progress.
 
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -10,6 +10,8 @@ use anyhow::{Context, Result};
 use crate::os;
 
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+
+static IMPATIENT: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 #[derive(Debug)]
 pub struct Interrupted {
@@ -26,7 +28,7 @@ impl std::error::Error for Interrupted {}
 
 /// From now on a stop signal makes [`check_interrupt`] fail. A second signal ends the program at once.
 pub fn catch_interrupts() -> Result<()> {
-    let seen = Arc::default();
+    let seen = Arc::clone(&IMPATIENT);
     for &signal in os::STOP_SIGNALS {
         signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, Arc::clone(&seen))
             .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&seen)))
@@ -34,6 +36,12 @@ pub fn catch_interrupts() -> Result<()> {
             .context("cannot install a signal handler")?;
     }
     Ok(())
+}
+
+/// Forgets the signals so far, so that the next does not count as a second one.
+pub(super) fn forget_interrupts() {
+    IMPATIENT.store(false, Ordering::Relaxed);
+    RECEIVED.store(0, Ordering::Relaxed);
 }
 
 /// Long loops call this between pieces of work.

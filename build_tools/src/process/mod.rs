@@ -120,6 +120,20 @@ impl<'a> Cmd<'a> {
         self.foreground().wait(None)
     }
 
+    /// Hands the terminal to the child until it ends. Ctrl-C is then the child's business.
+    pub fn interact(mut self) -> Result<ExitStatus> {
+        let program = self.command.get_program().to_owned();
+        let failure = || format!("cannot run `{}`", program.display());
+        let mut child = self.command.stdin(Stdio::inherit()).spawn().with_context(failure)?;
+        loop {
+            interrupt::forget_interrupts();
+            match child.try_wait().with_context(failure)? {
+                Some(status) => return Ok(status),
+                None => std::thread::sleep(Duration::from_millis(20)),
+            }
+        }
+    }
+
     fn wait(mut self, output: Option<&Path>) -> Result<ExitStatus> {
         check_interrupt()?;
         let program = self.command.get_program().to_string_lossy().into_owned();

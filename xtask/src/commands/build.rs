@@ -1,20 +1,22 @@
 //! `build`
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use build_tools::archive::Codec;
 use build_tools::build::{self, Options, Outcome, Session};
 use build_tools::host::{self, Request};
-use build_tools::package::{self, Delivery};
+use build_tools::package::{self, Delivery, Prebuilt};
 use build_tools::plan::Plan;
 use build_tools::report::Report;
-use build_tools::sources;
+use build_tools::timeline::Recorder;
+use build_tools::{files, names, sources};
 use serde_json::json;
 
-use crate::build_flags::BuildFlags;
-use crate::fetch_flags::FetchFlags;
+use crate::build_flags::Settings;
 use crate::global::Global;
-use crate::select::{self, Select};
 use crate::ui::Ui;
+use crate::{last_build, select};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rockwright build --debug-tools --sources debian --install-deps")]
@@ -37,39 +39,52 @@ pub struct Args {
     /// Replace files that were changed in dist
     #[arg(long)]
     force: bool,
+    /// Take the selection's dependencies from this folder of artifacts instead of building them
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
+    /// Build this component from an empty build folder, even if it is fresh or cached
+    #[arg(long, value_name = "COMPONENT")]
+    rebuild: Vec<String>,
+    /// Write a timeline with the critical path, as HTML and as a Chrome trace
+    #[arg(long)]
+    timings: bool,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    select: Select,
-    #[command(flatten)]
-    settings: BuildFlags,
-    #[command(flatten)]
-    fetch: FetchFlags,
+    pub settings: Settings,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let project = global.project()?;
-    let mut plan = args.select.plan(&project)?;
+    let (project, settings) = (global.project()?, &args.settings);
+    let mut plan = settings.select.plan(&project)?;
     if plan.components.is_empty() {
         return summarize(&args, &plan, None, ui);
     }
     let layout = global.layout(&project)?;
-    let (only_variant, keep_going) = (args.variant.clone(), args.keep_going);
-    let options = Options { only_variant, keep_going, ..args.settings.options(&project, global)? };
+    names::check_known("component", &args.rebuild, plan.components.keys())?;
+    let (only_variant, keep_going, rebuild) = (args.variant.clone(), args.keep_going, args.rebuild.clone());
+    let options = Options { only_variant, keep_going, rebuild, ..settings.options(&project, global)? };
+    let prebuilt = args.from.as_ref().map(|dir| Prebuilt::take(&mut plan, &files::user_path(dir)?)).transpose()?;
     let (install_deps, needs_git) = (args.install_deps, sources::needs_git(&plan));
-    let request = Request { install_deps, needs_git, ..args.settings.request(&args.select, global) };
-    let host = host::prepare(&project, &mut plan, &request, ui)?;
+    let host =
+        host::prepare(&project, &mut plan, &Request { install_deps, needs_git, ..settings.request(global) }, ui)?;
     build::check_options(&plan, &host, &options)?;
     select::report_skips(&plan, ui);
-    let sources = sources::fetch(&project, &plan, &args.fetch.options(global)?, ui)?;
+    let recorder = Recorder::new(ui);
+    let sources = sources::fetch(&project, &plan, &settings.fetch.options(global)?, &recorder)?;
 
     let codec = if args.compression == "xz" { Codec::Xz } else { Codec::Zstd };
-    let packing =
-        package::Options { codec: (!args.no_pack && args.variant.is_none()).then_some(codec), force: args.force };
-    let session = Session::start(&project, &plan, &host, sources, &layout, &options, ui)?;
-    let delivery = package::build(&session, &packing)?;
-    summarize(&args, &plan, Some(&delivery), ui)
+    let codec = (!args.no_pack && args.variant.is_none()).then_some(codec);
+    let packing = package::Options { codec, force: args.force, prebuilt: prebuilt.unwrap_or_default() };
+    let session = Session::start(&project, &plan, &host, sources, &layout, &options, &recorder)?;
+    last_build::remember(&layout)?;
+    let delivery = package::build(&session, &packing);
+    if args.timings {
+        let [page, trace] = recorder.write(&plan, &layout.root)?.map(|path| build::shown(&path));
+        ui.note(&format!("timings: {page}, and {trace} for a trace viewer"));
+    }
+    summarize(&args, &plan, Some(&delivery?), ui)
 }
 
 fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, ui: &Ui) -> Result<()> {

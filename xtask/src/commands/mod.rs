@@ -2,9 +2,15 @@
 
 mod artifact;
 mod build;
+mod cache;
+mod clean;
+mod explain;
 mod fetch;
 mod plan;
 mod python;
+mod shell;
+
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -19,7 +25,15 @@ pub enum Command {
     /// Put a selection's sources at their pins, patched
     Fetch(fetch::Args),
     /// Fetch what is missing, build, pack, and merge into the dist folder
-    Build(build::Args),
+    Build(Box<build::Args>),
+    /// Say which inputs of a component changed since it was last built
+    Explain(explain::Args),
+    /// Open a shell, or run a command, in a component's build environment
+    Shell(shell::Args),
+    /// Remove what builds made, but no sources
+    Clean(clean::Args),
+    /// Show or shrink the cache of finished stages
+    Cache(cache::Args),
     /// Show whether Pythons can be embedded
     Python(python::Args),
     /// Split, pack, unpack and compare artifacts in TheRock's format
@@ -27,13 +41,18 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, global: &Global, ui: &Ui) -> Result<()> {
-        match self {
+    pub fn run(self, global: &Global, ui: &Ui) -> Result<ExitCode> {
+        let done = match self {
             Command::Artifact(args) => artifact::run(args, global, ui),
-            Command::Build(args) => build::run(args, global, ui),
+            Command::Build(args) => build::run(*args, global, ui),
+            Command::Cache(args) => cache::run(args, ui),
+            Command::Clean(args) => clean::run(args, global, ui),
+            Command::Explain(args) => explain::run(args, global, ui),
+            Command::Shell(args) => return shell::run(args, global, ui),
             Command::Python(args) => python::run(args, ui),
             Command::Fetch(args) => fetch::run(args, global, ui),
             Command::Plan(args) => plan::run(args, global, ui),
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }

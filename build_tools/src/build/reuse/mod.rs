@@ -52,10 +52,10 @@ pub fn memory_dir(job: &Job) -> PathBuf {
     job.dir.join("objects").join(job.setup.key().short())
 }
 
-/// Drops the objects of other compilers and flags.
-pub fn forget_other_setups(job: &Job) -> Result<()> {
+/// Drops the objects of other compilers and flags, or with `--rebuild` all.
+pub fn forget_stale_objects(job: &Job) -> Result<()> {
     let mut others = fs::read_dir(job.dir.join("objects")).into_iter().flatten().flatten().map(|entry| entry.path());
-    others.try_for_each(|dir| if dir == memory_dir(job) { Ok(()) } else { files::remove(&dir) })
+    others.try_for_each(|dir| if dir == memory_dir(job) && !job.is_forced() { Ok(()) } else { files::remove(&dir) })
 }
 
 /// The wrapper: `command` is the compiler with its arguments.

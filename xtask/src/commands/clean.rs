@@ -1,0 +1,24 @@
+//! `clean`
+
+use anyhow::Result;
+use build_tools::report::Report;
+use build_tools::{build, package};
+
+use crate::global::Global;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rockwright clean rocgdb")]
+pub struct Args {
+    /// The components whose build folders, stages, artifacts and files in dist go [default: all]
+    #[arg(value_name = "COMPONENT")]
+    components: Vec<String>,
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
+    let project = global.project()?;
+    let layout = global.layout(&project)?;
+    package::clean(&project, &layout, &args.components, ui)?;
+    ui.note(&format!("cleaned {}; sources and the cache stay", build::shown(&layout.root)));
+    Ok(())
+}

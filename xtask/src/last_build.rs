@@ -1,0 +1,70 @@
+//! The command line of a build folder's last build, so that `explain` and `shell` need not be given it again.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use build_tools::build::{Layout, Session};
+use build_tools::host;
+use build_tools::names::usage;
+use build_tools::report::{Report, Silent};
+use build_tools::{files, process, sources};
+use clap::Parser;
+use serde::{Deserialize, Serialize};
+
+use crate::build_flags::Settings;
+use crate::commands::Command;
+use crate::global::Global;
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct LastBuild {
+    dir: PathBuf,
+    args: Vec<String>,
+}
+
+fn file(layout: &Layout) -> PathBuf {
+    layout.shared("last-build.json")
+}
+
+pub fn remember(layout: &Layout) -> Result<()> {
+    let args = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let dir = Path::new(&*std::env::current_dir()?.to_string_lossy()).to_owned();
+    files::write_record(&file(layout), FORMAT, &LastBuild { dir, args })
+}
+
+/// One component, with the settings under which to look at it.
+#[derive(clap::Args)]
+pub struct Subject {
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Subject {
+    pub fn open<T>(
+        self,
+        global: &Global,
+        report: &dyn Report,
+        look: impl FnOnce(&str, &Session) -> Result<T>,
+    ) -> Result<T> {
+        let mut settings = self.settings;
+        let [name] = &std::mem::take(&mut settings.select.components)[..] else { bail!(usage("name one component")) };
+        let project = global.project()?;
+        let layout = global.layout(&project)?;
+        if settings == Settings::default()
+            && let Some(last) = files::read_record::<LastBuild>(&file(&layout), FORMAT)?
+            && let Ok(crate::Cli { command: Command::Build(build), .. }) = crate::Cli::try_parse_from(&last.args)
+        {
+            report.note(&format!("with the settings of: {}", process::shell_line(&last.args[1..])));
+            // Its relative paths start there.
+            std::env::set_current_dir(&last.dir).with_context(|| format!("cannot enter {}", last.dir.display()))?;
+            settings = build.settings;
+        }
+        settings.select.narrow_to(name);
+        let mut plan = settings.select.plan(&project)?;
+        let host = host::prepare(&project, &mut plan, &settings.request(global), &Silent)?;
+        let options = settings.options(&project, global)?;
+        let sources = sources::fetch(&project, &plan, &settings.fetch.options(global)?, report)?;
+        look(name, &Session::start(&project, &plan, &host, sources, &layout, &options, report)?)
+    }
+}
