@@ -46,6 +46,7 @@ fn manifests_that_name_something_else_than_a_basedir() {
         ("manifest('VICTIM')", "has a bad line"),
         ("manifest('.')", "has a bad line"),
         ("manifest('s\\n' * 600000)", "larger than 1 MiB"),
+        ("manifest('s/' * 400000)", "longer than 1024 bytes"),
         ("file('s/first')", "has no artifact_manifest.txt"),
     ];
     for (members, message) in cases {

@@ -76,6 +76,7 @@ fn the_manifest_keeps_the_files_order_and_absent_basedirs() {
 #[test]
 fn what_would_be_lost_is_a_warning_and_with_strict_an_error() {
     let cases = [
+        ("", "s/a.so", "no basedir is declared", "add a table"),
         ("[components.lib.s]", "s/a.so s/lost", "files are unclaimed", "\n  s/lost"),
         ("[components.lib.s]\noptional = 'windows'", "", "the basedir `s` is missing", "optional = true"),
         ("[components.lib.s]\n[components.lib.t]", "s/a.so t/a.so", "two basedirs", "s/a.so and t/a.so"),

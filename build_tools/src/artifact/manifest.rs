@@ -1,5 +1,6 @@
 //! `artifact_manifest.txt`, the list of an artifact's basedirs. The format is TheRock's, and has no version field.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -10,14 +11,18 @@ use crate::archive::{Kind, Member, Name, Reader};
 
 const FILE_NAME: &str = "artifact_manifest.txt";
 const SIZE_LIMIT: u64 = 1 << 20;
+const LONGEST_BASEDIR: usize = 1024;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Manifest {
     basedirs: IndexSet<Name>,
+    /// Each basedir with a slash after it, so that those beneath one folder are neighbours.
+    sorted: BTreeSet<Vec<u8>>,
 }
 
 /// A basedir must survive being a line of a manifest, and must not stand for the whole output.
 pub(super) fn parse_basedir(text: &[u8]) -> Result<Name> {
+    ensure!(text.len() <= LONGEST_BASEDIR, "a basedir is longer than {LONGEST_BASEDIR} bytes; shorten it");
     let name = Name::parse(text)?;
     ensure!(!name.is_top(), "a basedir must name a folder below the root, such as `tools/hello/stage`");
     let plain = str::from_utf8(name.bytes()).is_ok_and(|text| {
@@ -34,7 +39,8 @@ impl Manifest {
     }
 
     pub(super) fn new(basedirs: impl IntoIterator<Item = Name>) -> Manifest {
-        Manifest { basedirs: basedirs.into_iter().collect() }
+        let basedirs: IndexSet<Name> = basedirs.into_iter().collect();
+        Manifest { sorted: basedirs.iter().map(with_slash).collect(), basedirs }
     }
 
     pub fn parse(text: &[u8]) -> Result<Manifest> {
@@ -42,8 +48,8 @@ impl Manifest {
         ensure!(!text.contains(&0), "{FILE_NAME} is not UTF-8 text; save it as UTF-8");
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-        let basedirs = lines.map(parse_basedir).collect::<Result<_>>();
-        Ok(Manifest { basedirs: basedirs.with_context(|| format!("{FILE_NAME} has a bad line"))? })
+        let basedirs = lines.map(parse_basedir).collect::<Result<Vec<_>>>();
+        basedirs.map(Manifest::new).with_context(|| format!("{FILE_NAME} has a bad line"))
     }
 
     /// The manifest of the artifact folder `dir`.
@@ -90,8 +96,13 @@ impl Manifest {
 
     /// Whether `name` is a basedir or a folder above one.
     pub(super) fn leads_to_basedir(&self, name: &Name) -> bool {
-        self.basedirs.iter().any(|basedir| basedir.path().starts_with(name.path()))
+        let prefix = with_slash(name);
+        self.sorted.range(prefix.clone()..).next().is_some_and(|basedir| basedir.starts_with(&prefix))
     }
+}
+
+fn with_slash(name: &Name) -> Vec<u8> {
+    [name.bytes(), b"/"].concat()
 }
 
 fn too_large() -> String {

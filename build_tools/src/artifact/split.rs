@@ -83,6 +83,9 @@ fn problems(
     doubles: &BTreeSet<(&Name, BTreeSet<&Name>)>,
 ) -> Vec<String> {
     let mut problems = Vec::new();
+    if stages.is_empty() {
+        problems.push("no basedir is declared; add a table such as [components.run.\"<basedir>\"]".to_owned());
+    }
     for basedir in missing {
         let root = root.display();
         problems.push(format!("the basedir `{basedir}` is missing in {root}; build it, or mark it `optional = true`"));
