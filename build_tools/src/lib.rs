@@ -2,6 +2,7 @@
 
 // The floor, which every box may use.
 pub mod archive;
+pub mod cache;
 pub mod depfile;
 pub mod elf;
 pub mod files;
@@ -10,6 +11,7 @@ pub mod names;
 pub mod os;
 pub mod process;
 pub mod report;
+pub mod size;
 pub mod toml_file;
 pub mod tree;
 pub mod version;
@@ -19,6 +21,14 @@ pub mod project;
 
 pub mod plan;
 
+pub mod sources;
+
 pub mod host;
 
+pub mod relocate;
+
+pub mod build;
+
 pub mod artifact;
+
+pub mod package;

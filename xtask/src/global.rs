@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use build_tools::build::Layout;
+use build_tools::host::resources;
 use build_tools::project::Project;
 use clap::{Args, ColorChoice};
 
@@ -15,11 +17,11 @@ pub struct Global {
     root: Option<PathBuf>,
     /// Where to build [default: <root>/build]
     #[arg(long, global = true, value_name = "DIR")]
-    pub build_dir: Option<PathBuf>,
+    build_dir: Option<PathBuf>,
     /// Use no network
     #[arg(long, global = true)]
     pub offline: bool,
-    /// How many jobs run at once [default: the number of usable processors]
+    /// How many jobs run at once [default: the usable processors, at most one per GiB of memory]
     #[arg(short, long, global = true, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Also show commands and other details
@@ -39,6 +41,14 @@ impl Global {
     }
 
     pub fn jobs(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        self.asked_jobs().unwrap_or_else(resources::default_jobs)
+    }
+
+    pub fn asked_jobs(&self) -> Option<usize> {
+        self.jobs.map(NonZeroUsize::get)
+    }
+
+    pub fn layout(&self, project: &Project) -> Result<Layout> {
+        Layout::new(project, self.build_dir.as_deref())
     }
 }

@@ -1,7 +1,5 @@
 //! `features/sources.toml`: where each source comes from on each channel.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -30,6 +28,8 @@ pub struct Channel {
     pub patch_tag: Option<String>,
     pub rocm_base: Option<BaseVersions>,
     pub sources: IndexMap<String, Source>,
+    /// What the channel's `git` sources are taken from.
+    pub repositories: IndexMap<String, Repository>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -43,6 +43,7 @@ pub struct BaseVersions {
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     Submodule(Submodule),
+    Git(GitSource),
     Tarball(Tarball),
     /// The channel lacks this source, for the given reason.
     Unavailable(String),
@@ -52,7 +53,23 @@ pub enum Source {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Submodule {
-    pub path: PathBuf,
+    pub path: String,
+    pub url: String,
+    pub branch: Option<String>,
+    pub commit: String,
+}
+
+/// A repository that is not a submodule, or one folder of it.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GitSource {
+    pub repository: String,
+    pub folder: Option<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Repository {
     pub url: String,
     pub branch: Option<String>,
     pub commit: String,
@@ -99,9 +116,80 @@ impl Channels {
         self.sources.keys().chain(self.channels.values().flat_map(|channel| channel.sources.keys()))
     }
 
-    /// The channels on which `source` is a tarball, to suggest when a git remote cannot be reached.
-    pub fn with_tarball_of<'a>(&'a self, source: &'a str) -> impl Iterator<Item = &'a String> {
-        let has_tarball = move |channel: &Channel| matches!(channel.sources.get(source), Some(Source::Tarball(_)));
-        self.channels.iter().filter(move |(_, channel)| has_tarball(channel)).map(|(name, _)| name)
+    /// The channels that need no git remote, to suggest when one cannot be reached.
+    pub fn of_tarballs(&self) -> impl Iterator<Item = &String> {
+        let is_git = |source: &Source| matches!(source, Source::Submodule(_) | Source::Git(_));
+        self.channels.iter().filter(move |(_, channel)| !channel.sources.values().any(is_git)).map(|(name, _)| name)
     }
+
+    /// Reports all faults at once. Names and paths become folders, and commits and addresses become git's arguments.
+    pub(super) fn validate(&self) -> Result<()> {
+        let mut faults = Vec::new();
+        let mut names: Vec<&String> = self.names().chain(self.source_names()).collect();
+        for (channel_name, channel) in &self.channels {
+            names.extend(channel.repositories.keys());
+            for (name, repository) in &channel.repositories {
+                let fault = check_remote(&repository.url, &repository.commit).err();
+                faults.extend(fault.map(|fault| format!("channels.{channel_name}.repositories.{name}: {fault}")));
+            }
+            for (name, source) in &channel.sources {
+                let fault = source.check(&channel.repositories).err();
+                faults.extend(fault.map(|fault| format!("channels.{channel_name}.sources.{name}: {fault}")));
+            }
+        }
+        for (name, source) in &self.sources {
+            faults.extend(source.check(&IndexMap::new()).err().map(|fault| format!("sources.{name}: {fault}")));
+        }
+        names.retain(|name| !is_file_name(name) || name.starts_with('.'));
+        faults.extend(names.iter().map(|name| format!("`{name}` must be usable as the name of a folder")));
+        ensure!(faults.is_empty(), "the sources are not valid:{}", names::bullet_list(faults));
+        Ok(())
+    }
+}
+
+impl Source {
+    fn check(&self, repositories: &IndexMap<String, Repository>) -> Result<()> {
+        match self {
+            Source::Submodule(Submodule { path, url, commit, .. }) => {
+                ensure!(is_source_path(path), "`path` must lie below the project's root");
+                check_remote(url, commit)?;
+            }
+            Source::Git(GitSource { repository, folder }) => {
+                ensure!(
+                    repositories.contains_key(repository),
+                    names::unknown("repository", repository, repositories.keys())
+                );
+                ensure!(folder.as_deref().is_none_or(is_source_path), "`folder` must lie below the repository's top");
+            }
+            Source::Tarball(tarball) => {
+                ensure!(is_file_name(&tarball.file), "`file` must be a plain file name");
+                ensure!(tarball.sha256.len() == 64 && is_hex(&tarball.sha256), "`sha256` must be 64 hex digits");
+            }
+            Source::Unavailable(_) => {}
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn check_remote(url: &str, commit: &str) -> Result<()> {
+    ensure!(!url.is_empty() && !url.starts_with('-'), "`{url}` is not the address of a repository");
+    ensure!(is_commit_id(commit), "`commit` must be a full commit id of 40 hex digits, not `{commit}`");
+    Ok(())
+}
+
+pub fn is_commit_id(text: &str) -> bool {
+    [40, 64].contains(&text.len()) && is_hex(text)
+}
+
+fn is_hex(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Whether `path` names a folder strictly below the top of a checkout, outside `.git`.
+pub fn is_source_path(path: &str) -> bool {
+    !path.starts_with('-') && path.trim_end_matches('/').split('/').all(is_file_name)
+}
+
+fn is_file_name(name: &str) -> bool {
+    !["", ".", "..", ".git"].contains(&name.to_ascii_lowercase().as_str()) && !name.contains(['/', '\\', ':', '\0'])
 }

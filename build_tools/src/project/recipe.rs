@@ -135,6 +135,10 @@ impl Step {
         })
     }
 
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        [&self.copy, &self.r#move, &self.remove, &self.to].into_iter().flatten().chain(self.run.iter().flatten())
+    }
+
     /// This step with `change` applied to each of its texts.
     pub fn map_texts(&self, change: impl Fn(&str) -> Result<String>) -> Result<Step> {
         let mut step = self.clone();

@@ -1,0 +1,142 @@
+//! Puts a plan's sources on disk, at their pins and patched. `docs/sources.md` describes the behaviour.
+
+mod checkout;
+mod debian;
+mod download;
+mod edits;
+mod git;
+mod link;
+mod locate;
+mod modules;
+mod patches;
+mod record;
+mod session;
+mod superproject;
+mod tarball;
+mod transfer;
+mod url;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::plan::Plan;
+use crate::project::Project;
+use crate::project::channels::Source;
+use crate::report::Report;
+use locate::{Tree, Upstream};
+use session::Session;
+
+/// The depth that means every commit, as it does to git.
+pub const FULL_HISTORY: u32 = i32::MAX as u32;
+
+#[derive(Clone)]
+pub struct FetchOptions {
+    /// Take only from the mirror and the cache.
+    pub offline: bool,
+    /// How many sources are fetched at once.
+    pub jobs: usize,
+    pub mirror: Option<PathBuf>,
+    /// The least number of commits of history; by default 1 in a checkout and all in a mirror.
+    pub depth: Option<u32>,
+    /// Save a developer's edits, then put the source at its pin.
+    pub force: bool,
+    pub apply_patches: bool,
+    /// Replaces the channel's tag.
+    pub patch_tag: Option<String>,
+    /// Whether a source's own submodules come along; by default they do, except in TheRock's checkout.
+    pub nested: Option<bool>,
+    /// Further attempts after a network failure.
+    pub retries: u32,
+    /// How long a transfer may show no sign of life.
+    pub stall_timeout: Duration,
+    /// Someone is there to type a password.
+    pub may_prompt: bool,
+    /// Also report the sources that need nothing.
+    pub report_unchanged: bool,
+}
+
+impl Default for FetchOptions {
+    fn default() -> Self {
+        FetchOptions {
+            offline: false,
+            jobs: 4,
+            mirror: None,
+            depth: None,
+            force: false,
+            apply_patches: true,
+            patch_tag: None,
+            nested: None,
+            retries: 3,
+            stall_timeout: Duration::from_secs(120),
+            may_prompt: false,
+            report_unchanged: false,
+        }
+    }
+}
+
+/// Gives the top folder of each of the plan's sources. One whose pin and patches are as last fetched is not touched,
+/// scanned or mentioned.
+pub fn fetch(
+    project: &Project,
+    plan: &Plan,
+    options: &FetchOptions,
+    report: &dyn Report,
+) -> Result<HashMap<String, PathBuf>> {
+    let session = Session { project, channel: &plan.channel, options, report };
+    let located = locate::locate(&session, &plan.sources())?;
+    let mut stale = Vec::new();
+    for tree in &located.trees {
+        if options.force || !is_current(&session, tree)? {
+            stale.push(tree);
+        } else if options.report_unchanged {
+            report.note(&format!("{}: {}", tree.name, unchanged_text(tree)?));
+        }
+    }
+    if !stale.is_empty() {
+        session.check_mirror();
+        session.for_each(&stale, |tree| update(&session, tree))?;
+    }
+    for (name, folder) in &located.folders {
+        ensure!(
+            folder.is_dir(),
+            "{name}: there is no folder {}\n  check `folder` in features/sources.toml; if you deleted it, `fetch --force` \
+             brings it back",
+            folder.display()
+        );
+    }
+    Ok(located.folders)
+}
+
+/// Whether one of the plan's sources is a git repository.
+pub fn needs_git(plan: &Plan) -> bool {
+    plan.sources().iter().any(|name| !matches!(plan.channel.sources.get(*name), Some(Source::Tarball(_))))
+}
+
+fn is_current(session: &Session, tree: &Tree) -> Result<bool> {
+    match &tree.upstream {
+        Upstream::Git(pin) => checkout::is_current(session, tree, pin),
+        Upstream::Tarball(tarball) => tarball::is_current(tree, tarball),
+    }
+}
+
+fn update(session: &Session, tree: &Tree) -> Result<()> {
+    let workspace = session.workspace(tree)?;
+    // Another process may have done the work while we waited for the lock.
+    if !session.options.force && is_current(session, tree)? {
+        return Ok(());
+    }
+    let outcome = match &tree.upstream {
+        Upstream::Git(pin) => checkout::update(session, tree, pin, &workspace.dir),
+        Upstream::Tarball(tarball) => tarball::update(session, tree, tarball, &workspace.dir),
+    };
+    session.report.done(&tree.name, outcome.as_deref().unwrap_or("failed"));
+    outcome.map(drop)
+}
+
+fn unchanged_text(tree: &Tree) -> Result<&'static str> {
+    let moved = matches!(tree.upstream, Upstream::Git(_)) && checkout::head_was_moved(&tree.dir)?;
+    Ok(if moved { "left on your own branch or commit; `fetch --force` returns it to the pin" } else { "up to date" })
+}
