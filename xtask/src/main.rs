@@ -4,6 +4,7 @@ mod commands;
 mod fetch_flags;
 mod global;
 mod select;
+mod source_set_flags;
 mod ui;
 
 use std::process::ExitCode;

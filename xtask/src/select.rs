@@ -12,6 +12,8 @@ use build_tools::project::topology::{Platform, feature_spelling};
 use build_tools::report::Report;
 use clap::Args;
 
+use crate::source_set_flags::SourceSetFlags;
+
 const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
 const FAMILY_LIST: &str = "THEROCK_AMDGPU_FAMILIES";
 
@@ -48,6 +50,8 @@ pub struct Select {
     /// Use your own tree for a source; it is only read
     #[arg(long = "source", value_name = "NAME=DIR")]
     own_trees: Vec<String>,
+    #[command(flatten)]
+    source_sets: SourceSetFlags,
 }
 
 impl Select {
@@ -95,6 +99,7 @@ impl Select {
             families,
             channel: self.channel.clone(),
             own_trees,
+            source_sets: self.source_sets.choice(),
         })
     }
 }

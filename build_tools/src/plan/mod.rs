@@ -1,6 +1,7 @@
 //! The one pure plan: a project and a selection give what to build, skip and fetch, with no I/O.
 
 mod selection;
+pub mod source_sets;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -24,6 +25,8 @@ pub struct Plan {
     /// Dependencies first.
     pub components: IndexMap<String, Component>,
     pub skipped: Vec<Skip>,
+    /// What TheRock's source sets add to the recipes' sources.
+    set_sources: Vec<String>,
 }
 
 pub struct Component {
@@ -77,7 +80,13 @@ pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
     let replaceable = project.channels.source_names().chain(with_path.map(|(name, _)| name));
     names::check_known("source", selection.own_trees.keys(), replaceable)?;
 
-    let mut plan = Plan { platform: selection.platform, channel, components: IndexMap::new(), skipped: Vec::new() };
+    let mut plan = Plan {
+        platform: selection.platform,
+        channel,
+        components: IndexMap::new(),
+        skipped: Vec::new(),
+        set_sources: Vec::new(),
+    };
     let mut obstacles: HashMap<&str, Obstacle> = HashMap::new();
     let mut contradiction = None;
     for name in topology.build_order() {
@@ -109,6 +118,7 @@ pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
         obstacles.insert(name, obstacle);
     }
     plan.drop_unneeded();
+    plan.set_sources = source_sets::choose(project, selection, &plan)?;
     // Leaving a component out takes its dependents along, but leaving nothing at all is surely a mistake.
     match contradiction {
         Some(failure) if plan.components.is_empty() => bail!(failure),
@@ -188,7 +198,8 @@ impl Component {
 impl Plan {
     /// The names of the sources to fetch, each once, in build order.
     pub fn sources(&self) -> Vec<&str> {
-        self.components.values().flat_map(Component::sources).collect::<IndexSet<_>>().into_iter().collect()
+        let of_recipes = self.components.values().flat_map(Component::sources);
+        of_recipes.chain(self.set_sources.iter().map(String::as_str)).collect::<IndexSet<_>>().into_iter().collect()
     }
 
     /// Everything that `name` stands on, dependencies first.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
+use super::source_sets::SetChoice;
 use crate::names::{self, check_known};
 use crate::project::topology::{Platform, Topology, feature_spelling};
 
@@ -20,6 +21,7 @@ pub struct Selection {
     pub channel: Option<String>,
     /// Developers' own trees, by source name, or by component name for a `path` source.
     pub own_trees: BTreeMap<String, PathBuf>,
+    pub source_sets: SetChoice,
 }
 
 #[derive(Clone, PartialEq)]

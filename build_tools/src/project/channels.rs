@@ -171,7 +171,7 @@ impl Source {
     }
 }
 
-pub(super) fn check_remote(url: &str, commit: &str) -> Result<()> {
+pub fn check_remote(url: &str, commit: &str) -> Result<()> {
     ensure!(!url.is_empty() && !url.starts_with('-'), "`{url}` is not the address of a repository");
     ensure!(is_commit_id(commit), "`commit` must be a full commit id of 40 hex digits, not `{commit}`");
     Ok(())

@@ -55,7 +55,7 @@ pub struct Metadata {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct SourceSet {
-    pub description: String,
+    pub description: Unread,
     /// Names in `.gitmodules`.
     pub submodules: Vec<String>,
     pub external_git_sources: Vec<ExternalSource>,
@@ -116,6 +116,12 @@ pub enum Targeting {
     #[default]
     TargetNeutral,
     TargetSpecific,
+}
+
+impl SourceSet {
+    pub fn sources(&self) -> impl Iterator<Item = &String> {
+        self.submodules.iter().chain(self.external_git_sources.iter().map(|source| &source.name))
+    }
 }
 
 impl Artifact {

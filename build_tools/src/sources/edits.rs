@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use serde::Serialize;
 
 use super::git::{Git, ROBOT, short};
 use super::locate::Tree;
@@ -13,7 +14,7 @@ use super::session::Session;
 use super::transfer::PIN_REFS;
 use crate::{names, process};
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Edits {
     pub changed: Vec<String>,
     pub untracked: Vec<String>,
@@ -23,7 +24,7 @@ pub struct Edits {
 
 impl Edits {
     /// `pin` and what `record` names are not the developer's. Nested checkouts answer for themselves.
-    pub fn find(git: &Git, record: &Record, pin: &str, scratch: &Path) -> Result<Edits> {
+    pub(super) fn find(git: &Git, record: &Record, pin: &str, scratch: &Path) -> Result<Edits> {
         let mut paths = differences(git)?;
         if let Some(target) = record.interrupted_move() {
             // A file that is gone, still empty or already the target's is our own half-done work.
@@ -50,10 +51,10 @@ impl Edits {
         kinds.map(|(kind, items)| names::bullet_list(items.iter().map(|item| format!("{kind:9} {item}")))).concat()
     }
 
-    pub fn refusal(&self, session: &Session, tree: &Tree, goal: &str) -> anyhow::Error {
+    pub(super) fn refusal(&self, session: &Session, tree: &Tree, goal: &str) -> anyhow::Error {
         let keep = if self.commits.is_empty() { "" } else { "`patches save` turns the commits into patches; " };
         anyhow!(
-            "{} must move to {goal}{}, but holds work of yours:{}\n  {keep}`fetch --force` saves a copy of it all and moves on",
+            "{} must move to {goal}{}, but holds work of yours:{}\n  {keep}--force, on `fetch` or `pin`, saves a copy and moves on",
             session.shown(&tree.dir),
             tree.patches.suffix(),
             self.listing()

@@ -117,6 +117,16 @@ impl Git {
         Ok(self.ask(&["rev-list", "--quiet", &format!("{commit}^{{commit}}"), "--not", "--all"])?.is_some())
     }
 
+    /// Whether `commit` is here with at least `depth` commits of history.
+    pub fn has_history(&self, commit: &str, depth: u32) -> Result<bool> {
+        if depth == 1 || !self.is_shallow() {
+            return self.has(commit);
+        }
+        let count =
+            self.ask(&["rev-list", "--count", "--first-parent", &format!("--max-count={depth}"), commit, "--"])?;
+        Ok(count == Some(depth.to_string()))
+    }
+
     pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
         Ok(self.ask(&["merge-base", "--is-ancestor", older, newer])?.is_some())
     }

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::modules::Module;
-use super::patches::Series;
+use super::patches::{self, Series};
 use super::session::Session;
 use super::{superproject, url};
+use crate::names::check_known;
 use crate::project::channels::{Repository, Source, Tarball};
+use crate::project::topology::SourceSet;
 
 /// One managed folder. Several sources may lie in it.
 #[derive(Clone)]
@@ -160,4 +162,29 @@ pub fn nested(session: &Session, tree: &Tree, pin: &Pin, modules: Vec<Module>) -
 
 pub fn wants_nested(session: &Session) -> bool {
     session.options.nested.unwrap_or(!session.project.is_therock())
+}
+
+/// The git checkout that a user means by `name`: a source, a repository of the channel, or any submodule of TheRock.
+pub fn checkout_named(session: &Session, name: &str) -> Result<(Tree, Pin)> {
+    let Session { project, channel, .. } = session;
+    let in_repository = |source: &Source| matches!(source, Source::Git(part) if part.repository == name);
+    let mut names: Vec<&str> =
+        channel.sources.iter().filter(|(_, source)| in_repository(source)).map(|(name, _)| name.as_str()).collect();
+    if names.is_empty() {
+        let modules = if project.is_therock() { superproject::submodules(&project.root)? } else { Vec::new() };
+        let in_sets = project.topology.source_sets.values().flat_map(SourceSet::sources);
+        let known = channel.sources.keys().chain(channel.repositories.keys()).chain(in_sets);
+        check_known("source", [&name.to_owned()], known.chain(modules.iter().map(|module| &module.name)))?;
+        names.push(name);
+    }
+    let tree = locate(session, &names)?.trees.pop().with_context(|| format!("{name} has no pin in this checkout"))?;
+    match tree.upstream.clone() {
+        Upstream::Git(pin) => Ok((tree, pin)),
+        Upstream::Tarball(_) => bail!(
+            "{name} is a tarball on channel `{}`, so it has no commits\n  its pin is the `file` and `sha256` in \
+             features/sources.toml, and its patches are the diffs in {}",
+            channel.name,
+            session.shown(&patches::folder(session, name))
+        ),
+    }
 }

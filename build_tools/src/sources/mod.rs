@@ -7,10 +7,16 @@ mod edits;
 mod git;
 mod link;
 mod locate;
+pub mod manifest;
+pub mod manifest_diff;
+pub mod mirror;
 mod modules;
 mod patches;
+pub mod pin;
 mod record;
+mod save_patches;
 mod session;
+pub mod status;
 mod superproject;
 mod tarball;
 mod transfer;
@@ -28,6 +34,9 @@ use crate::project::channels::Source;
 use crate::report::Report;
 use locate::{Tree, Upstream};
 use session::Session;
+
+pub use edits::Edits;
+pub use save_patches::save_patches;
 
 /// The depth that means every commit, as it does to git.
 pub const FULL_HISTORY: u32 = i32::MAX as u32;

@@ -22,19 +22,34 @@ struct Facts {
     branch: Option<String>,
 }
 
+impl Facts {
+    fn read(root: &Path) -> Result<Facts> {
+        // libgit2 needs no child process, but lacks some of git's formats: reftables, sparse indexes, partial clones.
+        read_with_libgit2(root).or_else(|_| read_with_git(root))
+    }
+
+    fn address(&self, root: &Path) -> String {
+        let remote = self.branch.as_ref().and_then(|branch| self.settings.get(&format!("branch.{branch}.remote")));
+        let address = self.settings.get(&format!("remote.{}.url", remote.map_or("origin", String::as_str)));
+        let root = root.to_string_lossy();
+        address.map_or(root.to_string(), |address| url::resolve(address, &root))
+    }
+}
+
+/// What a relative submodule address starts from: the project's remote, or else its folder.
+pub fn address(root: &Path) -> Result<String> {
+    Ok(if Git::at(root).exists() { Facts::read(root)? } else { Facts::default() }.address(root))
+}
+
 /// The submodules of the checkout at `root`, as `git submodule update` would see them; none outside a checkout.
 pub fn submodules(root: &Path) -> Result<Vec<Module>> {
     if !Git::at(root).exists() {
         return Ok(Vec::new());
     }
     let mut modules = modules::in_folder(root)?;
-    // libgit2 needs no child process, but lacks some of git's formats: reftables, sparse indexes, partial clones.
-    let facts = read_with_libgit2(root).or_else(|_| read_with_git(root))?;
+    let facts = Facts::read(root)?;
     let setting = |name: String| facts.settings.get(&name).cloned();
-    let remote = facts.branch.as_ref().and_then(|branch| setting(format!("branch.{branch}.remote")));
-    let root = root.to_string_lossy();
-    let base = setting(format!("remote.{}.url", remote.as_deref().unwrap_or("origin")));
-    let base = base.map_or(root.to_string(), |base| url::resolve(&base, &root));
+    let base = facts.address(root);
     for module in &mut modules {
         module.commit = facts.gitlinks.get(&module.path).cloned();
         module.url =

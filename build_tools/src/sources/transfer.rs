@@ -22,7 +22,7 @@ impl<'a> Route<'a> {
     pub fn choose(session: &'a Session, task: &'a str, git: &Git, origin: &str, pin: &Pin, depth: u32) -> Result<Self> {
         let mirror = session.options.mirror.as_ref().map(|dir| Git::bare(&url::mirror_path(dir, &pin.url)));
         let usable = match &mirror {
-            Some(mirror) => mirror.exists() && (depth == 1 || !mirror.is_shallow()) && mirror.has(&pin.commit)?,
+            Some(mirror) => mirror.exists() && mirror.has_history(&pin.commit, depth)?,
             None => false,
         };
         let Some(mirror) = mirror.filter(|_| usable) else { return Ok(Route::direct(session, task, git, pin)) };

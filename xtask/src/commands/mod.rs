@@ -2,7 +2,12 @@
 
 mod artifact;
 mod fetch;
+mod manifest;
+mod mirror;
+mod patches;
+mod pin;
 mod plan;
+mod status;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -16,6 +21,16 @@ pub enum Command {
     Plan(plan::Args),
     /// Put a selection's sources at their pins, patched
     Fetch(fetch::Args),
+    /// Show how each source compares with its pin
+    Status(status::Args),
+    /// Move a source's pin, and apply its patches again
+    Pin(pin::Args),
+    /// Save a source's commits as patches
+    Patches(patches::Args),
+    /// Fill a folder with a selection's sources, for fetching offline
+    Mirror(mirror::Args),
+    /// Write TheRock's source manifest, or compare two
+    Manifest(manifest::Args),
     /// Split, pack, unpack and compare artifacts in TheRock's format
     Artifact(artifact::Args),
 }
@@ -25,6 +40,11 @@ impl Command {
         match self {
             Command::Artifact(args) => artifact::run(args, global, ui),
             Command::Fetch(args) => fetch::run(args, global, ui),
+            Command::Status(args) => status::run(args, global, ui),
+            Command::Pin(args) => pin::run(args, global, ui),
+            Command::Patches(args) => patches::run(args, global, ui),
+            Command::Mirror(args) => mirror::run(args, global, ui),
+            Command::Manifest(args) => manifest::run(args, global, ui),
             Command::Plan(args) => plan::run(args, global, ui),
         }
     }

@@ -1,0 +1,90 @@
+//! Fills a folder with bare repositories, in TheRock's layout, and tarballs, from which a plan can be fetched offline.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::git::{Git, short};
+use super::locate::{self, Pin, Tree, Upstream};
+use super::session::{self, FailureKind, Session};
+use super::transfer::{PIN_REFS, Route};
+use super::{FULL_HISTORY, FetchOptions, download, modules, url};
+use crate::plan::Plan;
+use crate::project::Project;
+use crate::project::channels::Tarball;
+use crate::report::Report;
+use crate::{archive, files};
+
+/// Adds the plan's sources to the mirror `dir`, and updates its repositories. Nothing is removed.
+pub fn fill(project: &Project, plan: &Plan, dir: &Path, options: &FetchOptions, report: &dyn Report) -> Result<()> {
+    let options = &FetchOptions { mirror: Some(dir.to_owned()), ..options.clone() };
+    let session = Session { project, channel: &plan.channel, options, report };
+    files::create_dir(dir)?;
+    add_all(&session, dir, &locate::locate(&session, &plan.sources())?.trees)
+}
+
+fn add_all(session: &Session, dir: &Path, trees: &[Tree]) -> Result<()> {
+    session.for_each(&trees.iter().collect::<Vec<_>>(), |tree| {
+        let outcome = match &tree.upstream {
+            Upstream::Tarball(tarball) => add_tarball(session, dir, tree, tarball),
+            Upstream::Git(pin) => add_repository(session, dir, tree, pin),
+        };
+        session.report.done(&tree.name, outcome.as_deref().unwrap_or("failed"));
+        outcome?;
+        let Upstream::Git(pin) = &tree.upstream else { return Ok(()) };
+        let modules = modules::at_commit(&Git::bare(&url::mirror_path(dir, &pin.url)), &pin.commit)?;
+        add_all(session, dir, &locate::nested(session, tree, pin, modules))
+    })
+}
+
+fn add_tarball(session: &Session, dir: &Path, tree: &Tree, tarball: &Tarball) -> Result<String> {
+    let (found, wanted) = (download::obtain(session, &tree.name, tarball)?, download::stored_path(dir, tarball));
+    if found != wanted {
+        let mut copy = files::temp_beside(&wanted)?;
+        let copied = File::open(&found).and_then(|mut from| std::io::copy(&mut from, &mut copy));
+        let copied = copied.and_then(|_| copy.persist(&wanted).map_err(|error| error.error));
+        copied.map_err(|error| archive::write_error(wanted.display(), error))?;
+    }
+    Ok(format!("mirrored {}", tarball.file))
+}
+
+fn add_repository(session: &Session, dir: &Path, tree: &Tree, pin: &Pin) -> Result<String> {
+    let path = url::mirror_path(dir, &pin.url);
+    let _lock = files::lock(&path.with_extension("git.lock"), session.report)?;
+    let (mirror, staged) = (Git::bare(&path), path.with_extension("git.partial"));
+    let before = mirror.packed_bytes();
+    let depth = session.options.depth.unwrap_or(FULL_HISTORY);
+    let updated = if mirror.exists() {
+        // Left by a kill; our lock shows that no other `mirror` is at work.
+        files::remove(&path.join("shallow.lock"))?;
+        update(session, tree, pin, &mirror, if mirror.is_shallow() { depth } else { FULL_HISTORY })
+    } else {
+        files::remove(&staged)?;
+        let git = Git::init(&staged, true, &pin.commit)?;
+        git.configure(&[("uploadpack.allowFilter", "true"), ("uploadpack.allowAnySHA1InWant", "true")])?;
+        let created = update(session, tree, pin, &git, depth).and_then(|()| session::move_in(&staged, &path));
+        files::remove(&staged)?;
+        created
+    };
+    updated.with_context(|| format!("cannot mirror {}", url::shown(&pin.url)))?;
+    let received = session::size_text(mirror.packed_bytes().saturating_sub(before));
+    Ok(format!("mirrored {}, {received} received", short(&pin.commit)))
+}
+
+fn update(session: &Session, tree: &Tree, pin: &Pin, git: &Git, depth: u32) -> Result<()> {
+    if session.options.offline {
+        return git.has(&pin.commit)?.then_some(()).ok_or_else(|| FailureKind::Final.error("--offline is set"));
+    }
+    git.configure(&[("remote.origin.url", &pin.url)])?;
+    let route = Route::direct(session, &tree.name, git, pin);
+    if depth == FULL_HISTORY {
+        session.report.step(&tree.name, &format!("fetching all of {}", url::shown(&pin.url)));
+        route.fetch(depth, None, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
+    }
+    if !git.has_history(&pin.commit, depth)? {
+        route.obtain(pin, depth, None)?;
+    }
+    // The pin outlives a branch that is rewritten.
+    git.read(&["update-ref", &format!("{PIN_REFS}/{}", pin.commit), &pin.commit]).map(drop)
+}

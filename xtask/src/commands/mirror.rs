@@ -1,0 +1,29 @@
+//! `mirror`
+
+use anyhow::Result;
+use build_tools::names::usage;
+use build_tools::sources::mirror;
+
+use crate::fetch_flags::FetchFlags;
+use crate::global::Global;
+use crate::select::{self, Select};
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Repositories get their whole history, unless --depth is given.\n\n\
+                        Example:\n  rockwright mirror --debug-tools --mirror /srv/mirror")]
+pub struct Args {
+    #[command(flatten)]
+    select: Select,
+    #[command(flatten)]
+    fetch: FetchFlags,
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
+    let options = args.fetch.options(global)?;
+    let dir = options.mirror.as_ref().ok_or_else(|| usage("name the folder to fill with --mirror DIR"))?;
+    let project = global.project()?;
+    let plan = args.select.plan(&project)?;
+    select::report_skips(&plan, ui);
+    mirror::fill(&project, &plan, dir, &options, ui)
+}
