@@ -4,6 +4,7 @@
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
+mod source_sets;
 mod topologies;
 
 use std::path::PathBuf;

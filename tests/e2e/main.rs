@@ -3,4 +3,15 @@
 
 mod support;
 
+mod fetch;
+mod fetch_edits;
+mod fetch_fixture;
+mod fetch_network;
+mod fetch_servers;
+mod fetch_tarballs;
+mod fetch_therock;
+mod manifest;
+mod mirror;
+mod patches;
+mod pin;
 mod plan;

@@ -1,0 +1,80 @@
+//! A developer's work in a source is never lost.
+
+use crate::fetch_fixture::{Fixture, GDB};
+
+const WORK: &str = "echo c > committed; git add committed; git commit -qm 'My commit'
+                    echo staged > main.c; git add main.c; echo edit > main.c; echo notes > notes.txt";
+
+#[test]
+fn work_is_left_alone_then_stops_a_move_and_force_saves_it() {
+    let f = Fixture::new();
+    f.run("fetch gdb").ok();
+    f.inside(GDB, WORK);
+    let look = || f.inside(GDB, "git rev-parse HEAD; git status --porcelain; cat main.c");
+    let before = look();
+    assert_eq!(f.run("fetch gdb --quiet").ok().stderr, "");
+    f.run("fetch gdb --depth 2").ok();
+    assert_eq!(f.state("gdb"), "modified");
+
+    let pin = f.advance_gdb();
+    f.run("fetch gdb").exits(1).says("changed   main.c").says("untracked notes.txt").says(" My commit").says("--force");
+    assert_eq!(look(), before);
+
+    let forced = f.run("fetch gdb --force").ok();
+    assert_eq!((f.head(GDB), f.inside(GDB, "ls"), f.state("gdb")), (pin, "main.c\nversion".into(), "at pin".into()));
+    f.sh(forced.stderr.lines().find_map(|line| line.strip_prefix("  to get it back: ")).unwrap());
+    assert_eq!(f.inside(GDB, "cat committed main.c notes.txt; git show HEAD~:main.c"), "c\nedit\nnotes\nstaged");
+}
+
+#[test]
+fn a_clean_checkout_follows_the_pin_both_ways_and_keeps_ignored_files() {
+    let f = Fixture::new();
+    let first = f.pin(GDB);
+    f.run("fetch gdb --full-history").ok();
+    f.write("tools/gdb/source/.git/info/exclude", "*.o\n").write("tools/gdb/source/main.o", "mine");
+    for pin in [f.advance_gdb(), first] {
+        f.set_pin(GDB, &pin);
+        assert_eq!(f.state("gdb"), "outdated");
+        f.run("fetch gdb").ok();
+        assert_eq!(f.head(GDB), pin);
+    }
+    f.upstream("gdb", "echo theirs > main.o; git add -A; git commit -qm Object");
+    f.advance_gdb();
+    f.run("fetch gdb").exits(1).says("main.o");
+    f.run("fetch gdb");
+    assert_eq!(f.read("tools/gdb/source/main.o"), "mine");
+}
+
+#[test]
+fn a_checkout_that_git_made_is_adopted_with_its_work() {
+    let f = Fixture::new();
+    f.sh("git config submodule.gdb.url $PWD/../remotes/org/gdb.git; git submodule update -q --init --checkout tools/gdb/source");
+    f.inside(GDB, WORK);
+    let head = f.head(GDB);
+    f.run("fetch gdb --offline").ok();
+    assert_eq!((f.head(GDB), f.read("tools/gdb/source/main.c")), (head, "edit\n".to_owned()));
+    f.advance_gdb();
+    f.run("fetch gdb --offline").exits(1).says("My commit");
+}
+
+#[test]
+fn commits_that_were_rebased_onto_the_new_pin_stay() {
+    let f = Fixture::new();
+    f.run("fetch gdb").ok();
+    let old = f.pin(GDB);
+    f.inside(GDB, "echo c > committed; git add committed; git commit -qm 'My commit'");
+    let new = f.advance_gdb();
+    f.run("fetch gdb").exits(1).says("patches save");
+    f.inside(GDB, &format!("git rebase -q --onto {new} {old}"));
+    f.run("fetch gdb").ok();
+    assert_eq!(f.inside(GDB, "cat version committed"), "3\nc");
+}
+
+#[test]
+fn files_that_are_no_checkout_are_only_moved_aside_by_force() {
+    let f = Fixture::new();
+    f.write("tools/gdb/source/notes.txt", "mine");
+    f.run("fetch gdb").exits(1).says("is not a git checkout").says("--source gdb=");
+    f.run("fetch gdb --force").ok().says("saved in sources/.saved/gdb-1");
+    assert_eq!((f.read("sources/.saved/gdb-1/notes.txt"), f.head(GDB)), ("mine".to_owned(), f.pin(GDB)));
+}
