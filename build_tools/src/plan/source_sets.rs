@@ -119,7 +119,9 @@ fn of_stage<'a>(topology: &'a Topology, stage: &str) -> impl Iterator<Item = &'a
 /// The sources of the sets that `platform` has, each once.
 fn members<'a>(topology: &Topology, sets: impl Iterator<Item = &'a String>, platform: Platform) -> Vec<String> {
     let sets = sets.filter(|set| is_available(topology, set, platform)).map(|set| &topology.source_sets[set]);
-    sets.flat_map(SourceSet::sources).collect::<IndexSet<_>>().into_iter().cloned().collect()
+    // A submodule is of no use where the component of its name cannot be built.
+    let is_of_use = |name: &&String| topology.artifacts.get(*name).is_none_or(|artifact| artifact.supports(platform));
+    sets.flat_map(SourceSet::sources).filter(is_of_use).collect::<IndexSet<_>>().into_iter().cloned().collect()
 }
 
 /// A set is also of no use where nothing in the group of its name can be built, as with the debug tools on Windows.
