@@ -83,6 +83,16 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }
 
+/// Like [`rename`], but also from another file system.
+pub fn move_file(from: &Path, to: &Path) -> Result<()> {
+    rename(from, to).or_else(|_| {
+        let copy = temp_beside(to)?.into_temp_path();
+        fs::copy(from, &copy).with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
+        copy.persist(to)?;
+        remove(from)
+    })
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }

@@ -3,6 +3,12 @@
 
 mod support;
 
+mod artifact_pack;
+mod artifact_populate;
+mod artifact_random;
+mod artifact_safety;
+mod artifact_split;
+mod artifact_support;
 mod fetch;
 mod fetch_edits;
 mod fetch_fixture;

@@ -1,5 +1,6 @@
 //! The command line: flags in, library calls, output.
 
+mod build_flags;
 mod commands;
 mod fetch_flags;
 mod global;
@@ -28,6 +29,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if let Some(code) = build_tools::build::play_part() {
+        return code;
+    }
     let cli = Cli::parse();
     let ui = Ui::new(&cli.global);
     match run(cli, &ui) {

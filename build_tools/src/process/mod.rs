@@ -2,11 +2,11 @@
 
 mod interrupt;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -159,6 +159,19 @@ impl<'a> Cmd<'a> {
             _ => Ok(()),
         }
     }
+}
+
+/// For a wrapper that is itself inside a build: runs `words` with our streams and group, and gives its exit code.
+pub fn run_in_place(words: &[OsString]) -> Result<ExitCode> {
+    let (program, args) = words.split_first().context("no command is given")?;
+    let status = Command::new(program).args(args).status();
+    let status = status.with_context(|| format!("cannot run `{}`", program.display()))?;
+    Ok(exit_code(status))
+}
+
+/// What a shell would report for `status`.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(os::fatal_signal(status).map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
 fn last_line(path: &Path) -> std::io::Result<String> {

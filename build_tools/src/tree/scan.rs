@@ -80,8 +80,17 @@ struct Walk<'a> {
 impl Folder {
     /// An absent folder is empty. `index_file` remembers digests between runs, and may be lost at any time.
     pub fn scan(root: &Path, rules: Rules, index_file: Option<&Path>) -> Result<Folder> {
+        let known = index_file.and_then(|file| files::read_packed(file, INDEX_FORMAT).ok()?);
+        Folder::scan_knowing(root, rules, index_file, known.unwrap_or_default())
+    }
+
+    /// Reads the folder again, exactly, after it was changed from outside.
+    pub fn rescan(self) -> Result<Folder> {
+        Folder::scan_knowing(&self.root, Rules::Exact, self.index_file.as_deref(), self.index)
+    }
+
+    fn scan_knowing(root: &Path, rules: Rules, index_file: Option<&Path>, known: Index) -> Result<Folder> {
         let start = SystemTime::now();
-        let known: Index = index_file.and_then(|file| files::read_packed(file, INDEX_FORMAT).ok()?).unwrap_or_default();
         let mut found = match fs::canonicalize(root) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             real_root => {

@@ -1,12 +1,14 @@
 //! A module per command.
 
 mod artifact;
+mod build;
 mod fetch;
 mod manifest;
 mod mirror;
 mod patches;
 mod pin;
 mod plan;
+mod python;
 mod status;
 
 use anyhow::Result;
@@ -31,6 +33,10 @@ pub enum Command {
     Mirror(mirror::Args),
     /// Write TheRock's source manifest, or compare two
     Manifest(manifest::Args),
+    /// Fetch what is missing, build, pack, and merge into the dist folder
+    Build(build::Args),
+    /// Show whether Pythons can be embedded
+    Python(python::Args),
     /// Split, pack, unpack and compare artifacts in TheRock's format
     Artifact(artifact::Args),
 }
@@ -39,6 +45,8 @@ impl Command {
     pub fn run(self, global: &Global, ui: &Ui) -> Result<()> {
         match self {
             Command::Artifact(args) => artifact::run(args, global, ui),
+            Command::Build(args) => build::run(args, global, ui),
+            Command::Python(args) => python::run(args, ui),
             Command::Fetch(args) => fetch::run(args, global, ui),
             Command::Status(args) => status::run(args, global, ui),
             Command::Pin(args) => pin::run(args, global, ui),
