@@ -58,6 +58,9 @@ fn a_monorepo_gives_only_the_needed_folders_and_widens_around_edits() {
     f.run("pin lib --sources monorepo --force").ok();
     assert_eq!(f.inside(dir, "cat version projects/gdb/name projects/lib/name"), "3\ngdb\nlib");
     assert!(f.git.take_bytes() < 50_000);
+    f.inside(dir, "git sparse-checkout set projects/lib");
+    f.run("fetch --sources monorepo").exits(1).says("`fetch --force` brings it back");
+    f.run("fetch --sources monorepo --force").ok();
     f.edit("features/sources.toml", "projects/gdb", "projects/gbd");
     f.run("fetch --sources monorepo").exits(1).says("gdb: there is no folder");
 }

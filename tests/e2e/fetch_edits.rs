@@ -41,7 +41,7 @@ fn a_clean_checkout_follows_the_pin_both_ways_and_keeps_ignored_files() {
     f.upstream("gdb", "echo theirs > main.o; git add -A; git commit -qm Object");
     f.advance_gdb();
     f.run("fetch gdb").exits(1).says("main.o");
-    f.run("fetch gdb");
+    f.run("fetch gdb --force").exits(1);
     assert_eq!(f.read("tools/gdb/source/main.o"), "mine");
 }
 
@@ -77,4 +77,18 @@ fn files_that_are_no_checkout_are_only_moved_aside_by_force() {
     f.run("fetch gdb").exits(1).says("is not a git checkout").says("--source gdb=");
     f.run("fetch gdb --force").ok().says("saved in sources/.saved/gdb-1");
     assert_eq!((f.read("sources/.saved/gdb-1/notes.txt"), f.head(GDB)), ("mine".to_owned(), f.pin(GDB)));
+}
+
+#[test]
+fn build_fetches_what_is_missing_and_then_builds_edits_without_a_word() {
+    let f = Fixture::new();
+    let script = "printf 'cmake_minimum_required(VERSION 3.10)\\nproject(gdb NONE)\\ninstall(FILES main.c DESTINATION share)\\n' \
+                  > CMakeLists.txt; git add -A; git commit -qm Build";
+    f.upstream("gdb", script);
+    f.advance_gdb();
+    f.run("build gdb").ok().says("fetching");
+    f.inside(GDB, WORK);
+    f.run("build gdb").ok().never_says("fetch");
+    assert_eq!(f.read("build/dist/rocm/share/main.c"), "edit\n");
+    assert_eq!(f.git.take_requests(), ["org/gdb.git"]);
 }

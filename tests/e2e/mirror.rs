@@ -63,3 +63,13 @@ fn a_shallow_mirror_holds_only_the_pins_and_a_partial_clone_widens_from_a_mirror
     f.run("fetch gdb --sources monorepo --offline --mirror ../mirror").ok();
     assert_eq!(f.read("sources/monorepo/mono/projects/gdb/name"), "gdb\n");
 }
+
+#[test]
+fn a_damaged_mirror_is_named_and_bypassed() {
+    let f = Fixture::new();
+    f.sh("git clone -q --no-hardlinks ../remotes/org/gdb.git ../mirror/org/gdb.git");
+    f.inside("../mirror/org/gdb.git", "rm -f .git/objects/$(git rev-parse HEAD:main.c | sed 's|..|&/|')");
+    f.run("fetch gdb --mirror ../mirror --retries 0 --offline").exits(1).says("the mirror is damaged");
+    f.run("fetch gdb --mirror ../mirror --retries 0").ok().says("the mirror is damaged");
+    assert_eq!(f.head(GDB), f.pin(GDB));
+}

@@ -129,10 +129,10 @@ fn clone(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path, may_filter: 
         ("index.sparse", "false"),
     ])?;
     let depth = session.options.depth.unwrap_or(1);
-    let route = Route::choose(session, &tree.name, &git, &pin.url, pin, depth)?;
+    let mut route = Route::choose(session, &tree.name, &git, &pin.url, pin, depth)?;
     // From a mirror we take every file of the commit, so that widening works once the mirror is gone.
-    let filter = (may_filter && !pin.folders.is_empty() && !route.via_mirror).then_some("blob:none");
-    route.obtain(pin, depth, filter)?;
+    let filter = (may_filter && !pin.folders.is_empty() && !route.via_mirror()).then_some("blob:none");
+    route.obtain_or_bypass(pin, depth, filter)?;
     if !pin.folders.is_empty() {
         git.read(&["sparse-checkout", "init", "--cone"])?;
         select_folders(&route, "set", &pin.folders)?;
@@ -159,11 +159,11 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
     let had = if git.is_shallow() || head.is_none() { record.depth.max(1) } else { FULL_HISTORY };
     let depth = had.max(session.options.depth.unwrap_or(1));
     let origin = origin(&git, &record, pin)?;
-    let route = Route::choose(session, &tree.name, &git, &origin, pin, depth)?;
+    let mut route = Route::choose(session, &tree.name, &git, &origin, pin, depth)?;
     if depth > had || !git.has(&pin.commit)? {
         let settled = record.clone();
         record.begin(&git, settled.unfinished.clone().unwrap_or(Step::Fetching))?;
-        let fetched = route.obtain(pin, depth, None);
+        let fetched = route.obtain_or_bypass(pin, depth, None);
         record = settled;
         record.write(&git)?;
         fetched?;
@@ -189,6 +189,11 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
     }
     record.begin(&git, Step::Finishing)?;
 
+    if !pin.folders.is_empty() {
+        // The developer may have chosen folders too.
+        let listing = git.setting("core.quotePath=false".to_owned()).ask(&["sparse-checkout", "list"])?;
+        record.folders = listing.unwrap_or_default().lines().map(str::to_owned).collect();
+    }
     let folders = locate::widen(&record.folders, &pin.folders);
     if folders != record.folders {
         session.report.step(&tree.name, "widening the checkout");

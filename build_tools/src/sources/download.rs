@@ -41,7 +41,6 @@ pub fn obtain(session: &Session, task: &str, tarball: &Tarball) -> Result<PathBu
     }
     let cached = stored_path(&files::cache_dir()?, tarball);
     let beside = |suffix: &str| cached.with_file_name(format!("{}.{suffix}", tarball.file));
-    let _lock = files::lock(&beside("lock"), session.report)?;
     if check(&cached, tarball).is_ok() {
         return Ok(cached);
     }
@@ -52,6 +51,11 @@ pub fn obtain(session: &Session, task: &str, tarball: &Tarball) -> Result<PathBu
         tarball.file
     );
 
+    let _lock = files::lock(&beside("lock"), session.report)?;
+    // Another process may have downloaded it while we waited.
+    if check(&cached, tarball).is_ok() {
+        return Ok(cached);
+    }
     let in_debian = tarball.debian_package.as_ref().map(|package| debian::places(package, &tarball.file));
     let in_debian = in_debian.transpose()?.unwrap_or_default();
     if in_debian.is_empty() && tarball.debian_package.is_some() {

@@ -53,8 +53,9 @@ impl Git {
         git.env("GIT_CEILING_DIRECTORIES", dir.parent().unwrap_or(dir))
     }
 
+    /// An ordinary clone serves as well.
     pub fn bare(dir: &Path) -> Git {
-        Git::at(dir).env("GIT_DIR", dir)
+        if dir.join(".git").exists() { Git::at(dir) } else { Git::at(dir).env("GIT_DIR", dir) }
     }
 
     /// Creates a repository that libgit2 can read and that can hold `commit`.

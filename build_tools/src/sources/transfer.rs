@@ -14,7 +14,8 @@ pub const PIN_REFS: &str = "refs/rockwright/pins";
 /// How the remote `origin` of one repository is reached.
 pub struct Route<'a> {
     pub link: Link<'a>,
-    pub via_mirror: bool,
+    /// On a route through the mirror, the route that avoids it.
+    bypass: Option<Box<Route<'a>>>,
 }
 
 impl<'a> Route<'a> {
@@ -25,11 +26,12 @@ impl<'a> Route<'a> {
             Some(mirror) => mirror.exists() && mirror.has_history(&pin.commit, depth)?,
             None => false,
         };
-        let Some(mirror) = mirror.filter(|_| usable) else { return Ok(Route::direct(session, task, git, pin)) };
+        let direct = Route::direct(session, task, git, pin);
+        let Some(mirror) = mirror.filter(|_| usable) else { return Ok(direct) };
         // Objects are copied and `origin` keeps its address, so the mirror can go away afterwards.
         let git = git.setting(format!("url.{}.insteadOf={origin}", url::of_file(&mirror.dir)));
         let git = git.setting("protocol.version=2".to_owned()).env("GIT_ALLOW_PROTOCOL", "file");
-        Ok(Route { link: Link { session, task, git, partial: false }, via_mirror: true })
+        Ok(Route { link: Link { session, task, git, partial: false }, bypass: Some(Box::new(direct)) })
     }
 
     pub fn direct(session: &'a Session, task: &'a str, git: &Git, pin: &Pin) -> Self {
@@ -39,7 +41,25 @@ impl<'a> Route<'a> {
             (false, true) => git.env("GIT_PROTOCOL_FROM_USER", "0"),
             (false, false) => git.clone(),
         };
-        Route { link: Link { session, task, git, partial: !pin.folders.is_empty() }, via_mirror: false }
+        Route { link: Link { session, task, git, partial: !pin.folders.is_empty() }, bypass: None }
+    }
+
+    pub fn via_mirror(&self) -> bool {
+        self.bypass.is_some()
+    }
+
+    /// Like [`Route::obtain`], but turns to the remote for good when the mirror fails.
+    pub fn obtain_or_bypass(&mut self, pin: &Pin, depth: u32, filter: Option<&str>) -> Result<()> {
+        let Err(error) = self.obtain(pin, depth, filter) else { return Ok(()) };
+        let Link { session, task, .. } = self.link;
+        let Some(direct) = self.bypass.take().filter(|_| FailureKind::of(&error).is_some()) else { return Err(error) };
+        let error = error.context("the mirror is damaged or unreadable; delete its copy and run `mirror` again");
+        if session.options.offline {
+            return Err(error);
+        }
+        session.report.warn(&format!("{task}: {error:#}"));
+        *self = *direct;
+        self.obtain(pin, depth, filter)
     }
 
     /// Fetches the pin with at least `depth` commits of history. A `filter` needs a server that serves by hash; other
@@ -47,10 +67,10 @@ impl<'a> Route<'a> {
     pub fn obtain(&self, pin: &Pin, depth: u32, filter: Option<&str>) -> Result<()> {
         let Link { session, task, git, .. } = &self.link;
         let commit = &pin.commit;
-        if session.options.offline && !self.via_mirror {
+        if session.options.offline && !self.via_mirror() {
             return Err(FailureKind::Final.error("--offline is set, and no mirror holds it"));
         }
-        let place = if self.via_mirror { "the mirror".to_owned() } else { url::shown(&pin.url) };
+        let place = if self.via_mirror() { "the mirror".to_owned() } else { url::shown(&pin.url) };
         session.report.step(task, &format!("fetching {} from {place}", short(commit)));
         match self.fetch(depth, filter, &[&format!("+{commit}:{PIN_REFS}/{commit}")]) {
             Err(error) if FailureKind::of(&error) == Some(FailureKind::Refused) && filter.is_none() => {}
