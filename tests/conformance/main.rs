@@ -5,6 +5,7 @@
 mod support;
 
 mod descriptors;
+mod source_sets;
 mod topologies;
 
 use std::path::PathBuf;

@@ -6,6 +6,7 @@ mod fetch_flags;
 mod global;
 mod last_build;
 mod select;
+mod source_set_flags;
 mod ui;
 
 use std::process::ExitCode;

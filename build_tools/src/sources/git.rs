@@ -53,8 +53,9 @@ impl Git {
         git.env("GIT_CEILING_DIRECTORIES", dir.parent().unwrap_or(dir))
     }
 
+    /// An ordinary clone serves as well.
     pub fn bare(dir: &Path) -> Git {
-        Git::at(dir).env("GIT_DIR", dir)
+        if dir.join(".git").exists() { Git::at(dir) } else { Git::at(dir).env("GIT_DIR", dir) }
     }
 
     /// Creates a repository that libgit2 can read and that can hold `commit`.
@@ -115,6 +116,16 @@ impl Git {
     /// Whether `commit` is here, with its history as far as the repository claims to have it.
     pub fn has(&self, commit: &str) -> Result<bool> {
         Ok(self.ask(&["rev-list", "--quiet", &format!("{commit}^{{commit}}"), "--not", "--all"])?.is_some())
+    }
+
+    /// Whether `commit` is here with at least `depth` commits of history.
+    pub fn has_history(&self, commit: &str, depth: u32) -> Result<bool> {
+        if depth == 1 || !self.is_shallow() {
+            return self.has(commit);
+        }
+        let count =
+            self.ask(&["rev-list", "--count", "--first-parent", &format!("--max-count={depth}"), commit, "--"])?;
+        Ok(count == Some(depth.to_string()))
     }
 
     pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {

@@ -6,9 +6,14 @@ mod cache;
 mod clean;
 mod explain;
 mod fetch;
+mod manifest;
+mod mirror;
+mod patches;
+mod pin;
 mod plan;
 mod python;
 mod shell;
+mod status;
 
 use std::process::ExitCode;
 
@@ -24,6 +29,16 @@ pub enum Command {
     Plan(plan::Args),
     /// Put a selection's sources at their pins, patched
     Fetch(fetch::Args),
+    /// Show how each source compares with its pin
+    Status(status::Args),
+    /// Move a source's pin, and apply its patches again
+    Pin(pin::Args),
+    /// Save a source's commits as patches
+    Patches(patches::Args),
+    /// Fill a folder with a selection's sources, for fetching offline
+    Mirror(mirror::Args),
+    /// Write TheRock's source manifest, or compare two
+    Manifest(manifest::Args),
     /// Fetch what is missing, build, pack, and merge into the dist folder
     Build(Box<build::Args>),
     /// Say which inputs of a component changed since it was last built
@@ -51,6 +66,11 @@ impl Command {
             Command::Shell(args) => return shell::run(args, global, ui),
             Command::Python(args) => python::run(args, ui),
             Command::Fetch(args) => fetch::run(args, global, ui),
+            Command::Status(args) => status::run(args, global, ui),
+            Command::Pin(args) => pin::run(args, global, ui),
+            Command::Patches(args) => patches::run(args, global, ui),
+            Command::Mirror(args) => mirror::run(args, global, ui),
+            Command::Manifest(args) => manifest::run(args, global, ui),
             Command::Plan(args) => plan::run(args, global, ui),
         };
         done.map(|()| ExitCode::SUCCESS)
