@@ -5,6 +5,7 @@
 mod support;
 
 mod descriptors;
+mod sample_project;
 mod source_sets;
 mod topologies;
 

@@ -99,10 +99,6 @@ impl Fixture {
         self.sh(&format!("git --git-dir {dir}/.git rev-parse HEAD"))
     }
 
-    pub fn append(&self, file: &str, text: &str) {
-        self.write(file, self.read(file) + text);
-    }
-
     /// Adds the channel `monorepo`, whose `bulk` folder no source needs, and gives its pin.
     pub fn add_monorepo(&self) -> String {
         let commit = self.remote(

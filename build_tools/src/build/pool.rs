@@ -127,3 +127,25 @@ impl Drop for Slot<'_> {
         self.0.shared.settle(state);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_freed_slot_goes_to_the_highest_priority() {
+        let pool = Pool::new(Some(1), &crate::report::Silent).unwrap();
+        let served = Mutex::new(Vec::new());
+        std::thread::scope(|scope| {
+            let _held = pool.slot(0, || Ok(())).unwrap();
+            for priority in [1, 9, 5] {
+                let (pool, served) = (&pool, &served);
+                scope.spawn(move || pool.slot(priority, || Ok(())).map(|_slot| served.lock().unwrap().push(priority)));
+            }
+            while pool.shared.lock().waiting.len() < 3 {
+                std::thread::yield_now();
+            }
+        });
+        assert_eq!(served.into_inner().unwrap(), [9, 5, 1]);
+    }
+}

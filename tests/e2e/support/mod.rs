@@ -2,6 +2,8 @@
 // Each test target uses its own part of this module.
 #![allow(dead_code)]
 
+pub mod projects;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
