@@ -4,7 +4,7 @@ use build_tools::names;
 use build_tools::plan::source_sets::{INCLUDE_SWITCHES, SetChoice};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 pub struct SourceSetFlags {
     /// In TheRock's checkout, also take these source sets; its --[no-]include-* switches work too
     #[arg(long, value_name = "SET", num_args = 1..)]
@@ -29,6 +29,7 @@ impl SourceSetFlags {
 }
 
 /// The X of each `--no-include-X` that no later `--include-X` takes back.
+#[derive(Default, PartialEq)]
 struct Excluded(Vec<&'static str>);
 
 impl Args for Excluded {
