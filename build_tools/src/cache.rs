@@ -47,7 +47,7 @@ impl Cache {
         self.dir.join("objects").join(digest.to_string())
     }
 
-    /// Writers share this lock and the collector takes it alone, so no object goes before its entry is written.
+    /// Readers and writers share this lock and the collector takes it alone, so no object goes while it is in use.
     fn lock_file(&self) -> Result<File> {
         files::create_dir(&self.dir)?;
         Ok(File::options().create(true).append(true).open(self.dir.join("lock"))?)
@@ -84,6 +84,8 @@ impl Cache {
     /// Makes `dest` a checked copy of the tree stored under `key`, if there is an intact one.
     pub fn restore(&self, key: Digest, dest: &Path, report: &dyn Report) -> Result<Option<Folder>> {
         let entry = self.entry(key);
+        // A cache that we may only read has no lock for us.
+        let _lock = self.lock_file().and_then(|lock| Ok(lock.lock_shared().map(|()| lock)?));
         if !entry.exists() {
             return Ok(None);
         }

@@ -85,7 +85,7 @@ fn files_that_a_user_adds_or_edits_in_dist_are_never_lost_without_force() {
 
     sandbox.run("clean speak").ok();
     assert_eq!(sandbox.sh("find build -name '*speak*'"), "");
-    assert_eq!(sandbox.build("").outcomes(), "speak=built words=fresh");
+    assert_eq!(sandbox.build("").outcomes(), "speak=restored words=fresh");
     sandbox.run("clean").ok();
     assert_eq!(sandbox.sh("find build -type f ! -name '.*'"), notes);
 }

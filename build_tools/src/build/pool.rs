@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -9,12 +10,15 @@ use anyhow::{Context, Result};
 use jobserver::{Acquired, Client, FromEnvErrorKind, HelperThread};
 
 use crate::host::resources;
+use crate::os;
 use crate::process::Cmd;
 use crate::report::Report;
 
 pub struct Pool {
     pub jobs: usize,
     client: Client,
+    /// A parent's named pipe, opened for children, and the MAKEFLAGS that announce it.
+    reopened: Option<(File, String)>,
     fetcher: HelperThread,
     shared: Arc<Shared>,
 }
@@ -48,6 +52,15 @@ pub fn inherited() -> Result<Option<Client>, String> {
     }
 }
 
+/// make 4.4 announces a named pipe, at which make 4.3 stops; both understand an open one.
+fn reopen_named_pipe() -> Option<(File, String)> {
+    let flags = ["CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS"].into_iter().find_map(|name| std::env::var(name).ok())?;
+    let path = flags.rsplit_once("--jobserver-auth=")?.1.strip_prefix("fifo:")?.split(' ').next()?;
+    let pipe = File::options().read(true).write(true).open(path).ok()?;
+    let number = os::share_with_children(&pipe)?;
+    Some((pipe, format!("-j --jobserver-auth={number},{number}")))
+}
+
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
@@ -69,6 +82,7 @@ impl Pool {
             report.warn(&format!("the jobserver in MAKEFLAGS cannot be used ({why}), so {jobs} jobs run at once"));
             None
         });
+        let reopened = parents.as_ref().and_then(|_| reopen_named_pipe());
         let client = parents.map_or_else(|| Client::new(jobs - 1), Ok).context("cannot create a jobserver")?;
         let shared = Arc::new(Shared::default());
         let for_fetcher = Arc::clone(&shared);
@@ -77,7 +91,7 @@ impl Pool {
             state.tokens.extend(token);
             for_fetcher.settle(state);
         })?;
-        Ok(Pool { jobs, client, fetcher, shared })
+        Ok(Pool { jobs, client, reopened, fetcher, shared })
     }
 
     /// Waits for a slot; a higher `priority` is served first. An error of `may_continue` ends the wait.
@@ -107,7 +121,8 @@ impl Pool {
     pub fn share_with<'a>(&self, command: Cmd<'a>) -> Cmd<'a> {
         command.with(|command| {
             self.client.configure_make(command);
-            command
+            let names = ["MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"];
+            command.envs(self.reopened.iter().flat_map(|(_, flags)| names.map(|name| (name, flags))))
         })
     }
 }

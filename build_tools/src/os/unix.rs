@@ -58,6 +58,12 @@ pub fn os_string_from_bytes(bytes: Vec<u8>) -> std::ffi::OsString {
     std::os::unix::ffi::OsStringExt::from_vec(bytes)
 }
 
+/// Keeps `file` open in every child, and gives its number there.
+pub fn share_with_children(file: &fs::File) -> Option<i32> {
+    rustix::io::fcntl_setfd(file, rustix::io::FdFlags::empty()).ok()?;
+    Some(std::os::fd::AsRawFd::as_raw_fd(file))
+}
+
 pub fn is_superuser() -> bool {
     rustix::process::geteuid().is_root()
 }

@@ -48,6 +48,10 @@ pub fn os_string_from_bytes(bytes: Vec<u8>) -> std::ffi::OsString {
     String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
+pub fn share_with_children(_: &std::fs::File) -> Option<i32> {
+    None
+}
+
 pub fn is_superuser() -> bool {
     false
 }

@@ -60,7 +60,7 @@ pub(super) fn set_runpaths(tree: &mut Tree) -> Result<()> {
         }
         // A program may load more of the tree's libraries while it runs.
         let folders: IndexSet<&str> = names.iter().map(|name| tree::split(name).0).collect();
-        if dynamic.soname.is_none() && folders.len() == 1 {
+        if !tree::split(first).1.contains(".so") && folders.len() == 1 {
             dirs.insert("lib".to_owned());
         }
         let pairs = dirs.iter().flat_map(|dir| folders.iter().map(move |folder| tree::relative(folder, dir)));
