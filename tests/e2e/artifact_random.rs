@@ -31,7 +31,7 @@ fn random_name(rng: &mut Rng) -> String {
 fn grow_tree(rng: &mut Rng, root: &Path) {
     fs::create_dir_all(root).unwrap();
     let mut dirs = vec![root.to_owned()];
-    for index in 0..rng.usize(..60) {
+    for index in 0..rng.usize(1..60) {
         let path = rng.choice(&dirs).unwrap().join(random_name(rng));
         if path.symlink_metadata().is_ok() || path.as_os_str().len() > 900 {
             continue;

@@ -117,7 +117,8 @@ impl FileWriter {
             let job = move || batch.iter().try_for_each(|(new, content)| new.write_whole(content));
             self.running.push_back(self.workers.start(job));
         }
-        self.wait_until(2 * self.workers.count())
+        // Each batch holds a chunk in memory.
+        self.wait_until(self.workers.count() + 1)
     }
 
     fn wait_until(&mut self, most_running: usize) -> Result<()> {

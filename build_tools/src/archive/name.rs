@@ -3,14 +3,15 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
 use crate::os;
 
 /// A relative, `/`-separated path with no empty, `.` or `..` part. The empty name is the top folder.
-#[derive(Clone, Default, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Name(OsString);
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Name(Arc<OsStr>);
 
 impl Name {
     /// Drops `.` parts and surplus slashes.
@@ -28,7 +29,7 @@ impl Name {
             }
             name.push(part);
         }
-        Ok(Name(name))
+        Ok(Name(name.into()))
     }
 
     /// The entry of this folder that a directory listing calls `file_name`.
@@ -39,7 +40,7 @@ impl Name {
             name.push("/");
         }
         name.push(file_name);
-        Name(name)
+        Name(name.into())
     }
 
     pub fn join(&self, below: &Name) -> Name {
@@ -47,14 +48,14 @@ impl Name {
     }
 
     pub fn with_suffix(&self, suffix: &str) -> Name {
-        let mut name = self.0.clone();
+        let mut name = self.0.to_os_string();
         name.push(suffix);
-        Name(name)
+        Name(name.into())
     }
 
     /// `None` for the top folder.
     pub fn parent(&self) -> Option<Name> {
-        self.path().parent().map(|parent| Name(parent.into()))
+        self.path().parent().map(|parent| Name(parent.as_os_str().into()))
     }
 
     /// The folders above this name, nearest first, ending with the top.
@@ -64,7 +65,7 @@ impl Name {
 
     /// What follows `base`, if this is `base` or lies beneath it.
     pub fn below(&self, base: &Name) -> Option<Name> {
-        self.path().strip_prefix(base.path()).ok().map(|rest| Name(rest.into()))
+        self.path().strip_prefix(base.path()).ok().map(|rest| Name(rest.as_os_str().into()))
     }
 
     pub fn is_top(&self) -> bool {
@@ -77,6 +78,12 @@ impl Name {
 
     pub fn path(&self) -> &Path {
         Path::new(&self.0)
+    }
+}
+
+impl Default for Name {
+    fn default() -> Name {
+        Name(OsStr::new("").into())
     }
 }
 

@@ -4,7 +4,6 @@
 //! write can pass through one, even where the file system takes two spellings for one name.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -32,11 +31,12 @@ enum Node {
     Dir,
     /// An index into [`Tree::inodes`].
     File(usize),
-    Symlink(OsString),
+    Symlink(Rc<Path>),
 }
 
 struct Inode {
-    path: PathBuf,
+    /// Where it was written; `None` for a rival, which lies in `rivals_dir`.
+    name: Option<Name>,
     executable: bool,
     /// Itself, or an earlier inode that proved equal and stands in for it.
     same_as: usize,
@@ -89,7 +89,7 @@ impl Tree {
         let Member { name, kind, mode, mtime } = member;
         match kind {
             Kind::Dir => self.add_dir(name, origin),
-            Kind::Symlink(target) => self.add_link(name, Node::Symlink(target), origin),
+            Kind::Symlink(target) => self.add_link(name, Node::Symlink(Path::new(&target).into()), origin),
             Kind::Hardlink(target) => self.add_hardlink(name, &target, origin),
             Kind::File { size } => {
                 let mtime = mtime.filter(|_| self.times == Times::Keep);
@@ -138,21 +138,19 @@ impl Tree {
         self.writer.flush()?;
         for Rival { name, inodes, origins } in std::mem::take(&mut self.rivals) {
             let [a, b] = inodes.map(|inode| self.stand_in(inode));
-            let (first, second) = (&self.inodes[a], &self.inodes[b]);
-            if a != b && (first.executable != second.executable || !same_content(&first.path, &second.path)?) {
+            let same_mode = self.inodes[a].executable == self.inodes[b].executable;
+            if a != b && !(same_mode && same_content(&self.path_of(a), &self.path_of(b))?) {
                 return Err(conflict(&name, &origins[0], &origins[1]));
             }
             self.inodes[a.max(b)].same_as = a.min(b);
         }
         let mut copies = 0;
         // Equal files become one, so that each source's hardlinks hold whichever of them supplied a name first.
-        for index in 0..self.inodes.len() {
-            let Inode { path, same_as, .. } = &self.inodes[index];
-            if *same_as != index {
-                files::remove(path)?;
-                if !self.rivals_dir.as_ref().is_some_and(|dir| path.starts_with(dir)) {
-                    copies += self.link_to(index, path).map_err(|error| write_error(path.display(), error))?;
-                }
+        for (index, Inode { name, same_as, .. }) in self.inodes.iter().enumerate() {
+            if let Some(name) = name.as_ref().filter(|_| *same_as != index) {
+                let path = self.path_of(index);
+                files::remove(&path)?;
+                copies += self.link_to(index, &path).map_err(|error| write_error(format_args!("`{name}`"), error))?;
             }
         }
         for name in &self.links {
@@ -160,12 +158,19 @@ impl Tree {
             let path = self.root.join(name.path());
             let made = match &self.nodes[name].0 {
                 Node::File(inode) => self.link_to(*inode, &path).map(|copied| copies += copied),
-                Node::Symlink(target) => os::symlink(Path::new(target), &path),
+                Node::Symlink(target) => os::symlink(target, &path),
                 Node::Dir => Ok(()),
             };
             made.map_err(|error| write_error(format_args!("the link `{name}`"), error))?;
         }
         Ok(copies)
+    }
+
+    fn path_of(&self, inode: usize) -> PathBuf {
+        match &self.inodes[inode].name {
+            Some(name) => self.root.join(name.path()),
+            None => self.rivals_dir.as_ref().map_or(&*self.root, TempDir::path).join(inode.to_string()),
+        }
     }
 
     fn stand_in(&self, mut inode: usize) -> usize {
@@ -177,11 +182,12 @@ impl Tree {
 
     /// Gives 1 if the file system refused a link and the file was copied.
     fn link_to(&self, inode: usize, path: &Path) -> io::Result<usize> {
-        let Inode { path: source, executable, .. } = &self.inodes[self.stand_in(inode)];
+        let inode = self.stand_in(inode);
+        let (source, executable) = (&self.path_of(inode), self.inodes[inode].executable);
         if fs::hard_link(source, path).is_ok() {
             return Ok(0);
         }
-        let (mut source, mut copy) = (File::open(source)?, os::create_new(path, if *executable { 0o755 } else { 0 })?);
+        let (mut source, mut copy) = (File::open(source)?, os::create_new(path, if executable { 0o755 } else { 0 })?);
         io::copy(&mut source, &mut copy)?;
         copy.set_modified(source.metadata()?.modified()?).map(|()| 1)
     }
@@ -202,17 +208,13 @@ impl Tree {
 
     fn place_file(&mut self, name: Name, mode: u32, origin: &Origin) -> Result<NewFile> {
         let index = self.inodes.len();
-        let path = if self.claim(&name, Node::File(index), origin)? {
-            self.root.join(name.path())
-        } else {
-            let dir = match self.rivals_dir.take() {
-                Some(dir) => dir,
-                None => TempDir::new_in(&self.root).map_err(|error| write_error(format_args!("`{name}`"), error))?,
-            };
-            self.rivals_dir.insert(dir).path().join(index.to_string())
-        };
-        self.inodes.push(Inode { path: path.clone(), executable: mode & 0o111 != 0, same_as: index });
-        Ok(NewFile { path, name, mode, mtime: None })
+        let is_first = self.claim(&name, Node::File(index), origin)?;
+        if !is_first && self.rivals_dir.is_none() {
+            let dir = TempDir::new_in(&self.root).map_err(|error| write_error(format_args!("`{name}`"), error))?;
+            self.rivals_dir = Some(dir);
+        }
+        self.inodes.push(Inode { name: is_first.then(|| name.clone()), executable: mode & 0o111 != 0, same_as: index });
+        Ok(NewFile { path: self.path_of(index), name, mode, mtime: None })
     }
 
     /// Enters `name` in the table, with its parents on disk. `false` if something that may be equal has the name.
