@@ -5,6 +5,8 @@
 mod support;
 
 mod descriptors;
+mod sample_project;
+mod source_sets;
 mod topologies;
 
 use std::path::PathBuf;

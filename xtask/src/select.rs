@@ -12,15 +12,17 @@ use build_tools::project::topology::{Platform, feature_spelling};
 use build_tools::report::Report;
 use clap::Args;
 
+use crate::source_set_flags::SourceSetFlags;
+
 const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
 const FAMILY_LIST: &str = "THEROCK_AMDGPU_FAMILIES";
 
-#[derive(Args)]
+#[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Selection")]
 pub struct Select {
     /// Components to select; their dependencies come along [default: all that the platform supports]
     #[arg(value_name = "COMPONENT")]
-    components: Vec<String>,
+    pub components: Vec<String>,
     /// Select the debug tools, as --group debug-tools does
     #[arg(long)]
     debug_tools: bool,
@@ -48,11 +50,20 @@ pub struct Select {
     /// Use your own tree for a source; it is only read
     #[arg(long = "source", value_name = "NAME=DIR")]
     own_trees: Vec<String>,
+    #[command(flatten)]
+    source_sets: SourceSetFlags,
 }
 
 impl Select {
     pub fn plan(&self, project: &Project) -> Result<Plan> {
         plan::make(project, &self.selection()?)
+    }
+
+    /// Selects only `component`, and keeps the other settings.
+    pub fn narrow_to(&mut self, component: &str) {
+        (self.components, self.debug_tools) = (vec![component.to_owned()], false);
+        [&mut self.groups, &mut self.stages, &mut self.without].into_iter().for_each(Vec::clear);
+        self.defines.retain(|define| !define.starts_with("THEROCK_ENABLE_"));
     }
 
     /// The interpreters of TheRock's setting, given with -D or as a variable.
@@ -103,6 +114,7 @@ impl Select {
             families,
             channel: self.channel.clone(),
             own_trees,
+            source_sets: self.source_sets.choice(),
         })
     }
 }
