@@ -56,7 +56,8 @@ fn compiler_flags_and_arguments_reach_both_builders_alike() {
     );
     sandbox.rockwright(&format!("build {args}")).env("CFLAGS", "-DFROM_VARIABLE").run().ok();
     assert_eq!(sandbox.take_compiled(), "first.c second.c speak.c");
-    let flags = |file: &str| sandbox.sh(&format!("grep -m1 /{file} ../commands | grep -oE ' -(O.|D[EOF][A-Z_]*)' | xargs"));
+    let flags =
+        |file: &str| sandbox.sh(&format!("grep -m1 /{file} ../commands | grep -oE ' -(O.|D[EOF][A-Z_]*)' | xargs"));
     assert_eq!(flags("first.c"), "-O0 -DFROM_VARIABLE -DEVERYONE -DONLY_WORDS");
     assert_eq!(flags("speak.c"), "-Os -DFROM_VARIABLE -DEVERYONE");
     assert_eq!(sandbox.sh(&format!("readelf -d {DIST}/bin/speak {DIST}/lib/libwords.so | grep -c BIND_NOW")), "2");
