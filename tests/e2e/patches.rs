@@ -54,7 +54,7 @@ fn a_patch_that_fails_is_named_with_its_hunk_and_nothing_changes() {
         fails();
         assert_eq!(f.read(&format!("{dir}/main.c")), "one\ntwo\nthree\n");
         f.write(&format!("{folder}/2.patch"), "");
-        f.run(&fetch).exits(1).says("2.patch");
+        f.run(&fetch).exits(1).says("2.patch is empty");
     }
 }
 

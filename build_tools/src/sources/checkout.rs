@@ -95,8 +95,8 @@ pub fn mark_patched(session: &Session, tree: &Tree, pin: &Pin) -> Result<()> {
 fn create(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<Record> {
     ensure!(
         session::is_vacant(&tree.dir) || session.options.force,
-        "{dir} holds files, but is not a git checkout\n  build from them with --source {}={dir}, or let `fetch --force` \
-         move them aside",
+        "{dir} holds files, but is not a git checkout\n  build from them with --source {}={dir}, or let `fetch \
+         --force` move them aside",
         tree.name,
         dir = tree.dir.display()
     );

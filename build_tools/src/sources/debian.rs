@@ -72,7 +72,8 @@ mod tests {
     #[test]
     fn security_and_vendor_archives_are_not_asked() {
         let targets = "http://m/debian-security/ trixie-security main\nhttp://vendor/apt/ stable main\n\
-                       http://m/debian/ trixie main\nhttp://m/debian/ trixie-updates main\nhttp://n/debian/ trixie contrib";
+                       http://m/debian/ trixie main\nhttp://m/debian/ trixie-updates main\nhttp://n/debian/ \
+                       trixie contrib";
         assert_eq!(Vec::from_iter(choose(targets)), ["http://m/debian/"]);
     }
 }

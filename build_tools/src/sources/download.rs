@@ -46,8 +46,8 @@ pub fn obtain(session: &Session, task: &str, tarball: &Tarball) -> Result<PathBu
     }
     ensure!(
         !session.options.offline,
-        "{} is not in the cache, and --offline is set\n  drop --offline, or name a folder filled by the `mirror` command \
-         with --mirror DIR",
+        "{} is not in the cache, and --offline is set\n  drop --offline, or name a folder filled by the \
+         `mirror` command with --mirror DIR",
         tarball.file
     );
 

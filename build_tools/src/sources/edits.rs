@@ -54,7 +54,8 @@ impl Edits {
     pub(super) fn refusal(&self, session: &Session, tree: &Tree, goal: &str) -> anyhow::Error {
         let keep = if self.commits.is_empty() { "" } else { "`patches save` turns the commits into patches; " };
         anyhow!(
-            "{} must move to {goal}{}, but holds work of yours:{}\n  {keep}--force, on `fetch` or `pin`, saves a copy and moves on",
+            "{} must move to {goal}{}, but holds work of yours:{}\n  {keep}--force, on `fetch` or `pin`, saves \
+             a copy and moves on",
             session.shown(&tree.dir),
             tree.patches.suffix(),
             self.listing()

@@ -117,7 +117,8 @@ fn tree_of(session: &Session, modules: &[Module], name: &str) -> Result<Option<T
                 (name, project.root.join(&module.path), Upstream::Git(pin_of(module, commit)))
             }
             (None, _) if modules.is_empty() => bail!(
-                "{name} has no recorded pin, because {} is not a git checkout with submodules; clone the project instead",
+                "{name} has no recorded pin, because {} is not a git checkout with submodules; clone the \
+                 project instead",
                 project.root.display()
             ),
             // TheRock's topology has named a submodule that never existed.

@@ -111,8 +111,8 @@ pub fn fetch(
     for (name, folder) in &located.folders {
         ensure!(
             folder.is_dir(),
-            "{name}: there is no folder {}\n  check `folder` in features/sources.toml; if you deleted it, `fetch --force` \
-             brings it back",
+            "{name}: there is no folder {}\n  check `folder` in features/sources.toml; if you deleted it, \
+             `fetch --force` brings it back",
             folder.display()
         );
     }

@@ -177,6 +177,7 @@ fn as_written(patch: &Patch) -> Result<Vec<u8>> {
     let is_wide = [b"\xff\xfe", b"\xfe\xff"].iter().any(|mark| patch.bytes.starts_with(*mark));
     ensure!(!is_wide, "{} is UTF-16; save it as UTF-8", patch.path);
     let bytes = patch.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&patch.bytes);
+    ensure!(!bytes.trim_ascii().is_empty(), "{} is empty; remove it", patch.path);
     let lines = || bytes.split_inclusive(|byte| *byte == b'\n');
     // A patch to a file with CRLF line ends has plain ones on its own hunk headers.
     let converted = lines().any(|line| line.starts_with(b"@@ -") && line.ends_with(b"\r\n"));

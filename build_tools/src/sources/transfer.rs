@@ -19,7 +19,7 @@ pub struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    /// Through the mirror if that holds `depth` commits at the pin. `origin` is the repository's address for its remote.
+    /// Through the mirror if that holds `depth` commits at the pin. `origin` is the address that `git` has.
     pub fn choose(session: &'a Session, task: &'a str, git: &Git, origin: &str, pin: &Pin, depth: u32) -> Result<Self> {
         let mirror = session.options.mirror.as_ref().map(|dir| Git::bare(&url::mirror_path(dir, &pin.url)));
         let usable = match &mirror {
