@@ -79,7 +79,10 @@ fn a_monorepo_reaches_its_pin_on_servers_without_filters_or_fetch_by_hash() {
         f.run("fetch lib --sources monorepo").ok();
         assert_eq!(f.head("sources/monorepo/mono"), wanted);
         f.run("fetch gdb --sources monorepo --offline").ok();
-        assert_eq!(f.inside("sources/monorepo/mono", "ls; cat projects/*/name"), "projects\nversion\ngdb\nlib");
+        assert_eq!(
+            f.inside("sources/monorepo/mono", "git status --porcelain; ls; cat projects/*/name"),
+            "projects\nversion\ngdb\nlib"
+        );
     }
 }
 
@@ -96,6 +99,7 @@ fn the_gitlink_rules_in_every_kind_of_checkout_and_the_recorded_pin_in_an_export
         ),
         ("git clone -q . ../copy; git -C ../copy update-index --split-index", "3\n"),
         ("git clone -q . ../copy; git -C ../copy sparse-checkout set --sparse-index features tools", "3\n"),
+        ("git clone -q . ../copy; rm ../copy/.gitmodules", "3\n"),
         ("mkdir ../copy; git archive HEAD | tar -xC ../copy", "2\n"),
     ] {
         f.sh(&format!("rm -rf ../copy; {make}"));

@@ -134,7 +134,8 @@ fn clone(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path, may_filter: 
     let filter = (may_filter && !pin.folders.is_empty() && !route.via_mirror()).then_some("blob:none");
     route.obtain_or_bypass(pin, depth, filter)?;
     if !pin.folders.is_empty() {
-        git.read(&["sparse-checkout", "init", "--cone"])?;
+        git.configure(&[("core.sparseCheckout", "true"), ("core.sparseCheckoutCone", "true")])?;
+        route.obtain_files(&pin.commit, &pin.folders)?;
         select_folders(&route, "set", &pin.folders)?;
     }
     let head = tree.patches.commit_onto(&route.link, &pin.commit, scratch)?;
@@ -174,6 +175,14 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
         git.ask(&["checkout-index", "--all", "--quiet", "--index"])?;
     }
 
+    if !pin.folders.is_empty() {
+        // The developer may have chosen folders too.
+        let listing = git.setting("core.quotePath=false".to_owned()).ask(&["sparse-checkout", "list"])?;
+        record.folders = listing.unwrap_or_default().lines().map(str::to_owned).collect();
+    }
+    let folders = locate::widen(&record.folders, &pin.folders);
+    route.obtain_files(&pin.commit, &folders)?;
+
     if session.options.force || !holds_pin(&git, &record, tree, pin) {
         let target = tree.patches.commit_onto(&route.link, &pin.commit, scratch)?;
         match &head {
@@ -189,12 +198,6 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
     }
     record.begin(&git, Step::Finishing)?;
 
-    if !pin.folders.is_empty() {
-        // The developer may have chosen folders too.
-        let listing = git.setting("core.quotePath=false".to_owned()).ask(&["sparse-checkout", "list"])?;
-        record.folders = listing.unwrap_or_default().lines().map(str::to_owned).collect();
-    }
-    let folders = locate::widen(&record.folders, &pin.folders);
     if folders != record.folders {
         session.report.step(&tree.name, "widening the checkout");
         select_folders(&route, if folders.is_empty() { "disable" } else { "add" }, &folders)?;

@@ -73,7 +73,7 @@ impl Link<'_> {
         }
         let text = git::complaint(&output);
         let mentions = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-        if !is_transfer && !mentions(&["promisor remote", "fetch-pack", "unable to access"]) {
+        if !is_transfer && !mentions(&["promisor remote", "fetch-pack", "unable to access", "fatal: transport"]) {
             anyhow::bail!(text);
         }
         let kind = [(&REFUSALS[..], FailureKind::Refused), (&LOGINS, FailureKind::Login), (&FINAL, FailureKind::Final)];

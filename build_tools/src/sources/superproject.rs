@@ -46,8 +46,10 @@ pub fn submodules(root: &Path) -> Result<Vec<Module>> {
     if !Git::at(root).exists() {
         return Ok(Vec::new());
     }
-    let mut modules = modules::in_folder(root)?;
     let facts = Facts::read(root)?;
+    // A sparse checkout may leave the file out.
+    let is_left_out = !facts.gitlinks.is_empty() && !root.join(".gitmodules").exists();
+    let mut modules = if is_left_out { modules::at_commit(&Git::at(root), "HEAD")? } else { modules::in_folder(root)? };
     let setting = |name: String| facts.settings.get(&name).cloned();
     let base = facts.address(root);
     for module in &mut modules {

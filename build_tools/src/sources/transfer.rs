@@ -1,15 +1,20 @@
 //! Gets one commit into a repository, from the mirror or the remote, in the cheapest way that the server allows.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 
 use super::git::{Git, short};
 use super::link::Link;
-use super::locate::Pin;
-use super::session::{FailureKind, Session};
+use super::locate::{self, Pin};
+use super::session::{self, FailureKind, Session};
 use super::{FULL_HISTORY, url};
 
 /// A reference per fetched pin, which keeps it from garbage collection and tells it from a developer's commits.
 pub const PIN_REFS: &str = "refs/rockwright/pins";
+
+const FETCH: [&str; 5] = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"];
 
 /// How the remote `origin` of one repository is reached.
 pub struct Route<'a> {
@@ -96,13 +101,39 @@ impl<'a> Route<'a> {
         Err(FailureKind::Final.error("no branch or tag there holds this commit; was it pushed? `pin` chooses another"))
     }
 
+    /// In a partial clone, gets the files of `commit` that a checkout of `folders` will need. Left to git, that shows
+    /// no progress, and older releases carry on after a failure with files missing.
+    pub fn obtain_files(&self, commit: &str, folders: &[String]) -> Result<()> {
+        let git = &self.link.git;
+        if !session::entries(&git.common_dir().join("objects/pack")).any(|name| name.ends_with(".promisor")) {
+            return Ok(());
+        }
+        let objects = git.read(&["rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", commit, "--"])?;
+        let mut missing: HashSet<&str> = objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
+        let listing = git.read(&["ls-tree", "-r", "-z", commit])?;
+        let files = listing.split('\0').filter_map(|entry| entry.split_once(" blob ")?.1.split_once('\t'));
+        // Git also checks out the files that lie directly in a chosen folder's parents.
+        let is_above = |path: &str| {
+            let parent = path.rsplit_once('/').map_or("", |(parent, _)| parent);
+            folders.iter().any(|folder| Path::new(folder).starts_with(parent))
+        };
+        let needed = files.filter(|(id, path)| (locate::covers(folders, path) || is_above(path)) && missing.remove(id));
+        let ids: Vec<&str> = needed.map(|(id, _)| id).collect();
+        let link = Link { git: git.setting("fetch.negotiationAlgorithm=noop".to_owned()), ..self.link };
+        // In batches that fit on a command line.
+        for batch in ids.chunks(if cfg!(windows) { 400 } else { 10_000 }) {
+            link.remote(&[&FETCH[..], &["--no-write-fetch-head", "--filter=blob:none", "origin"], batch].concat())?;
+        }
+        Ok(())
+    }
+
     pub fn fetch(&self, depth: u32, filter: Option<&str>, refs: &[&str]) -> Result<()> {
         let depth = match depth {
             FULL_HISTORY => self.link.git.is_shallow().then(|| "--unshallow".to_owned()),
             depth => Some(format!("--depth={depth}")),
         };
         let filter = filter.map(|filter| format!("--filter={filter}"));
-        let mut args = vec!["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"];
+        let mut args = FETCH.to_vec();
         args.extend(depth.iter().chain(&filter).map(String::as_str));
         args.push("origin");
         args.extend(refs);
