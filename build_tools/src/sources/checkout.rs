@@ -135,7 +135,7 @@ fn clone(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path, may_filter: 
     route.obtain_or_bypass(pin, depth, filter)?;
     if !pin.folders.is_empty() {
         git.configure(&[("core.sparseCheckout", "true"), ("core.sparseCheckoutCone", "true")])?;
-        route.obtain_files(&pin.commit, &pin.folders)?;
+        route.obtain_files(&pin.commit, &pin.folders, true)?;
         select_folders(&route, "set", &pin.folders)?;
     }
     let head = tree.patches.commit_onto(&route.link, &pin.commit, scratch)?;
@@ -181,7 +181,7 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
         record.folders = listing.unwrap_or_default().lines().map(str::to_owned).collect();
     }
     let folders = locate::widen(&record.folders, &pin.folders);
-    route.obtain_files(&pin.commit, &folders)?;
+    route.obtain_files(&pin.commit, &folders, false)?;
 
     if session.options.force || !holds_pin(&git, &record, tree, pin) {
         let target = tree.patches.commit_onto(&route.link, &pin.commit, scratch)?;

@@ -1,13 +1,12 @@
 //! Gets one commit into a repository, from the mirror or the remote, in the cheapest way that the server allows.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use anyhow::{Result, anyhow};
 
 use super::git::{Git, short};
 use super::link::Link;
-use super::locate::{self, Pin};
+use super::locate::Pin;
 use super::session::{self, FailureKind, Session};
 use super::{FULL_HISTORY, url};
 
@@ -103,22 +102,22 @@ impl<'a> Route<'a> {
 
     /// In a partial clone, gets the files of `commit` that a checkout of `folders` will need. Left to git, that shows
     /// no progress, and older releases carry on after a failure with files missing.
-    pub fn obtain_files(&self, commit: &str, folders: &[String]) -> Result<()> {
+    pub fn obtain_files(&self, commit: &str, folders: &[String], lacks_all: bool) -> Result<()> {
         let git = &self.link.git;
         if !session::entries(&git.common_dir().join("objects/pack")).any(|name| name.ends_with(".promisor")) {
             return Ok(());
         }
-        let objects = git.read(&["rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", commit, "--"])?;
-        let mut missing: HashSet<&str> = objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
         let listing = git.read(&["ls-tree", "-r", "-z", commit])?;
-        let files = listing.split('\0').filter_map(|entry| entry.split_once(" blob ")?.1.split_once('\t'));
-        // Git also checks out the files that lie directly in a chosen folder's parents.
-        let is_above = |path: &str| {
-            let parent = path.rsplit_once('/').map_or("", |(parent, _)| parent);
-            folders.iter().any(|folder| Path::new(folder).starts_with(parent))
-        };
-        let needed = files.filter(|(id, path)| (locate::covers(folders, path) || is_above(path)) && missing.remove(id));
-        let ids: Vec<&str> = needed.map(|(id, _)| id).collect();
+        let files = listing.split('\0').filter_map(|entry| entry.split_once('\t'));
+        let files = files.filter(|(fields, path)| is_checked_out(folders, path) && fields.contains(" blob "));
+        let mut ids: Vec<&str> = files.filter_map(|(fields, _)| fields.rsplit(' ').next()).collect();
+        ids.sort();
+        ids.dedup();
+        if !lacks_all {
+            let objects = git.read(&["rev-list", "--objects", "--no-walk", "--missing=print", commit, "--"])?;
+            let missing: HashSet<&str> = objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
+            ids.retain(|id| missing.contains(id));
+        }
         let link = Link { git: git.setting("fetch.negotiationAlgorithm=noop".to_owned()), ..self.link };
         // In batches that fit on a command line.
         for batch in ids.chunks(if cfg!(windows) { 400 } else { 10_000 }) {
@@ -139,6 +138,13 @@ impl<'a> Route<'a> {
         args.extend(refs);
         self.link.remote(&args).map(drop)
     }
+}
+
+/// With the chosen `folders`, git checks out the files that lie directly in their parents.
+fn is_checked_out(folders: &[String], file: &str) -> bool {
+    let is_in = |path: &str, dir: &str| path.strip_prefix(dir).is_some_and(|rest| rest.starts_with('/'));
+    let Some((parent, _)) = file.rsplit_once('/') else { return true };
+    folders.is_empty() || folders.iter().any(|folder| is_in(file, folder) || is_in(folder, parent))
 }
 
 /// Adds the address and the ways out to the error of a transfer; other errors pass unchanged.
