@@ -1,15 +1,19 @@
 //! Gets one commit into a repository, from the mirror or the remote, in the cheapest way that the server allows.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, anyhow};
 
 use super::git::{Git, short};
 use super::link::Link;
 use super::locate::Pin;
-use super::session::{FailureKind, Session};
+use super::session::{self, FailureKind, Session};
 use super::{FULL_HISTORY, url};
 
 /// A reference per fetched pin, which keeps it from garbage collection and tells it from a developer's commits.
 pub const PIN_REFS: &str = "refs/rockwright/pins";
+
+const FETCH: [&str; 5] = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"];
 
 /// How the remote `origin` of one repository is reached.
 pub struct Route<'a> {
@@ -19,7 +23,7 @@ pub struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    /// Through the mirror if that holds `depth` commits at the pin. `origin` is the repository's address for its remote.
+    /// Through the mirror if that holds `depth` commits at the pin. `origin` is the address that `git` has.
     pub fn choose(session: &'a Session, task: &'a str, git: &Git, origin: &str, pin: &Pin, depth: u32) -> Result<Self> {
         let mirror = session.options.mirror.as_ref().map(|dir| Git::bare(&url::mirror_path(dir, &pin.url)));
         let usable = match &mirror {
@@ -96,18 +100,51 @@ impl<'a> Route<'a> {
         Err(FailureKind::Final.error("no branch or tag there holds this commit; was it pushed? `pin` chooses another"))
     }
 
+    /// In a partial clone, gets the files of `commit` that a checkout of `folders` will need. Left to git, that shows
+    /// no progress, and older releases carry on after a failure with files missing.
+    pub fn obtain_files(&self, commit: &str, folders: &[String], lacks_all: bool) -> Result<()> {
+        let git = &self.link.git;
+        if !session::entries(&git.common_dir().join("objects/pack")).any(|name| name.ends_with(".promisor")) {
+            return Ok(());
+        }
+        let listing = git.read(&["ls-tree", "-r", "-z", commit])?;
+        let files = listing.split('\0').filter_map(|entry| entry.split_once('\t'));
+        let files = files.filter(|(fields, path)| is_checked_out(folders, path) && fields.contains(" blob "));
+        let mut ids: Vec<&str> = files.filter_map(|(fields, _)| fields.rsplit(' ').next()).collect();
+        ids.sort();
+        ids.dedup();
+        if !lacks_all {
+            let objects = git.read(&["rev-list", "--objects", "--no-walk", "--missing=print", commit, "--"])?;
+            let missing: HashSet<&str> = objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
+            ids.retain(|id| missing.contains(id));
+        }
+        let link = Link { git: git.setting("fetch.negotiationAlgorithm=noop".to_owned()), ..self.link };
+        // In batches that fit on a command line.
+        for batch in ids.chunks(if cfg!(windows) { 400 } else { 10_000 }) {
+            link.remote(&[&FETCH[..], &["--no-write-fetch-head", "--filter=blob:none", "origin"], batch].concat())?;
+        }
+        Ok(())
+    }
+
     pub fn fetch(&self, depth: u32, filter: Option<&str>, refs: &[&str]) -> Result<()> {
         let depth = match depth {
             FULL_HISTORY => self.link.git.is_shallow().then(|| "--unshallow".to_owned()),
             depth => Some(format!("--depth={depth}")),
         };
         let filter = filter.map(|filter| format!("--filter={filter}"));
-        let mut args = vec!["fetch", "--progress", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"];
+        let mut args = FETCH.to_vec();
         args.extend(depth.iter().chain(&filter).map(String::as_str));
         args.push("origin");
         args.extend(refs);
         self.link.remote(&args).map(drop)
     }
+}
+
+/// With the chosen `folders`, git checks out the files that lie directly in their parents.
+fn is_checked_out(folders: &[String], file: &str) -> bool {
+    let is_in = |path: &str, dir: &str| path.strip_prefix(dir).is_some_and(|rest| rest.starts_with('/'));
+    let Some((parent, _)) = file.rsplit_once('/') else { return true };
+    folders.is_empty() || folders.iter().any(|folder| is_in(file, folder) || is_in(folder, parent))
 }
 
 /// Adds the address and the ways out to the error of a transfer; other errors pass unchanged.
