@@ -1,0 +1,168 @@
+//! Times real builds of the `debian` channel beside the same work done by hand, and a no-op at two project sizes.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use build_tools::process::shell_line;
+use build_tools::project::Project;
+use clap::Parser;
+
+const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+const EDITED: &str = "gdb-source/gdb/valprint.c";
+
+#[derive(Parser)]
+struct Args {
+    /// The Pythons, by absolute path. The first is built by hand too, so GDB's own configure must accept it
+    pythons: Vec<PathBuf>,
+    #[arg(long, default_value_t = 2)]
+    jobs: usize,
+    /// Work in this folder and keep it. What is in it already is not built again, and gives no cold figures
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+struct Bench {
+    dir: PathBuf,
+    jobs: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Cost {
+    wall: f64,
+    cpu: f64,
+    megabytes: f64,
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    let scratch = tempfile::tempdir()?;
+    let bench = Bench { dir: std::path::absolute(args.dir.as_deref().unwrap_or(scratch.path()))?, jobs: args.jobs };
+    fs::create_dir_all(&bench.dir)?;
+    println!("{:44} {:>9} {:>9} {:>6} {:>6}", "", "ours", "baseline", "ratio", "goal");
+    if args.pythons.is_empty() {
+        println!("no Python is named, so the real builds are left out");
+    } else {
+        bench.real(&args.pythons)?;
+    }
+    bench.scale()
+}
+
+fn row(what: &str, ours: f64, baseline: f64, goal: f64) {
+    let verdict = if ours / baseline <= goal { "" } else { "  MISSED" };
+    println!("{what:44} {ours:>9.3} {baseline:>9.3} {:>6.2} {goal:>6.2}{verdict}", ours / baseline);
+}
+
+impl Bench {
+    fn run(&self, script: &str) -> Result<Cost> {
+        let mut command = Command::new("time");
+        command.args(["-f", "%U %S %M", "-o", "cost", "sh", "-ec", script]).current_dir(&self.dir);
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("CARGO")));
+        command.env_remove("LD_LIBRARY_PATH").env("ROCKWRIGHT_CACHE_DIR", self.dir.join("cache"));
+        let start = Instant::now();
+        let output = command.env("RW", env!("CARGO_BIN_EXE_rockwright")).env("ROOT", REPOSITORY).output();
+        let (wall, output) = (start.elapsed().as_secs_f64(), output.context("cannot run GNU time; install it")?);
+        ensure!(output.status.success(), "`{script}` failed: {}", String::from_utf8_lossy(&output.stderr));
+        let cost = fs::read_to_string(self.dir.join("cost"))?;
+        let numbers: Vec<f64> = cost.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+        Ok(Cost { wall, cpu: numbers[0] + numbers[1], megabytes: numbers[2] / 1024.0 })
+    }
+
+    /// The median runs of two scripts that take turns, after `prepare` each time.
+    fn duel(&self, runs: usize, prepare: impl Fn() -> Result<()>, scripts: [&str; 2]) -> Result<[Cost; 2]> {
+        let mut costs = [Vec::new(), Vec::new()];
+        for _ in 0..runs {
+            prepare()?;
+            for (script, costs) in scripts.iter().zip(&mut costs) {
+                costs.push(self.run(script)?);
+            }
+        }
+        Ok(costs.map(|mut costs| *costs.select_nth_unstable_by(runs / 2, |a, b| a.wall.total_cmp(&b.wall)).1))
+    }
+
+    /// The recipe's configure, make and install commands for GDB, as one would type them.
+    fn by_hand(&self, python: &str) -> Result<[String; 3]> {
+        let project = Project::open(Some(REPOSITORY.as_ref()))?;
+        let gdb = &project.recipe("rocgdb")?.builds["gdb"];
+        let args = shell_line(gdb.args.iter().map(|arg| arg.replace("@prefix@", "/opt/x").replace("@stamp@", "by-hand")));
+        let enter = "top=$PWD; mkdir -p hand; cd hand; export PKG_CONFIG_PATH=$top/deps/share/pkgconfig CFLAGS=-O2 \
+                     CXXFLAGS=-O2 LDFLAGS=-Wl,--allow-shlib-undefined";
+        let install = shell_line(gdb.make_install.iter().flatten());
+        Ok([
+            format!("{enter}; $top/gdb-source/configure --prefix=/opt/x --with-python={python} {args}"),
+            format!("{enter}; make -j{} {}", self.jobs, shell_line(&gdb.make)),
+            format!("{enter}; make -j{} {install} DESTDIR=$top/hand-installed", self.jobs),
+        ]
+        .map(|script| format!("({script}) >> hand.log 2>&1")))
+    }
+
+    fn real(&self, pythons: &[PathBuf]) -> Result<()> {
+        let build = format!("\"$RW\" build --root \"$ROOT\" --sources debian -j{} --source rocgdb=gdb-source", self.jobs);
+        let named = |pythons: &[PathBuf]| pythons.iter().map(|it| format!(" --python {}", shell_line([it]))).collect::<String>();
+        let first = shell_line(&pythons[..1]);
+        let variant = format!("--variant $({first} -c 'import sys; print(\"py%d.%d\" % sys.version_info[:2])')");
+        let all = format!("{build} rocgdb{}", named(pythons));
+        let [configure, make, install] = self.by_hand(&first)?;
+
+        if !self.dir.join("gdb-source").exists() {
+            self.run("\"$RW\" fetch rocgdb --root \"$ROOT\" --sources debian; cp -a \"$ROOT/sources/debian/rocgdb\" gdb-source")?;
+            self.run(&format!("{build} amd-dbgapi --install-deps --build-dir ours; cp -a ours/dist/rocm deps; mkdir empty"))?;
+            let plain = self.run(&format!("{configure}; {make}; {install}"))?;
+            // The baseline is GDB alone, so the binutils are left out of the cold figures.
+            let one = self.run(&format!("{all} --build-dir ours --source binutils=empty {variant}"))?;
+            let others = self.run(&format!("{all} --build-dir ours --source binutils=empty"))?;
+            row(&format!("{} variants, cold (CPU s)", pythons.len() + 1), one.cpu + others.cpu, plain.cpu, 1.7);
+            row("one variant, cold (s)", one.wall, plain.wall, 1.05);
+            row("one variant, cold (CPU s)", one.cpu, plain.cpu, 1.05);
+        }
+        self.run(&format!("{all} --build-dir ours; {all} --build-dir ours; {make}"))?;
+        let [ours, makes] = self.duel(9, || Ok(()), [&format!("{all} --build-dir ours"), &make])?;
+        row("nothing to do (s)", ours.wall, makes.wall, 0.2);
+
+        let tidy = || self.run("rm -rf new untarred; mkdir untarred; sync").map(drop);
+        let untar = "for archive in ours/artifacts/*.tar.zst; do tar -xf $archive -C untarred; done";
+        let [ours, tars] = self.duel(7, tidy, [&format!("{all} --build-dir new"), untar])?;
+        row("new build folder, warm cache (s)", ours.wall, tars.wall, 2.0);
+
+        let original = fs::read_to_string(self.dir.join(EDITED))?;
+        let edit = || {
+            let unique = std::time::UNIX_EPOCH.elapsed()?.as_nanos();
+            Ok(fs::write(self.dir.join(EDITED), format!("{original}int edited_{unique};\n"))?)
+        };
+        let scripts = [format!("{all} --build-dir ours {variant}"), format!("{make}; {install}")];
+        let [ours, makes] = self.duel(5, edit, [&scripts[0], &scripts[1]])?;
+        row("one file edited (s)", ours.wall, makes.wall, 1.25);
+        Ok(fs::write(self.dir.join(EDITED), original)?)
+    }
+
+    /// Projects in which each component needs the two at half and a third of its number.
+    fn scale(&self) -> Result<()> {
+        let sizes = [500, 50];
+        for size in sizes {
+            let root = self.dir.join(format!("project{size}"));
+            let mut topology = String::new();
+            for n in 1..=size {
+                let deps: std::collections::BTreeSet<_> = [n / 2, n / 3].iter().filter(|it| **it > 0).map(|it| format!("c{it}")).collect();
+                topology += &format!("[artifacts.c{n}]\nartifact_deps = {:?}\nrecipe = 'c{n}.toml'\n", Vec::from_iter(deps));
+                let rules = format!("all:\ninstall:\n\tinstall -D /dev/null $(DESTDIR)$prefix/share/c{n}\n").replace("$(", "\\$(");
+                let configure = format!("prefix=${{1#*=}}; cat > Makefile <<END\n{rules}END\n");
+                build_tools::files::write(&root.join(format!("src/c{n}/configure")), configure)?;
+                fs::write(root.join(format!("c{n}.toml")), format!("source = {{ path = 'src/c{n}' }}\nbuilder = 'autotools'\n"))?;
+            }
+            build_tools::files::write(&root.join("features/BUILD_TOPOLOGY.toml"), topology)?;
+            self.run(&format!("for run in 1 2; do \"$RW\" build -j{} --root project{size}; done", self.jobs))?;
+        }
+        for (what, command) in [("plan", "plan"), ("nothing to do", "build")] {
+            let scripts = sizes.map(|size| format!("exec \"$RW\" {command} --root project{size}"));
+            let [large, small] = self.duel(11, || Ok(()), [&scripts[0], &scripts[1]])?;
+            row(&format!("{what}, 500 against 50 components (s)"), large.wall, small.wall, 12.0);
+            row(&format!("{what}, 500 components (MB)"), large.megabytes, 100.0, 1.0);
+        }
+        Ok(())
+    }
+}
