@@ -26,19 +26,12 @@ fn check_basics(real: &Real, gdb: &str) {
     debug(real.bare(gdb), "c", &["show configuration"]).says("--with-amd-dbgapi");
     debug(real.bare(gdb), "c", &["set architecture amdgcn:gfx90a"]).says("is set to \"amdgcn:gfx90a\"");
     debug(real.bare(gdb), "c", &["catch syscall write", "run"]).says("(call to syscall write)");
-    // `script` gives it a terminal.
-    let line = format!(
-        "'../a copy/{gdb}' -nx -q c -ex 'tui enable' -ex 'list twice' -ex 'info win' -ex 'tui disable' -ex quit"
-    );
+    // `script` gives it a terminal. The TUI switches to the alternate screen and shows the source there.
+    real.sandbox.write("typed", "tui enable\nlist twice\ninfo win\nquit\n");
     let mut script = real.bare("/usr/bin/script");
-    script
-        .args(["-qec", &line, "/dev/null"])
-        .env("TERM", "xterm")
-        .run()
-        .ok()
-        .says("\x1b[?1049h")
-        .says("(has focus)")
-        .says("return");
+    script.args(["-qec", &format!("'../a copy/{gdb}' -nx -q c"), "/dev/null"]).env("TERM", "xterm");
+    script.stdin(std::fs::File::open(real.sandbox.path("typed")).unwrap());
+    script.run().ok().says("\x1b[?1049h").says("return").says("(has focus)");
 }
 
 fn check_python(real: &Real, gdb: &str, python: &str) {
@@ -47,16 +40,12 @@ fn check_python(real: &Real, gdb: &str, python: &str) {
         .says("std::vector of length 3, capacity 3 = {1, 2, 3}");
     let code = "import sys, ssl, ctypes; print(sys.version); print(sys.hexversion, sys.prefix, ssl.OPENSSL_VERSION)";
     let inside = debug(real.bare(gdb), "c", &[&format!("python import gdb.printing; {code}")]).stdout;
-    let outside = real.sandbox.command(python).args(["-c", code]).run().ok().stdout;
-    println!("{gdb}: {inside}{python}: {outside}");
-    // conda compiles its program and its libpython one after the other, and each holds the time of that.
-    let is_static = !real.sandbox.sh(&format!("readelf -d {python}")).contains("libpython");
-    let comparable =
-        |text: &str| match text.split_once(" (main, ").filter(|_| is_static && text.contains("conda-forge")) {
-            Some((release, rest)) => release.to_owned() + rest.split_once(')').unwrap().1,
-            None => text.to_owned(),
-        };
-    assert_eq!(comparable(&inside), comparable(&outside));
+    // conda compiles its program and its libpython one after the other, and each has its own time in sys.version.
+    let of_library = "import sys, ctypes, glob\nif 'conda' in sys.version:\n  \
+        get = ctypes.CDLL(glob.glob(sys.prefix + '/lib/libpython3.*.so')[0]).Py_GetVersion\n  \
+        get.restype = ctypes.c_char_p\n  sys.version = get().decode()\n";
+    assert_eq!(inside, real.sandbox.command(python).args(["-c", &format!("{of_library}{code}")]).run().ok().stdout);
+    println!("{gdb}: {inside}");
 }
 
 /// The interpreter itself, and its variant.

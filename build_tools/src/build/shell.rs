@@ -139,9 +139,16 @@ impl<'a> Shell<'a> {
             self.dep_dirs(&["include"]).iter().map(|dir| format!("-isystem {}", text(dir))).collect::<String>();
         let mut link = vec!["-Wl,--enable-new-dtags".to_owned()];
         link.extend(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", text(dir))));
-        link.extend((!is_cmake).then(|| format!("-Wl,-rpath,{}", reserved_runpath())));
         // The base needs a newer C++ library than the compiler's, and brings it along.
         link.extend(self.dep_dirs(&[import::TOOLCHAIN_DIR]).iter().map(|_| "-Wl,--allow-shlib-undefined".to_owned()));
+        let reserve = format!("-Wl,-rpath,{}", reserved_runpath());
+        if job.recipe.hip {
+            // FindHIP.cmake calls hipcc without the usual flags.
+            self.set("HIPCC_COMPILE_FLAGS_APPEND", &maps);
+            self.set("HIPCC_LINK_FLAGS_APPEND", format!("{} {reserve}", link.join(" ")));
+        }
+        // CMake reserves the room itself.
+        link.extend((!is_cmake).then_some(reserve));
         for (name, ours) in
             [("CPPFLAGS", includes), ("CFLAGS", maps.clone()), ("CXXFLAGS", maps), ("LDFLAGS", link.join(" "))]
         {
