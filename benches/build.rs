@@ -89,7 +89,8 @@ impl Bench {
     fn by_hand(&self, python: &str) -> Result<[String; 3]> {
         let project = Project::open(Some(REPOSITORY.as_ref()))?;
         let gdb = &project.recipe("rocgdb")?.builds["gdb"];
-        let args = shell_line(gdb.args.iter().map(|arg| arg.replace("@prefix@", "/opt/x").replace("@stamp@", "by-hand")));
+        let args =
+            shell_line(gdb.args.iter().map(|arg| arg.replace("@prefix@", "/opt/x").replace("@stamp@", "by-hand")));
         let enter = "top=$PWD; mkdir -p hand; cd hand; export PKG_CONFIG_PATH=$top/deps/share/pkgconfig CFLAGS=-O2 \
                      CXXFLAGS=-O2 LDFLAGS=-Wl,--allow-shlib-undefined";
         let install = shell_line(gdb.make_install.iter().flatten());
@@ -102,8 +103,11 @@ impl Bench {
     }
 
     fn real(&self, pythons: &[PathBuf]) -> Result<()> {
-        let build = format!("\"$RW\" build --root \"$ROOT\" --sources debian -j{} --source rocgdb=gdb-source", self.jobs);
-        let named = |pythons: &[PathBuf]| pythons.iter().map(|it| format!(" --python {}", shell_line([it]))).collect::<String>();
+        let build =
+            format!("\"$RW\" build --root \"$ROOT\" --sources debian -j{} --source rocgdb=gdb-source", self.jobs);
+        let named = |pythons: &[PathBuf]| {
+            pythons.iter().map(|it| format!(" --python {}", shell_line([it]))).collect::<String>()
+        };
         let first = shell_line(&pythons[..1]);
         let variant = format!("--variant $({first} -c 'import sys; print(\"py%d.%d\" % sys.version_info[:2])')");
         let all = format!("{build} rocgdb{}", named(pythons));
@@ -111,7 +115,9 @@ impl Bench {
 
         if !self.dir.join("gdb-source").exists() {
             self.run("\"$RW\" fetch rocgdb --root \"$ROOT\" --sources debian; cp -a \"$ROOT/sources/debian/rocgdb\" gdb-source")?;
-            self.run(&format!("{build} amd-dbgapi --install-deps --build-dir ours; cp -a ours/dist/rocm deps; mkdir empty"))?;
+            self.run(&format!(
+                "{build} amd-dbgapi --install-deps --build-dir ours; cp -a ours/dist/rocm deps; mkdir empty"
+            ))?;
             let plain = self.run(&format!("{configure}; {make}; {install}"))?;
             // The baseline is GDB alone, so the binutils are left out of the cold figures.
             let one = self.run(&format!("{all} --build-dir ours --source binutils=empty {variant}"))?;
@@ -147,12 +153,18 @@ impl Bench {
             let root = self.dir.join(format!("project{size}"));
             let mut topology = String::new();
             for n in 1..=size {
-                let deps: std::collections::BTreeSet<_> = [n / 2, n / 3].iter().filter(|it| **it > 0).map(|it| format!("c{it}")).collect();
-                topology += &format!("[artifacts.c{n}]\nartifact_deps = {:?}\nrecipe = 'c{n}.toml'\n", Vec::from_iter(deps));
-                let rules = format!("all:\ninstall:\n\tinstall -D /dev/null $(DESTDIR)$prefix/share/c{n}\n").replace("$(", "\\$(");
+                let deps: std::collections::BTreeSet<_> =
+                    [n / 2, n / 3].iter().filter(|it| **it > 0).map(|it| format!("c{it}")).collect();
+                topology +=
+                    &format!("[artifacts.c{n}]\nartifact_deps = {:?}\nrecipe = 'c{n}.toml'\n", Vec::from_iter(deps));
+                let rules = format!("all:\ninstall:\n\tinstall -D /dev/null $(DESTDIR)$prefix/share/c{n}\n")
+                    .replace("$(", "\\$(");
                 let configure = format!("prefix=${{1#*=}}; cat > Makefile <<END\n{rules}END\n");
                 build_tools::files::write(&root.join(format!("src/c{n}/configure")), configure)?;
-                fs::write(root.join(format!("c{n}.toml")), format!("source = {{ path = 'src/c{n}' }}\nbuilder = 'autotools'\n"))?;
+                fs::write(
+                    root.join(format!("c{n}.toml")),
+                    format!("source = {{ path = 'src/c{n}' }}\nbuilder = 'autotools'\n"),
+                )?;
             }
             build_tools::files::write(&root.join("features/BUILD_TOPOLOGY.toml"), topology)?;
             self.run(&format!("for run in 1 2; do \"$RW\" build -j{} --root project{size}; done", self.jobs))?;

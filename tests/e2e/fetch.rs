@@ -12,7 +12,7 @@ fn only_the_selected_source_is_fetched_shallow_and_a_second_run_needs_neither_ne
     f.run("fetch gdb --platform windows").exits(1).says("cannot build gdb");
     assert_eq!(f.state("lib"), "absent");
 
-    f.run("fetch lib").ok().says("kB received");
+    f.run("fetch lib").ok().says(" received");
     assert_eq!(f.git.take_requests(), ["org/lib.git"]);
     assert_eq!((f.head(LIB), f.read("tools/lib/version")), (f.pin(LIB), "2\n".to_owned()));
     assert_eq!(f.inside(LIB, "git rev-list --count HEAD"), "1");

@@ -12,7 +12,7 @@ use super::record::{Record, Step};
 use super::session::{self, FailureKind, Session};
 use super::transfer::{self, Route};
 use super::{FULL_HISTORY, modules, superproject};
-use crate::files;
+use crate::{files, size};
 
 /// Reads a few small files and starts no process.
 pub fn is_current(session: &Session, tree: &Tree, pin: &Pin) -> Result<bool> {
@@ -71,7 +71,7 @@ pub fn update(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Resu
     (record.nested, record.unfinished) = (locate::wants_nested(session), None);
     record.write(&git)?;
     let received = git.packed_bytes().saturating_sub(before);
-    let received = if received > 0 { format!(", {} received", session::size_text(received)) } else { String::new() };
+    let received = if received > 0 { format!(", {} received", size::text(received)) } else { String::new() };
     Ok(format!("at {}{}{received}", short(&pin.commit), tree.patches.suffix()))
 }
 

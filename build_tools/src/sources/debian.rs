@@ -6,8 +6,9 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::download::{self, Place};
-use super::session::{FailureKind, Session, StallWatch, size_text};
+use super::session::{FailureKind, Session, StallWatch};
 use crate::process::Cmd;
+use crate::size;
 
 pub const MIRROR_VARIABLE: &str = "ROCKWRIGHT_DEBIAN_MIRROR";
 const APT_HELPER: &str = "/usr/lib/apt/apt-helper";
@@ -52,7 +53,7 @@ pub fn download(session: &Session, task: &str, url: &str, file: &Path) -> Result
     let output = cmd
         .watch(|_| {
             let received = download::length(file);
-            session.report.activity(task, &size_text(received));
+            session.report.activity(task, &size::text(received));
             stall.see(received)
         })
         .output()?;

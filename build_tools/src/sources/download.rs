@@ -9,11 +9,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::session::{FailureKind, Session, StallWatch, size_text};
+use super::session::{FailureKind, Session, StallWatch};
 use super::{debian, url};
 use crate::hash::Digest;
 use crate::project::channels::Tarball;
-use crate::{archive, files, process};
+use crate::{archive, files, process, size};
 
 /// Where a mirror, and the cache, keep `tarball`.
 pub fn stored_path(dir: &Path, tarball: &Tarball) -> PathBuf {
@@ -66,7 +66,7 @@ pub fn obtain(session: &Session, task: &str, tarball: &Tarball) -> Result<PathBu
         let part = beside("part");
         match session.retry(task, || place.download(session, task, tarball, &part)) {
             Ok(()) => {
-                session.report.step(task, &format!("received {}", size_text(length(&part))));
+                session.report.step(task, &format!("received {}", size::text(length(&part))));
                 return files::rename(&part, &cached).map(|()| cached);
             }
             Err(error) => failures += &format!("\n  {}: {error:#}", url::shown(&place.url)),
@@ -149,7 +149,7 @@ fn http(session: &Session, task: &str, url: &str, part: &Path) -> Result<()> {
             Some(Event::Data(bytes)) => {
                 file.write_all(&bytes).map_err(write_error)?;
                 received += bytes.len() as u64;
-                session.report.activity(task, &size_text(received));
+                session.report.activity(task, &size::text(received));
             }
         }
     }

@@ -14,7 +14,7 @@ use crate::plan::Plan;
 use crate::project::Project;
 use crate::project::channels::Tarball;
 use crate::report::Report;
-use crate::{archive, files};
+use crate::{archive, files, size};
 
 /// Adds the plan's sources to the mirror `dir`, and updates its repositories. Nothing is removed.
 pub fn fill(project: &Project, plan: &Plan, dir: &Path, options: &FetchOptions, report: &dyn Report) -> Result<()> {
@@ -68,7 +68,7 @@ fn add_repository(session: &Session, dir: &Path, tree: &Tree, pin: &Pin) -> Resu
         created
     };
     updated.with_context(|| format!("cannot mirror {}", url::shown(&pin.url)))?;
-    let received = session::size_text(mirror.packed_bytes().saturating_sub(before));
+    let received = size::text(mirror.packed_bytes().saturating_sub(before));
     Ok(format!("mirrored {}, {received} received", short(&pin.commit)))
 }
 

@@ -8,6 +8,7 @@ mod split;
 use anyhow::{Result, anyhow};
 use build_tools::archive::{Limit, Limits, OverLimit};
 use build_tools::artifact::ReadOptions;
+use build_tools::size;
 use clap::Subcommand;
 
 use crate::global::Global;
@@ -59,7 +60,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
 #[command(next_help_heading = "Limits for each archive")]
 struct LimitArgs {
     /// Unpacked bytes; K, M, G and T are powers of 1024
-    #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value_t = Limits::default().size)]
+    #[arg(long, value_name = "SIZE", value_parser = size::parse, default_value_t = Limits::default().size)]
     max_size: u64,
     /// Number of members
     #[arg(long, value_name = "N", default_value_t = Limits::default().members)]
@@ -74,12 +75,4 @@ impl LimitArgs {
         let limits = Limits { size: self.max_size, members: self.max_members, path: self.max_path };
         ReadOptions { limits, threads: global.jobs() }
     }
-}
-
-fn parse_size(text: &str) -> Result<u64, &'static str> {
-    let (digits, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
-    let unit = unit.trim().to_ascii_uppercase();
-    let power = ["", "K", "M", "G", "T"].iter().position(|known| *known == unit.trim_end_matches(['I', 'B']));
-    let size = power.and_then(|power| digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)));
-    size.ok_or("expected a whole number with an optional unit, such as 500G")
 }
