@@ -141,7 +141,8 @@ fn only_an_artifact_folder_is_replaced() {
     split(&sandbox, "run out").ok();
     assert_eq!(sandbox.sh("find out -type f | sort"), "out/artifact_manifest.txt\nout/s/new");
     sandbox.write("mine/notes.txt", "keep");
-    split(&sandbox, "run mine").exits(1).says("is not an artifact folder");
+    split(&sandbox, "lib first run mine").exits(1).says("is not an artifact folder");
+    assert!(!sandbox.exists("first"));
     assert_eq!(sandbox.sh("ls -A mine"), "notes.txt");
 }
 

@@ -74,6 +74,7 @@ impl Part {
         self.members.iter().map(|name| name.path().to_owned()).collect()
     }
 
+    /// Fails unless `dir` is absent, empty or an artifact folder.
     fn check_replaceable(dir: &Path) -> Result<()> {
         let entries = if dir.exists() { children(dir, &Name::default())? } else { Vec::new() };
         let has = |name: Name| entries.iter().any(|entry| entry.name == name);
@@ -83,6 +84,13 @@ impl Part {
             dir.display()
         );
         Ok(())
+    }
+
+    /// Fails as [`Part::write_dir`] would for a `dir` that it may not replace.
+    pub fn check_output(dir: &Path, report: &dyn Report) -> Result<()> {
+        // A killed run may have taken the manifest away, and this puts it back.
+        let _staging = Staging::begin(dir, report)?;
+        Part::check_replaceable(dir)
     }
 
     /// Makes `dir`, which must be absent, empty or an artifact folder, an artifact folder with a copy of this part.

@@ -49,6 +49,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
         split.problems.iter().map(|problem| format!("{}: {problem}", args.descriptor.display())).collect();
     ensure!(!args.strict || problems.is_empty(), "{}", problems.join("\n"));
     problems.iter().for_each(|problem| ui.warn(problem));
+    dirs.iter().try_for_each(|dir| Part::check_output(dir, ui))?;
     let options = ReadOptions { threads: global.jobs(), ..ReadOptions::default() };
     for (component, dir) in components.iter().zip(&dirs) {
         let empty = Part::empty(component);
