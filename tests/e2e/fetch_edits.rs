@@ -92,3 +92,69 @@ fn build_fetches_what_is_missing_and_then_builds_edits_without_a_word() {
     assert_eq!(f.read("build/dist/rocm/share/main.c"), "edit\n");
     assert_eq!(f.git.take_requests(), ["org/gdb.git"]);
 }
+
+#[test]
+fn edits_that_are_hidden_from_git_status_are_listed_and_saved() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let f = Fixture::new();
+        f.run("fetch gdb").ok();
+        f.inside(GDB, &format!("git update-index {flag} main.c"));
+        assert_eq!(f.state("gdb"), "at pin");
+        f.inside(GDB, "echo mine > main.c");
+        f.advance_gdb();
+        f.run("fetch gdb").exits(1).says("changed   main.c");
+        let forced = f.run("fetch gdb --force").ok();
+        assert_eq!(f.read("tools/gdb/source/main.c"), "one\ntwo\nthree\n");
+        f.sh(forced.stderr.lines().find_map(|line| line.strip_prefix("  to get it back: ")).unwrap());
+        assert_eq!(f.read("tools/gdb/source/main.c"), "mine\n");
+    }
+}
+
+#[test]
+fn a_commit_that_was_the_pin_for_a_while_stays_on_a_branch() {
+    let f = Fixture::new();
+    f.run("fetch gdb").ok();
+    f.inside(GDB, "echo mine > main.c; git commit -qam 'My commit'");
+    f.set_pin(GDB, &f.head(GDB));
+    f.run("fetch gdb").ok().says("push it");
+    f.advance_gdb();
+    f.run("fetch gdb").ok().never_says("push it");
+    assert_eq!(f.inside(GDB, "git log -1 --branches --format=%s"), "My commit");
+}
+
+#[test]
+fn a_failed_move_does_not_claim_later_deletions_and_empty_files() {
+    let f = Fixture::new();
+    f.run("fetch gdb").ok();
+    f.inside(GDB, "mkdir -p .git/info; echo '*.o' > .git/info/exclude; echo mine > main.o");
+    f.upstream("gdb", "echo theirs > main.o; git add -A; git commit -qm Object");
+    f.advance_gdb();
+    f.run("fetch gdb").exits(1).says("main.o");
+    f.inside(GDB, "rm main.o main.c; touch __init__.py");
+    f.run("fetch gdb").exits(1).says("changed   main.c").says("untracked __init__.py");
+}
+
+#[test]
+fn work_in_a_nested_submodule_stops_its_parent_and_a_dropped_one_is_set_aside() {
+    let f = Fixture::new();
+    f.upstream(
+        "gdb",
+        "git config -f .gitmodules submodule.in.path inner; git config -f .gitmodules submodule.in.url ../lib.git
+         link() { git update-index --add --cacheinfo 160000,$(git -C ../lib.git rev-parse $1),inner; git commit -qm $2; git tag $2; }
+         git add .gitmodules; link main~ nested; link main moved
+         git rm -q --cached inner; git rm -q .gitmodules; git commit -qm Drop; git tag dropped
+         mkdir inner; echo copy > inner/main.c; git add inner; git commit -qm Copy; git tag copied",
+    );
+    f.run("pin gdb nested").ok();
+    f.write("tools/gdb/source/inner/main.c", "mine");
+    let head = f.head(GDB);
+    for tag in ["moved", "dropped", "copied"] {
+        f.run(&format!("pin gdb {tag}")).exits(1).says("gdb/inner").says("changed   main.c");
+        assert_eq!(f.head(GDB), head);
+    }
+    f.run("pin gdb copied --force").ok().says("saved in sources/.saved/gdb-inner-1");
+    assert_eq!(f.sh("cat tools/gdb/source/inner/main.c sources/.saved/gdb-inner-1/main.c"), "copy\nmine");
+    f.run("pin gdb nested").ok();
+    f.run("pin gdb dropped").ok();
+    assert_eq!(f.state("gdb"), "at pin");
+}

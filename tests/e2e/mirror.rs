@@ -73,3 +73,14 @@ fn a_damaged_mirror_is_named_and_bypassed() {
     f.run("fetch gdb --mirror ../mirror --retries 0").ok().says("the mirror is damaged");
     assert_eq!(f.head(GDB), f.pin(GDB));
 }
+
+#[test]
+fn updating_an_ordinary_clone_in_the_mirror_keeps_its_owners_commits() {
+    let f = Fixture::new();
+    let clone = "../mirror/org/gdb.git";
+    f.sh(&format!("git clone -q ../remotes/org/gdb.git {clone}"));
+    let mine =
+        f.inside(clone, "git commit -q --allow-empty -m Mine; git checkout -q --detach main~; git rev-parse main");
+    f.run("mirror gdb --mirror ../mirror").ok();
+    assert_eq!(f.inside(clone, "git rev-parse main"), mine);
+}

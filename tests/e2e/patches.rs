@@ -104,3 +104,19 @@ fn saved_commits_become_patches_that_follow_the_pin() {
     f.edit("patches/amd-mainline/gdb/0001-Shout.patch", "+TWO", "+Two");
     f.run("patches save gdb").exits(1).says("would lose changes");
 }
+
+#[test]
+fn saving_deletes_a_patch_whose_commit_is_gone_only_by_force() {
+    let f = Fixture::new();
+    f.write(FIRST, PATCH);
+    f.run("fetch gdb").ok();
+    for script in ["git checkout -q HEAD~", "echo c > added; git add added; git commit -qm Add"] {
+        f.inside(GDB, script);
+        f.run("patches save gdb").exits(1).says("would delete patches").says("Shout");
+        assert_eq!(f.read(FIRST), PATCH);
+    }
+    f.run("patches save gdb --force").ok();
+    f.inside(GDB, "echo d > added; git commit -qa --amend --no-edit");
+    f.run("patches save gdb").ok();
+    assert_eq!(f.sh("ls patches/amd-mainline/gdb"), "0001-Add.patch");
+}

@@ -11,7 +11,7 @@ use super::locate::{self, Pin, Tree};
 use super::record::{Record, Step};
 use super::session::{self, FailureKind, Session};
 use super::transfer::{self, Route};
-use super::{FULL_HISTORY, modules, superproject};
+use super::{FULL_HISTORY, modules, nested, superproject};
 use crate::{files, size};
 
 /// Reads a few small files and starts no process.
@@ -169,6 +169,7 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
         record.write(&git)?;
         fetched?;
     }
+    edits::keep_own_pin(session, tree, &git, &record, &pin.commit)?;
     (record.url, record.depth) = (pin.url.clone(), depth);
     if session::is_emptied(&tree.dir) {
         // Without --force this writes only the files that are missing.
@@ -188,7 +189,9 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
         match &head {
             Some(head) if !session.options.force && is_built_on(&git, &record, pin, head, &target)? => {}
             Some(head) => {
+                let dropped = nested::check_move(session, tree, head, &target, scratch)?;
                 make_way(session, tree, pin, &record, head, scratch)?;
+                dropped.iter().try_for_each(|inner| session.set_aside(inner))?;
                 record.begin(&git, Step::Moving(target.clone()))?;
                 check_out(&route, &target)?;
             }

@@ -26,13 +26,23 @@ impl Edits {
     /// `pin` and what `record` names are not the developer's. Nested checkouts answer for themselves.
     pub(super) fn find(git: &Git, record: &Record, pin: &str, scratch: &Path) -> Result<Edits> {
         let mut paths = differences(git)?;
+        let hidden = hidden_files(git)?;
+        if !hidden.is_empty() {
+            let unseen = |path: &String| hidden.contains(path) && paths.iter().all(|(_, seen)| seen != path);
+            let mut found = differences(&git.with_index_of("HEAD", scratch)?)?;
+            found.retain(|(_, path)| unseen(path));
+            paths.extend(found);
+        }
         if let Some(target) = record.interrupted_move() {
-            // A file that is gone, still empty or already the target's is our own half-done work.
+            // Of the files that the move changes, one that is gone, still empty or already the target's is our own
+            // half-done work.
+            let moved = git.read(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", "HEAD", target, "--"])?;
+            let moved: HashSet<&str> = moved.split('\0').collect();
             let from_target = differences(&git.with_index_of(target, scratch)?)?.into_iter();
             let foreign: HashSet<String> =
                 from_target.filter(|(code, _)| !code.ends_with(' ')).map(|(_, path)| path).collect();
             let has_content = |path: &str| fs::symlink_metadata(git.dir.join(path)).is_ok_and(|file| file.len() > 0);
-            paths.retain(|(_, path)| foreign.contains(path) && has_content(path));
+            paths.retain(|(_, path)| !moved.contains(path.as_str()) || (foreign.contains(path) && has_content(path)));
         }
         let mut edits = Edits { commits: local_commits(git, record, pin)?, ..Edits::default() };
         for (code, path) in paths {
@@ -72,15 +82,47 @@ fn differences(git: &Git) -> Result<Vec<(String, String)>> {
     Ok(entries.collect())
 }
 
+/// The files on disk that `git status` and `git add` overlook, being marked assume-unchanged or skip-worktree.
+fn hidden_files(git: &Git) -> Result<Vec<String>> {
+    let listing = git.read(&["ls-files", "-v", "-z"])?;
+    let marked = listing.split('\0').filter_map(|entry| entry.strip_prefix(['h', 's', 'S'])?.strip_prefix(' '));
+    let is_on_disk = |path: &&str| fs::symlink_metadata(git.dir.join(path)).is_ok_and(|file| !file.is_dir());
+    Ok(marked.filter(is_on_disk).map(str::to_owned).collect())
+}
+
 /// The commits up to HEAD that came neither from a remote nor from a patch.
 pub fn local_commits(git: &Git, record: &Record, pin: &str) -> Result<Vec<String>> {
+    unpublished(git, "HEAD", &[pin, &record.pin, &record.head])
+}
+
+/// Puts a pin that is the developer's own commit on a branch, since the next move takes it for fetched and leaves it.
+pub fn keep_own_pin(session: &Session, tree: &Tree, git: &Git, record: &Record, pin: &str) -> Result<()> {
+    if record.pin == pin || unpublished(git, pin, &[])?.is_empty() {
+        return Ok(());
+    }
+    let branch = keep_on_branch(git, pin)?;
+    session.report.warn(&format!(
+        "{}: no remote is known to have the pin {}; push it, or nobody else can fetch it\n  it is kept on the branch \
+         {branch}",
+        tree.name,
+        short(pin)
+    ));
+    Ok(())
+}
+
+fn keep_on_branch(git: &Git, commit: &str) -> Result<String> {
+    let branch = format!("rockwright-saved-{}", short(commit));
+    git.read(&["update-ref", &format!("refs/heads/{branch}"), commit])?;
+    Ok(branch)
+}
+
+/// The commits up to `tip` that were not fetched, are no patch, and lead to none of `known`.
+fn unpublished(git: &Git, tip: &str, known: &[&str]) -> Result<Vec<String>> {
     let pins = format!("--glob={PIN_REFS}");
-    let mut args = vec!["log", "--ignore-missing", "--format=%ce %H %s", "HEAD", "--not", "--remotes", &pins, pin];
+    let mut args = vec!["log", "--ignore-missing", "--format=%ce %H %s", tip, "--not", "--remotes", &pins];
     // The edge of a shallow history was fetched, even if no reference says so.
     let shallow = fs::read_to_string(git.common_dir().join("shallow")).unwrap_or_default();
-    args.extend(
-        [record.pin.as_str(), &record.head].into_iter().chain(shallow.lines().take(200)).filter(|id| !id.is_empty()),
-    );
+    args.extend(known.iter().copied().chain(shallow.lines().take(200)).filter(|id| !id.is_empty()));
     args.push("--");
     let log = git.read(&args)?;
     let commits = log.lines().filter_map(|line| line.split_once(' ')).filter(|(committer, _)| *committer != ROBOT.1);
@@ -93,6 +135,13 @@ pub fn local_commits(git: &Git, record: &Record, pin: &str) -> Result<Vec<String
 pub fn save(session: &Session, tree: &Tree, git: &Git, head: &str) -> Result<()> {
     // An index in the middle of a merge has no tree; the files with their conflict markers are saved all the same.
     let staged = git.ask(&["write-tree", "--missing-ok"])?;
+    for batch in hidden_files(git)?.chunks(100) {
+        // Git takes one of these at a time.
+        for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+            let paths = batch.iter().map(String::as_str);
+            git.read(&["update-index", flag, "--"].into_iter().chain(paths).collect::<Vec<_>>())?;
+        }
+    }
     stage_all(git)?;
     let files = git.read(&["write-tree", "--missing-ok"])?;
     let mut saved = (head.to_owned(), git.read(&["rev-parse", &format!("{head}^{{tree}}")])?);
@@ -105,8 +154,7 @@ pub fn save(session: &Session, tree: &Tree, git: &Git, head: &str) -> Result<()>
             saved = (identity.read(&["commit-tree", "--no-gpg-sign", "-p", &saved.0, "-m", message, &state])?, state);
         }
     }
-    let branch = format!("rockwright-saved-{}", short(&saved.0));
-    git.read(&["update-ref", &format!("refs/heads/{branch}"), &saved.0])?;
+    let branch = keep_on_branch(git, &saved.0)?;
     let restore = process::shell_line(["git", "-C", &git.dir.to_string_lossy(), "checkout", &branch]);
     session
         .report

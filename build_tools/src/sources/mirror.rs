@@ -80,7 +80,12 @@ fn update(session: &Session, tree: &Tree, pin: &Pin, git: &Git, depth: u32) -> R
     let route = Route::direct(session, &tree.name, git, pin);
     if depth == FULL_HISTORY {
         session.report.step(&tree.name, &format!("fetching all of {}", url::shown(&pin.url)));
-        route.fetch(depth, None, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
+        // The branches and tags of an ordinary clone are its owner's.
+        let refs: &[&str] = match git.dir.join(".git").exists() {
+            true => &["+refs/heads/*:refs/remotes/origin/*"],
+            false => &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
+        };
+        route.fetch(depth, None, refs)?;
     }
     if !git.has_history(&pin.commit, depth)? {
         route.obtain(pin, depth, None)?;

@@ -11,6 +11,7 @@ pub mod manifest;
 pub mod manifest_diff;
 pub mod mirror;
 mod modules;
+mod nested;
 mod patches;
 pub mod pin;
 mod record;

@@ -10,10 +10,10 @@ use super::patches::{self, Series};
 use super::record::Record;
 use super::session::Session;
 use super::{FetchOptions, checkout};
-use crate::files;
 use crate::project::Project;
 use crate::project::channels::Channel;
 use crate::report::Report;
+use crate::{files, names};
 
 /// Without commit ids, counts or git's version, so that saving again changes only what has changed.
 const FORMAT: [&str; 8] = [
@@ -59,6 +59,20 @@ pub fn save_patches(
         "HEAD of {name} is not a straight line of commits on its pin; `git rebase {}` there",
         short(&base)
     );
+
+    if !options.force && !tree.patches.0.is_empty() {
+        // `git submodule update` takes the patches' commits away without a word.
+        let subjects = |range: &str| git.read(&["log", "--reverse", "--format=%s", range, "--"]);
+        let (applied, kept) = (subjects(&format!("{}..{}", record.pin, record.head))?, subjects(&range)?);
+        let lost: Vec<&str> = applied.lines().filter(|subject| kept.lines().all(|other| other != *subject)).collect();
+        ensure!(
+            lost.is_empty(),
+            "saving would delete patches of {name} whose commits are no longer under its HEAD:{}\n  bring them back \
+             with `git rebase {}` there, or pass --force if you dropped or renamed them",
+            names::bullet_list(lost),
+            short(&record.head)
+        );
+    }
 
     let written = workspace.dir.join("patches");
     let plain = git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");

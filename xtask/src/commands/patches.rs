@@ -27,7 +27,7 @@ enum Action {
         /// Write to patches/TAG/ [default: the channel's tag]
         #[arg(long, value_name = "TAG")]
         patch_tag: Option<String>,
-        /// Also replace patch files that have changed since they were applied
+        /// Also replace patch files that have changed since they were applied, or whose commits are gone
         #[arg(long)]
         force: bool,
     },
