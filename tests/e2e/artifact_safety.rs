@@ -142,3 +142,16 @@ fn a_failure_or_kill_at_any_rename_is_undone_and_leaves_no_false_marker() {
     sandbox.run(populate).ok();
     assert_eq!(snapshot(&sandbox, "out"), new);
 }
+
+#[test]
+fn undoing_a_killed_run_spares_files_written_since() {
+    let sandbox = demo();
+    sandbox.write("out/old", "old");
+    let populate = "artifact populate demo -o out";
+    assert_eq!(with_faults(&sandbox, "rename:signal=KILL:when=2", populate).code, None);
+    let notes = format!("{}/notes", sandbox.sh("ls -d out/*/stage"));
+    sandbox.sh(&format!("until [ {notes} -nt out/.rockwright-work/journal ]; do echo mine > {notes}; done"));
+    sandbox.run(populate).exits(1).says("move them away").says(&notes);
+    assert_eq!(sandbox.sh(&format!("cat {notes}; rm {notes}")), "mine");
+    sandbox.run(populate).ok().says("undid an unfinished change");
+}

@@ -7,14 +7,16 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
+use walkdir::WalkDir;
 
 use super::walk::{Found, children};
 use super::work_dir::{self, WorkDir};
 use crate::archive::Name;
 use crate::report::Report;
-use crate::{files, process};
+use crate::{files, names, process};
 
 /// A journal is this line, then for each step `-` or `+`, its name, and a zero byte.
 const JOURNAL_HEADER: &[u8] = b"rockwright journal 1\n";
@@ -44,7 +46,9 @@ impl Staging {
         let work = work.map_or_else(|| WorkDir::acquire(work_dir::inside(&out), report), Ok)?;
         let staging = Staging { out, work };
         if staging.work.journal_path().exists() {
-            staging.undo(&staging.read_journal()?)?;
+            let steps = staging.read_journal()?;
+            staging.check_untouched(&steps)?;
+            staging.undo(&steps)?;
             report.warn(&format!("undid an unfinished change to {}", staging.out.display()));
         }
         staging.work.clear()?;
@@ -119,6 +123,33 @@ impl Staging {
             Step::Retire(name) => (self.out.join(name.path()), self.work.scratch_path().join(index.to_string())),
             Step::Place(name) => (self.root().join(name.path()), self.out.join(name.path())),
         }
+    }
+
+    /// Fails if someone has written to what a killed run placed, which undoing it would delete.
+    fn check_untouched(&self, steps: &[Step]) -> Result<()> {
+        let journal = self.work.journal_path();
+        let written = fs::metadata(&journal).and_then(|metadata| metadata.modified());
+        let written = written.with_context(|| format!("cannot read {}", journal.display()))?;
+        let mut touched = Vec::new();
+        for (index, step) in steps.iter().enumerate() {
+            let (from, to) = self.ends(index, step);
+            if matches!(step, Step::Place(_)) && !exists(&from) {
+                // Ours are older than the journal, unless they kept a time stamp from the future.
+                let is_later = |time| written < time && time <= SystemTime::now();
+                let entries = WalkDir::new(to).follow_root_links(false).into_iter().flatten();
+                let files = entries.filter(|entry| !entry.file_type().is_dir());
+                let later =
+                    files.filter(|file| file.metadata().is_ok_and(|found| found.modified().is_ok_and(is_later)));
+                touched.extend(later.map(|file| file.path().display().to_string()));
+            }
+        }
+        ensure!(
+            touched.is_empty(),
+            "an unfinished change to {} must be undone, which would delete files written since; move them away:{}",
+            self.out.display(),
+            names::bullet_list(&touched)
+        );
+        Ok(())
     }
 
     /// The files show which steps were taken, so this can itself be killed and repeated.
