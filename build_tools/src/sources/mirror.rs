@@ -14,7 +14,7 @@ use crate::plan::Plan;
 use crate::project::Project;
 use crate::project::channels::Tarball;
 use crate::report::Report;
-use crate::{archive, files};
+use crate::{archive, files, size};
 
 /// Adds the plan's sources to the mirror `dir`, and updates its repositories. Nothing is removed.
 pub fn fill(project: &Project, plan: &Plan, dir: &Path, options: &FetchOptions, report: &dyn Report) -> Result<()> {
@@ -68,7 +68,7 @@ fn add_repository(session: &Session, dir: &Path, tree: &Tree, pin: &Pin) -> Resu
         created
     };
     updated.with_context(|| format!("cannot mirror {}", url::shown(&pin.url)))?;
-    let received = session::size_text(mirror.packed_bytes().saturating_sub(before));
+    let received = size::text(mirror.packed_bytes().saturating_sub(before));
     Ok(format!("mirrored {}, {received} received", short(&pin.commit)))
 }
 
@@ -80,7 +80,12 @@ fn update(session: &Session, tree: &Tree, pin: &Pin, git: &Git, depth: u32) -> R
     let route = Route::direct(session, &tree.name, git, pin);
     if depth == FULL_HISTORY {
         session.report.step(&tree.name, &format!("fetching all of {}", url::shown(&pin.url)));
-        route.fetch(depth, None, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
+        // The branches and tags of an ordinary clone are its owner's.
+        let refs: &[&str] = match git.dir.join(".git").exists() {
+            true => &["+refs/heads/*:refs/remotes/origin/*"],
+            false => &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"],
+        };
+        route.fetch(depth, None, refs)?;
     }
     if !git.has_history(&pin.commit, depth)? {
         route.obtain(pin, depth, None)?;
