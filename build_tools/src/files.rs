@@ -64,12 +64,23 @@ pub fn create_parent(path: &Path) -> Result<()> {
 /// Removes a file, a symlink or a whole folder; an absent one is fine.
 pub fn remove(path: &Path) -> Result<()> {
     let result = match fs::symlink_metadata(path) {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            open_up_folders(path);
+            fs::remove_dir_all(path)
+        }),
         Ok(_) => fs::remove_file(path),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
         Err(error) => Err(error),
     };
     result.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Lets us write in every folder at or below `path`, as far as we may.
+pub fn open_up_folders(path: &Path) {
+    let entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_dir())
+        .for_each(|dir| drop(crate::os::set_executable(dir.path(), true)));
 }
 
 /// Makes `path` an empty folder.
@@ -109,6 +120,10 @@ pub fn temp_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
 
 /// Readers see the old content or the new, never a part.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    // A rename would replace a device, a pipe or a symlink instead of writing to it.
+    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, content).with_context(|| format!("cannot write {}", path.display()));
+    }
     let mut file = temp_beside(path)?;
     let written = file.write_all(content.as_ref()).and_then(|()| file.persist(path).map_err(|error| error.error));
     written.map(drop).with_context(|| format!("cannot write {}", path.display()))

@@ -17,7 +17,7 @@ choose() (
       trace "$1 works"
     else
       trace "$1 does not start: $said"
-      why=${why:-"$1 does not start"}
+      why="${why:+$why and }$1 does not start"
       return 1
     fi
   }

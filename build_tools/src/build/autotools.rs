@@ -16,9 +16,13 @@ pub fn configure<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
     Ok(command.args([format!("--prefix={PREFIX}"), format!("--libdir={PREFIX}/lib")]).args(shell.configure_args()?))
 }
 
-pub fn compile<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
+fn make<'a>(shell: &Shell<'a>) -> Cmd<'a> {
     // Without this, make keeps what a failed command half wrote and calls it up to date.
-    Ok(shell.command("make").arg("--eval=.DELETE_ON_ERROR:").args(shell.fill_all(&shell.unit.job.recipe.make)?))
+    shell.command("make").arg("--eval=.DELETE_ON_ERROR:")
+}
+
+pub fn compile<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
+    Ok(make(shell).args(shell.fill_all(&shell.unit.job.recipe.make)?))
 }
 
 pub fn install<'a>(shell: &Shell<'a>, destination: &Path) -> Result<Cmd<'a>> {
@@ -29,5 +33,5 @@ pub fn install<'a>(shell: &Shell<'a>, destination: &Path) -> Result<Cmd<'a>> {
         .make_install
         .as_ref()
         .map_or(Ok(vec!["install".to_owned()]), |args| shell.fill_all(args))?;
-    Ok(shell.command("make").args(args).arg(format!("DESTDIR={}", shell::text(destination))))
+    Ok(make(shell).args(args).arg(format!("DESTDIR={}", shell::text(destination))))
 }

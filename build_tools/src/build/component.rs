@@ -159,7 +159,12 @@ impl<'a> Component<'a> {
         if to_build.is_empty() {
             return Ok(shares);
         }
-        let epoch = job.source.as_ref().map(super::source::Source::update_view).transpose()?.unwrap_or_default();
+        let epoch = job
+            .source
+            .as_ref()
+            .map(|source| source.update_view(job.builder, job.is_forced()))
+            .transpose()?
+            .unwrap_or_default();
         reuse::forget_stale_objects(job)?;
         // One variant goes first, so that the others find its objects.
         let (first, rest) = to_build.split_at(usize::from(job.recipe.python.is_some()));
@@ -197,7 +202,11 @@ impl<'a> Component<'a> {
         if reasons.len() > 1 {
             reason += &format!(" (and {} more)", reasons.len() - 1);
         }
-        let restore = || cache.restore(unit.inputs.key(), &install::destination(unit), *report);
+        let restore = || {
+            let attempts =
+                unit.cache_keys()?.into_iter().map(|key| cache.restore(key, &install::destination(unit), *report));
+            attempts.filter_map(Result::transpose).next().transpose()
+        };
         Ok(match if unit.job.is_forced() { None } else { restore()? } {
             Some(folder) => {
                 report.done(&unit.task(), &format!("restored from the cache: {reason}"));
@@ -214,23 +223,23 @@ impl<'a> Component<'a> {
             let deps = self.merged_deps()?;
             let shell = Shell::new(unit, &deps)?;
             match &unit.job.source {
-                Some(source) => folder::compile(&shell, source, epoch)?,
-                None => files::create_dir(&unit.build_dir())?,
+                Some(source) => folder::build(&shell, source, epoch, || install::install(&shell)),
+                None => Ok((install::install(&shell)?, true)),
             }
-            install::install(&shell)
         };
         let folder = made().map_err(|error| match error {
             _ if error.is::<StepFailed>() || error.is::<Cancelled>() || error.is::<Interrupted>() => error,
             _ => anyhow!(super::Failed(format!("{}: {error:#}", unit.task()))),
         });
-        let folder = folder.inspect_err(|_| session.note_failure())?;
+        let (folder, is_pristine) = folder.inspect_err(|_| session.note_failure())?;
         if folder::is_hand_made(unit) {
             let (task, name) = (unit.task(), self.name);
             session.report.note(&format!(
                 "{task}: not cached, because `shell` changed its build folder; --rebuild {name} ends that"
             ));
         } else {
-            session.cache.store(unit.inputs.key(), &folder, session.report);
+            let [shared, private] = unit.cache_keys()?;
+            session.cache.store(if is_pristine { shared } else { private }, &folder, session.report);
         }
         session.report.done(&unit.task(), &format!("built: {reason}"));
         Ok(folder)

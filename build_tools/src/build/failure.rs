@@ -54,7 +54,11 @@ fn first_error(log: &Path) -> Vec<String> {
             Some(&"CMake Error") => {
                 let body =
                     rest.take_while(|line| line.is_empty() || line.starts_with(' ')).filter(|line| !line.is_empty());
-                return [line].into_iter().chain(body.take(8)).collect();
+                let mut body: Vec<String> = body.take(200).collect();
+                // A failed compiler check quotes a whole build before the compiler's complaint.
+                let complaint = body.iter().skip(8).find(|line| SIGNS.iter().any(|sign| line.contains(sign))).cloned();
+                body.truncate(if complaint.is_some() { 3 } else { 8 });
+                return [line].into_iter().chain(body).chain(complaint).collect();
             }
             // Scripts try programs that may be absent, so this counts only if nothing clearer follows.
             Some(&": not found") => missing_program = Some(line.clone()),

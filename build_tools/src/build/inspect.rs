@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -56,7 +56,11 @@ impl Session<'_> {
                     for unit in component.units(job)? {
                         let (last, key) = (component::last_result(&unit)?, unit.inputs.key());
                         let changes = component::reasons(&unit, last.as_ref(), &stages[name].snapshot);
-                        let stale = if self.cache.has(key) { Outcome::Restored } else { Outcome::Built };
+                        let stale = if unit.cache_keys()?.into_iter().any(|key| self.cache.has(key)) {
+                            Outcome::Restored
+                        } else {
+                            Outcome::Built
+                        };
                         let next = if changes.is_empty() { Outcome::Fresh } else { stale };
                         let (component, task, key) = (name.clone(), unit.task(), key.to_string());
                         let last_reason = last.map(|last| last.reason);
@@ -84,7 +88,7 @@ impl Session<'_> {
             names::check_known("unit", label, units.iter().flatten().map(|unit| &unit.label))?;
             let unit = units.iter().flatten().find(|unit| label.is_none_or(|label| *label == unit.label));
             let unit = unit.with_context(|| format!("{name} has nothing to build"))?;
-            unit.job.source.iter().try_for_each(|source| source.update_view().map(drop))?;
+            unit.job.source.iter().try_for_each(|source| source.update_view(unit.job.builder, false).map(drop))?;
             unit.python.map(|python| embed::prepare(unit, python)).transpose()?;
             files::create_dir(&unit.build_dir())?;
             let deps = component.merged_deps()?;
@@ -101,6 +105,16 @@ impl Session<'_> {
             // File times lag the clock by up to a tick.
             let is_touched = times.any(|time| time + std::time::Duration::from_millis(10) >= start);
             folder::mark_hand_made(unit, was_marked || is_touched)?;
+            let saved =
+                self.layout.root.join(format!("saved-edits/{name}-{}", start.duration_since(UNIX_EPOCH)?.as_millis()));
+            let edited = unit.job.source.iter().map(|source| source.save_edits_of_view(&saved)).next().transpose()?;
+            if let Some(edited) = edited.filter(|edited| !edited.is_empty()) {
+                self.report.warn(&format!(
+                    "SOURCE_DIR is a copy that the next build resets, so what changed there is saved in {}:{}",
+                    super::shown(&saved),
+                    names::bullet_list(edited)
+                ));
+            }
             Ok(process::exit_code(status))
         })
     }

@@ -28,11 +28,13 @@ pub fn install(shell: &Shell) -> Result<Folder> {
     shell.begin(STEP)?;
     files::remove(&destination)?;
     files::create_dir(&root)?;
+    files::create_dir(&unit.build_dir())?;
     match (&job.import, job.builder) {
         (Some(listing), _) => listing.install(&root)?,
         (None, Builder::Cmake) => shell.run(STEP, cmake::install(shell, &destination))?,
         (None, _) => shell.run(STEP, autotools::install(shell, &destination)?)?,
     }
+    files::open_up_folders(&destination);
     if let Some(under) = &job.recipe.install_under {
         let aside = root.with_extension("moving");
         files::rename(&root, &aside)?;

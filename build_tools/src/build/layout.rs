@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::files;
 use crate::hash::Digest;
@@ -24,6 +24,10 @@ fn suits_make(path: &Path) -> bool {
 impl Layout {
     pub fn new(project: &Project, build_dir: Option<&Path>) -> Result<Layout> {
         let root = resolve(&build_dir.map_or(Ok(project.root.join("build")), files::user_path)?);
+        ensure!(
+            root != resolve(&project.root),
+            "stages would land among the sources; name a subfolder with --build-dir"
+        );
         let mut work = root.join("work");
         if !suits_make(&work) {
             let name = Digest::of(root.as_os_str().as_encoded_bytes()).short();
@@ -69,9 +73,22 @@ impl Layout {
         self.root.join("dist").join(project.topology.dist())
     }
 
-    /// One run at a time changes a build folder.
-    pub fn lock(&self, report: &dyn crate::report::Report) -> Result<std::fs::File> {
-        files::lock(&self.root.join(".lock"), report)
+    pub fn is_in_use(&self) -> bool {
+        self.root.join(tree::BUILD_FOLDER_MARK).exists()
+    }
+
+    /// One run at a time changes a build folder. The first refuses one where it would take others' files for its own.
+    pub fn lock(&self, project: &Project, report: &dyn crate::report::Report) -> Result<std::fs::File> {
+        let stages = project.recipes.iter().map(|(name, recipe)| self.stage(recipe, name));
+        let mut ours = stages.chain(["work", "logs"].map(|name| self.root.join(name)));
+        // Another first run marks the folder before it creates any of these.
+        if let Some(taken) = ours.find(|path| path.exists()).filter(|_| !self.is_in_use()) {
+            bail!(
+                "{} is not from Rockwright, and a build would overwrite it; choose another --build-dir",
+                taken.display()
+            );
+        }
+        files::lock(&self.root.join(tree::BUILD_FOLDER_MARK), report)
     }
 }
 

@@ -21,6 +21,7 @@ mod reuse;
 mod schedule;
 mod shell;
 mod source;
+mod staleness;
 mod unit;
 
 use std::collections::HashMap;
@@ -139,7 +140,7 @@ impl<'a> Session<'a> {
     ) -> Result<Session<'a>> {
         let program = std::env::current_exe().context("cannot find our own executable")?;
         let pool = Pool::new(options.jobs, report)?;
-        let _lock = layout.lock(report)?;
+        let _lock = layout.lock(project, report)?;
         helpers::install(layout, &program)?;
         let durations = durations::Durations::load(project, plan)?;
         let (cache, has_failed) = (Cache::open()?, AtomicBool::new(false));

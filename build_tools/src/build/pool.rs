@@ -14,6 +14,9 @@ use crate::os;
 use crate::process::Cmd;
 use crate::report::Report;
 
+/// A pipe is only sure to hold this many tokens.
+const MOST_JOBS: usize = 4096;
+
 pub struct Pool {
     pub jobs: usize,
     client: Client,
@@ -76,7 +79,7 @@ impl Shared {
 
 impl Pool {
     pub fn new(asked: Option<usize>, report: &dyn Report) -> Result<Pool> {
-        let jobs = asked.unwrap_or_else(resources::default_jobs);
+        let jobs = asked.unwrap_or_else(resources::default_jobs).min(MOST_JOBS);
         let parents = if asked.is_some() { Ok(None) } else { inherited() };
         let parents = parents.unwrap_or_else(|why| {
             report.warn(&format!("the jobserver in MAKEFLAGS cannot be used ({why}), so {jobs} jobs run at once"));

@@ -125,6 +125,7 @@ impl<'a> Shell<'a> {
         }
         if unit.variant.is_some() {
             self.set(reuse::MEMORY_VARIABLE, reuse::memory_dir(job));
+            self.set(reuse::HEADERS_VARIABLE, reuse::header_names(job, &self.deps.snapshot).to_string());
             self.set(reuse::BUILD_VARIABLE, unit.build_dir());
         }
         if host.c.is_msvc {

@@ -7,9 +7,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Layout;
+use super::{Layout, staleness};
 use crate::files;
 use crate::hash::Digest;
+use crate::project::recipe::Builder;
 use crate::tree::{self, Entry, FileEntry, Folder, Rules, Snapshot, Times, Transfer};
 
 const FORMAT: u32 = 1;
@@ -25,10 +26,11 @@ pub struct Source {
     dir: PathBuf,
 }
 
-/// Changes whenever the view is made anew, with time stamps that mean nothing to an older build folder.
 #[derive(Serialize, Deserialize)]
-struct Epoch {
+struct View {
+    /// Changes whenever the view is made anew, with time stamps that mean nothing to an older build folder.
     epoch: String,
+    source: String,
 }
 
 /// Reads a folder that is not ours. Its digests are remembered in the cache, for all build folders.
@@ -62,12 +64,26 @@ impl Source {
         !matches!(self.snapshot.entries.get(&name), None | Some(Entry::File(FileEntry { size: 0 | 1, .. })))
     }
 
-    /// Brings the view up to date, and gives its epoch. A changed file gets a new time stamp, whatever the original has.
-    pub fn update_view(&self) -> Result<String> {
+    fn view_record(&self) -> Result<Option<View>> {
+        files::read_record(&self.dir.join("source.json"), FORMAT)
+    }
+
+    pub fn epoch(&self) -> Result<Option<String>> {
+        Ok(self.view_record()?.map(|view| view.epoch))
+    }
+
+    /// Brings the view up to date, and gives its epoch. A changed file gets a new time stamp, whatever the original
+    /// has. But automake's rules need the original order of times, so a change of the build system renews the view.
+    pub fn update_view(&self, builder: Builder, anew: bool) -> Result<String> {
         let marker = self.dir.join("source.json");
-        let known: Option<Epoch> = files::read_record(&marker, FORMAT)?;
+        let keeps_order = |view: &View| {
+            let changes = self.changes_since(&view.source).unwrap_or_default();
+            builder == Builder::Cmake || !changes.iter().any(|(name, _)| staleness::shapes_makefiles(name))
+        };
+        let known = self.view_record()?.filter(|view| !anew && keeps_order(view));
         let times = if known.is_some() { Times::All(SystemTime::now()) } else { Times::Original };
         if known.is_none() {
+            files::remove(&marker)?;
             files::remove(&self.view())?;
         }
         let origin = |name: &str, _: &FileEntry| match &self.overlay {
@@ -76,10 +92,25 @@ impl Source {
         };
         let mut view = Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))?;
         view.sync(&self.snapshot, &origin, Transfer::CheckedCopy(times))?;
-        let now = || Epoch { epoch: format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos()) };
-        let epoch = known.unwrap_or_else(now);
-        files::write_record(&marker, FORMAT, &epoch)?;
-        Ok(epoch.epoch)
+        let now = || format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
+        let view = View { epoch: known.map_or_else(now, |view| view.epoch), source: self.digest.to_string() };
+        files::write_record(&marker, FORMAT, &view)?;
+        Ok(view.epoch)
+    }
+
+    /// Copies the files that somebody added to the view or changed in it to `dest`, and gives their names.
+    pub fn save_edits_of_view(&self, dest: &Path) -> Result<Vec<String>> {
+        let view = Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))?;
+        let edited = view.snapshot.subset(|name| !self.snapshot.holds(name, &view.snapshot.entries[name]));
+        let names: Vec<String> = edited.files().map(|(name, _)| name.clone()).collect();
+        if !names.is_empty() {
+            Folder::scan(dest, Rules::Exact, None)?.sync(
+                &edited,
+                &|name, _| view.path(name),
+                Transfer::Copy(Times::Any),
+            )?;
+        }
+        Ok(names)
     }
 
     /// Keeps the snapshot, so that a later run can tell which files changed.

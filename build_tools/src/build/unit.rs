@@ -135,11 +135,38 @@ impl<'a> Job<'a> {
             inputs.add("the make arguments", shell_line(&self.recipe.make));
             inputs.add("the version stamp", project.topology.metadata.stamp.as_deref().unwrap_or_default());
         }
+        self.add_recipe_files(self.setup_texts(), &mut inputs)?;
         for name in requirements::of_build(&plan.components[self.component], self.recipe) {
             inputs.add(format!("the host's {name}"), host.found.get(name).map_or("", |found| &found.identity));
         }
         inputs.add("the HIP compiler", host.hip.as_ref().filter(|_| self.recipe.hip).map_or("", |hip| &hip.identity));
         Ok(inputs)
+    }
+
+    /// The recipe's texts that reach configure or the compiler, placeholders and all.
+    pub fn setup_texts(&self) -> impl Iterator<Item = &String> {
+        let variants = self.recipe.python.iter().flat_map(|python| python.with.iter().chain(&python.without));
+        self.flags.args.iter().chain(self.flags.variables.values()).chain(&self.recipe.make).chain(variants)
+    }
+
+    /// Adds each file or folder that `texts` name through `@recipe_dir@`.
+    fn add_recipe_files<'t>(&self, texts: impl Iterator<Item = &'t String>, inputs: &mut Inputs) -> Result<()> {
+        for rest in texts.flat_map(|text| text.split("@recipe_dir@").skip(1)).map(|rest| rest.trim_start_matches('/')) {
+            // The name ends with the text, unless that is a command or a list.
+            let first_word = rest.split([' ', ';', ':', ',', '"', '\'']).next().unwrap_or_default();
+            let Some(name) = [rest, first_word].into_iter().find(|name| self.recipe_dir.join(name).exists()) else {
+                continue;
+            };
+            let path = self.recipe_dir.join(name);
+            let digest = match path.is_dir() {
+                true => source::scan(&path, self.session.layout)?.snapshot.digest(),
+                false => {
+                    Digest::of(format!("{} {}", Digest::of_file(&path)?, crate::os::is_executable(&path.metadata()?)))
+                }
+            };
+            inputs.add(format!("the recipe's file {name}"), digest);
+        }
+        Ok(())
     }
 
     /// `deps` are the component's direct dependencies. `pynone` comes first.
@@ -211,27 +238,16 @@ impl Unit<'_> {
         inputs.add("--split-debug", if job.session.options.split_debug && job.import.is_none() { "on" } else { "" });
         let steps: Vec<&Step> = self.steps().collect();
         inputs.add("the recipe's steps", Digest::of(serde_json::to_vec(&steps)?));
-        let mut texts: Vec<&String> = steps.iter().flat_map(|step| step.texts()).collect();
-        texts.extend(job.flags.args.iter().chain(job.flags.variables.values()).chain(self.variant_args()));
-        texts.extend(job.recipe.make.iter().chain(job.recipe.make_install.iter().flatten()));
-        for rest in texts.iter().flat_map(|text| text.split("@recipe_dir@").skip(1)) {
-            // The name ends with the text, unless that is a command or a list.
-            let first_word = rest.split([' ', ';', ':', ',', '"', '\'']).next().unwrap_or_default();
-            let exists = |name: &&str| job.recipe_dir.join(name.trim_start_matches('/')).exists();
-            let Some(name) = [rest, first_word].into_iter().find(exists).map(|name| name.trim_start_matches('/'))
-            else {
-                continue;
-            };
-            let path = job.recipe_dir.join(name);
-            let digest = match path.is_dir() {
-                true => source::scan(&path, job.session.layout)?.snapshot.digest(),
-                false => Digest::of(
-                    [Digest::of_file(&path)?.as_bytes(), &[u8::from(crate::os::is_executable(&path.metadata()?))]]
-                        .concat(),
-                ),
-            };
-            inputs.add(format!("the recipe's file {name}"), digest);
-        }
+        let texts = steps.iter().flat_map(|step| step.texts()).chain(job.recipe.make_install.iter().flatten());
+        job.add_recipe_files(texts, &mut inputs)?;
         Ok(inputs)
+    }
+
+    /// The key that all build folders share, then the one for a result that only this build folder may use again.
+    /// What make gives after an edit is only as right as the project's rules, so it must not spread.
+    pub fn cache_keys(&self) -> Result<[Digest; 2]> {
+        let epoch = self.job.source.as_ref().map(Source::epoch).transpose()?.flatten().unwrap_or_default();
+        let key = self.inputs.key();
+        Ok([key, Digest::of(format!("{key} {epoch} {}", self.dir.display()))])
     }
 }

@@ -8,9 +8,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use object::read::elf::{Dyn, FileHeader, SectionHeader, Sym};
-use object::{Endianness, Object, ReadRef, elf};
+use object::{Endianness, Object, ObjectSymbol, ReadRef, SymbolKind, elf};
 
 pub use runpath::set_runpath;
+
+use crate::hash::{Digest, Hasher};
 
 #[derive(Clone, Default, PartialEq, Debug)]
 pub struct Dynamic {
@@ -36,6 +38,25 @@ struct Slot {
 /// `None` for anything but a dynamically linked ELF program or library.
 pub fn read(path: &Path) -> Result<Option<Dynamic>> {
     Ok(open(path)?.and_then(|data| parse(&data)))
+}
+
+/// A digest of what linking against a 64-bit shared library can learn from it: its names, and the sizes of its data.
+pub fn interface(path: &Path) -> Result<Option<Digest>> {
+    let (Some(data), Some(dynamic)) = (open(path)?, read(path)?) else { return Ok(None) };
+    let Ok(file) = object::read::elf::ElfFile64::<Endianness, _>::parse(&data) else { return Ok(None) };
+    let exported = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
+    let size = |symbol: &object::read::elf::ElfSymbol64<_, _>| {
+        if symbol.kind() == SymbolKind::Text { 0 } else { symbol.size() }
+    };
+    let mut symbols: Vec<_> = exported.map(|symbol| (symbol.name_bytes().unwrap_or_default(), size(&symbol))).collect();
+    symbols.sort_unstable();
+    let mut hasher = Hasher::default();
+    dynamic.soname.iter().chain(&dynamic.needed).chain(&dynamic.versions).for_each(|name| hasher.field(name));
+    for (name, size) in symbols {
+        hasher.field(name);
+        hasher.update(&size.to_le_bytes());
+    }
+    Ok(Some(hasher.finish()))
 }
 
 /// In hex, for a 64-bit program or library that has both a build id and debug information.

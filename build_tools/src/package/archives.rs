@@ -22,6 +22,7 @@ const RULES: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Checked {
     key: Digest,
+    basedir: String,
     unshipped: BTreeSet<String>,
 }
 
@@ -29,6 +30,8 @@ struct Checked {
 #[derive(Serialize, Deserialize)]
 struct Published {
     key: Digest,
+    /// The split that they come from.
+    split: Digest,
     files: Vec<(String, Option<Fingerprint>)>,
 }
 
@@ -61,7 +64,10 @@ pub fn update(
     let dir = state_dir(layout, name);
     let packer = Packer { session, name, staged, basedir, descriptor_file, key: key.finish(), dir };
     let unshipped = packer.check()?;
-    let Some(codec) = codec else { return Ok(unshipped) };
+    let Some(codec) = codec else {
+        withdraw(layout, name, Some(packer.key))?;
+        return Ok(unshipped);
+    };
 
     let component = &plan.components[name];
     let dependencies = component.deps.iter().map(|dep| Ok((dep.clone(), deps(dep)?.digest.to_string())));
@@ -92,11 +98,16 @@ fn state_dir(layout: &Layout, name: &str) -> PathBuf {
     layout.work_of(name).join("_package")
 }
 
-/// Removes every archive and record of `name` that we put into the artifacts folder.
-pub fn withdraw(layout: &Layout, name: &str) -> Result<()> {
+/// Where the component's stage was when it was last split.
+pub fn last_basedir(layout: &Layout, name: &str) -> Result<Option<String>> {
+    Ok(files::read_packed::<Checked>(&state_dir(layout, name).join("split"), STATE_FORMAT)?.map(|it| it.basedir))
+}
+
+/// Removes the archives and records of `name` that we put into the artifacts folder, but for those of the split `current`.
+pub fn withdraw(layout: &Layout, name: &str, current: Option<Digest>) -> Result<()> {
     let states = std::fs::read_dir(state_dir(layout, name)).into_iter().flatten().flatten().map(|entry| entry.path());
     for state in states.filter(|path| path.extension().is_some_and(|kind| kind == "published")) {
-        let published = files::read_packed::<Published>(&state, STATE_FORMAT)?;
+        let published = files::read_packed::<Published>(&state, STATE_FORMAT)?.filter(|it| Some(it.split) != current);
         published
             .iter()
             .flat_map(|it| it.files.iter().rev())
@@ -136,7 +147,11 @@ impl Packer<'_> {
             paths.filter_map(|it| Some(tree::name_of(it.strip_prefix(&self.basedir).ok()?.as_os_str()))).collect();
         let entries = self.staged.snapshot.entries.iter();
         let unshipped = entries.filter(|(name, entry)| **entry != Entry::Folder && !shipped.contains(*name));
-        let checked = Checked { key: self.key, unshipped: unshipped.map(|(name, _)| name.clone()).collect() };
+        let checked = Checked {
+            key: self.key,
+            basedir: self.basedir.clone(),
+            unshipped: unshipped.map(|(name, _)| name.clone()).collect(),
+        };
         files::write_packed(&state, STATE_FORMAT, &checked)?;
         Ok(checked.unshipped)
     }
@@ -169,7 +184,7 @@ impl Packer<'_> {
         names.sort_by_key(|name| **name == record_name);
         let publish = |fingerprint: &dyn Fn(&str) -> Option<Fingerprint>, key| {
             let files = names.iter().map(|name| ((*name).clone(), fingerprint(name))).collect();
-            files::write_packed(&state, STATE_FORMAT, &Published { key, files })
+            files::write_packed(&state, STATE_FORMAT, &Published { key, split: self.key, files })
         };
         publish(&|_| None, Digest::of("unfinished"))?;
         names.iter().try_for_each(|name| files::move_file(&folder.path(name), &store.join(name)))?;

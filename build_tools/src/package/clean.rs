@@ -5,28 +5,44 @@ use anyhow::Result;
 use super::{archives, dist};
 use crate::build::Layout;
 use crate::project::Project;
+use crate::project::topology::is_valid_name;
 use crate::report::Report;
-use crate::{files, names};
+use crate::{files, names, tree};
 
 /// With no `components`, all of them.
 pub fn clean(project: &Project, layout: &Layout, components: &[String], report: &dyn Report) -> Result<()> {
     names::check_known("component", components, project.topology.artifacts.keys())?;
-    if !layout.root.exists() {
+    if !layout.is_in_use() {
         return Ok(());
     }
-    let _lock = layout.lock(report)?;
+    let _lock = layout.lock(project, report)?;
     let is_cleaned = |name: &str| components.is_empty() || components.iter().any(|it| it == name);
     dist::update(project, layout, Vec::new(), &|name| !is_cleaned(name), false, report)?;
     for (name, recipe) in project.recipes.iter().filter(|(name, _)| is_cleaned(name)) {
-        archives::withdraw(layout, name)?;
-        let stage = layout.stage(recipe, name);
-        for path in
-            [stage.with_file_name("compile_commands.json"), stage.clone(), layout.logs(name), layout.work_of(name)]
-        {
-            files::remove(&path)?;
-        }
-        let mut folders = stage.ancestors().skip(1).take_while(|folder| *folder != layout.root);
-        let _ = folders.try_for_each(std::fs::remove_dir);
+        remove(layout, name, Some(Layout::basedir(recipe, name)))?;
     }
+    remove_departed(project, layout)?;
     if components.is_empty() { files::remove(&layout.shared("")) } else { Ok(()) }
+}
+
+/// Removes what is left of components that the topology no longer has.
+pub(super) fn remove_departed(project: &Project, layout: &Layout) -> Result<()> {
+    for entry in std::fs::read_dir(&layout.work).into_iter().flatten().flatten() {
+        let name = tree::name_of(&entry.file_name());
+        if is_valid_name(&name) && !project.topology.artifacts.contains_key(&name) {
+            remove(layout, &name, archives::last_basedir(layout, &name)?)?;
+        }
+    }
+    Ok(())
+}
+
+fn remove(layout: &Layout, name: &str, basedir: Option<String>) -> Result<()> {
+    archives::withdraw(layout, name, None)?;
+    if let Some(stage) = basedir.map(|basedir| tree::join(&layout.root, &basedir)) {
+        files::remove(&stage.with_file_name("compile_commands.json"))?;
+        files::remove(&stage)?;
+        let _ = stage.ancestors().skip(1).take_while(|folder| *folder != layout.root).try_for_each(std::fs::remove_dir);
+    }
+    files::remove(&layout.logs(name))?;
+    files::remove(&layout.work_of(name))
 }

@@ -50,5 +50,6 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     });
     let stays = |name: &str| !plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
     let dist = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
+    clean::remove_departed(project, layout)?;
     Ok(Delivery { components: done.into_iter().map(|(name, (staged, _))| (name, staged)).collect(), dist })
 }

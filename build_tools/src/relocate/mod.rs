@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result, ensure};
 
 use crate::tree::{self, Entry, Folder, Rules, Snapshot};
@@ -15,6 +16,9 @@ pub use libraries::is_system_library;
 
 /// Every build is configured for this prefix, which exists on no machine.
 pub const PREFIX: &str = "/nonexistent/rockwright";
+
+/// Larger files are not searched for the build folder's path, to bound the memory.
+const SEARCHED_SIZE: u64 = 64 << 20;
 
 pub struct Surroundings<'a> {
     /// The merged trees of the dependencies, which will lie beside the files.
@@ -55,7 +59,14 @@ pub fn relocate(root: &Path, around: &Surroundings) -> Result<(Folder, Vec<Strin
     }
     libraries::set_runpaths(&mut tree)?;
     ensure!(tree.faults.is_empty(), "the installed tree would not work elsewhere:{}", names::bullet_list(&tree.faults));
-    Ok((folder.rescan()?, tree.warnings))
+    let folder = folder.rescan()?;
+    let work = AhoCorasick::new([around.work.as_os_str().as_encoded_bytes()])?;
+    for (name, _) in folder.snapshot.files().filter(|(_, file)| file.size < SEARCHED_SIZE) {
+        if work.is_match(&files::read(&folder.path(name))?) {
+            tree.warnings.push(format!("{name} holds the build folder's path; `remove` it or patch the project"));
+        }
+    }
+    Ok((folder, tree.warnings))
 }
 
 impl Tree<'_> {

@@ -15,6 +15,8 @@ pub use sync::{Times, Transfer};
 
 use crate::os;
 
+pub const BUILD_FOLDER_MARK: &str = ".rockwright-build";
+
 /// Bytes that are not UTF-8 are kept as the private-use characters from here on.
 const RAW_BYTES: u32 = 0x10_FE00;
 

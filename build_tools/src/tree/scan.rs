@@ -15,6 +15,8 @@ use crate::hash::Digest;
 use crate::{files, os, process};
 
 const INDEX_FORMAT: u32 = 1;
+/// Files that mark a cache and one of our build folders.
+const NOT_SOURCE: [&str; 2] = ["CACHEDIR.TAG", super::BUILD_FOLDER_MARK];
 const MOST_FOLLOWED_LINKS: u8 = 4;
 
 /// Differs after any write, even one that keeps the size and sets the modification time back.
@@ -130,7 +132,10 @@ impl Walk<'_> {
         let children = fs::read_dir(dir).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let children = children.with_context(|| format!("cannot read {}", dir.display()))?;
         let is_source = matches!(self.rules, Rules::Source { .. });
-        if is_source && !prefix.is_empty() && children.iter().any(|child| child.file_name() == "CACHEDIR.TAG") {
+        if is_source
+            && !prefix.is_empty()
+            && children.iter().any(|child| NOT_SOURCE.iter().any(|it| child.file_name() == *it))
+        {
             return Ok(Vec::new());
         }
         let lists = children.par_iter().map(|child| self.child(child, prefix, followed));

@@ -13,9 +13,10 @@ use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::staleness;
 use super::unit::Job;
-use crate::hash::Digest;
-use crate::tree::Fingerprint;
+use crate::hash::{Digest, Hasher};
+use crate::tree::{Fingerprint, Snapshot};
 use crate::{depfile, files, os, process};
 use invocation::Invocation;
 
@@ -23,6 +24,7 @@ use invocation::Invocation;
 pub const PROGRAM: &str = "rockwright-reuse";
 pub const MEMORY_VARIABLE: &str = "ROCKWRIGHT_OBJECTS";
 pub const BUILD_VARIABLE: &str = "ROCKWRIGHT_BUILD_FOLDER";
+pub const HEADERS_VARIABLE: &str = "ROCKWRIGHT_HEADER_NAMES";
 const FORMAT: u32 = 1;
 
 /// How an object was made. The variant's build folder is written as [`invocation::BUILD`].
@@ -50,6 +52,15 @@ struct Memory {
 
 pub fn memory_dir(job: &Job) -> PathBuf {
     job.dir.join("objects").join(job.setup.key().short())
+}
+
+/// Changes when a header comes or goes, which may change what an `#include` finds.
+pub fn header_names(job: &Job, deps: &Snapshot) -> Digest {
+    let mut hasher = Hasher::default();
+    let own =
+        job.source.iter().flat_map(|source| source.snapshot.entries.keys()).filter(|name| staleness::is_header(name));
+    own.chain(deps.entries.keys()).for_each(|name| hasher.field(name));
+    hasher.finish()
 }
 
 /// Drops the objects of other compilers and flags, or with `--rebuild` all.
