@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -19,18 +19,23 @@ impl Digest {
     }
 
     pub fn of_file(path: &Path) -> Result<Digest> {
-        let read = || -> io::Result<Digest> {
-            let mut file = File::open(path)?;
-            let mut hasher = Hasher::default();
-            let mut buffer = vec![0; 64 * 1024];
-            loop {
-                match file.read(&mut buffer)? {
-                    0 => return Ok(hasher.finish()),
-                    count => hasher.update(&buffer[..count]),
-                }
+        let digest = File::open(path).and_then(|file| Digest::of_copy(file, io::sink()));
+        digest.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Copies `from` to `to`, and gives the digest of what passed.
+    pub fn of_copy(from: impl Read, mut to: impl Write) -> io::Result<Digest> {
+        let (mut from, mut hasher) = (BufReader::with_capacity(256 << 10, from), Hasher::default());
+        loop {
+            let bytes = from.fill_buf()?;
+            let count = bytes.len();
+            if count == 0 {
+                return Ok(hasher.finish());
             }
-        };
-        read().with_context(|| format!("cannot read {}", path.display()))
+            hasher.update(bytes);
+            to.write_all(bytes)?;
+            from.consume(count);
+        }
     }
 
     pub fn as_bytes(&self) -> &[u8] {

@@ -58,6 +58,7 @@ fn configure_and_cmake_failures_quote_their_cause() {
         .says("words: configure failed")
         .says("needs a newer dictionary")
         .never_says("panicked");
+    sandbox.run("build --sanitize adress").exits(1).says("unrecognized argument to");
     let nested = "@mkdir -p gdb other; echo fine > other/config.log; \
         printf 'configure:1: checking dbgapi\\nconftest.c:2: error: too old\\nconfigure:3: error: no dbgapi\\n' > gdb/config.log; \
         echo 'configure: error: no dbgapi'; false";
@@ -85,12 +86,12 @@ fn keep_going_builds_what_it_can_and_reports_every_failure() {
 
 #[test]
 fn no_process_outlives_an_interrupt_or_a_kill_and_a_half_written_file_is_not_trusted() {
-    for (signal, code) in [("INT", Some(130)), ("KILL", None)] {
+    for (signal, code, first_rule) in [("INT", Some(130), ""), ("KILL", None, ""), ("KILL", None, "all:\n")] {
         let sandbox = Sandbox::new();
         let (pid, go) = (sandbox.arg("../pid"), sandbox.arg("../go"));
         let rules = format!(
-            "made:\n\techo half > $@; [ -e {go} ] || {{ sleep 600 & echo $$! > {pid}.new; mv {pid}.new {pid}; wait; }}; \
-             echo whole > $@\ninstall:\n\tinstall -D made $(out)/made\n"
+            "{first_rule}made:\n\techo half > $@; [ -e {go} ] || {{ sleep 600 & echo $$! > {pid}.new; mv {pid}.new {pid}; wait; }}; \
+             echo whole > $@\ninstall: made\n\tinstall -D made $(out)/made\n"
         );
         let mut build = start(sandbox.make_component("slow", &[], &rules), "build");
         wait_until("make runs", || sandbox.exists("../pid"));

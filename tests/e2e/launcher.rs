@@ -42,7 +42,7 @@ fn the_users_version_then_the_newest_that_starts_then_pynone() {
         (&all, &[], "", "py3.12", ""),
         (&all, &[], "py3.13", "py3.12", "using py3.12, because no py3.13 variant is installed"),
         (&all, &["py3.12"], "py3.12", "py3.11", "using py3.11, because py3.12 does not start"),
-        (&["pynone"], &["py3.12"], "", "pynone", "using pynone, because py3.12 does not start"),
+        (&["pynone"], &["py3.12"], "py3.9", "pynone", "no py3.9 variant is installed and py3.12 does not start"),
     ] {
         let sandbox = installed(working, broken, users);
         let outcome = typed(&sandbox, "echo input | gdb 'a b' '' '*'").run().exits(5).says(note);

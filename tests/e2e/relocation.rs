@@ -70,6 +70,7 @@ fn what_cannot_work_elsewhere_fails_and_names_the_file() {
         sandbox.run("build").exits(1).says(message);
         assert!(!sandbox.exists("build/artifacts"));
     }
+    installing("echo $build > bin/x-config").build("").says("bin/x-config holds the build folder's path");
     let sandbox = installing(&format!("{with_zlib} -Wl,-rpath,/opt/elsewhere $LDFLAGS"));
     sandbox
         .append("parts/recipe-tree.toml", "host = ['zlib']\n")

@@ -167,7 +167,7 @@ impl Packer<'_> {
         if before.as_ref().is_some_and(|before| before.key == key && is_intact(before)) {
             return Ok(());
         }
-        let (out, record_name) = (self.dir.join("out"), record.file_name());
+        let (out, record_name) = (self.dir.join("out"), Record::file_name(self.name, &record.family));
         let folder = match cache.restore(key, &out, *report)? {
             Some(folder) => folder,
             None => {
@@ -216,7 +216,7 @@ impl Packer<'_> {
             let (component, sha256) = (part.component.clone(), packed.sha256.to_string());
             record.archives.push(ArchiveRecord { component, file, sha256, size: packed.size });
         }
-        files::write_record(&out.join(record.file_name()), Record::FORMAT, &record)?;
+        files::write_record(&out.join(Record::file_name(self.name, &record.family)), Record::FORMAT, &record)?;
         report.done(&task, &format!("packed, {}", size::text(record.archives.iter().map(|it| it.size).sum())));
         Ok(())
     }

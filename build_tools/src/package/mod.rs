@@ -5,6 +5,7 @@ mod clean;
 mod dist;
 mod prebuilt;
 mod record;
+mod release;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use indexmap::IndexMap;
 pub use clean::clean;
 pub use prebuilt::Prebuilt;
 pub use record::{ArchiveRecord, Record};
+pub use release::check_version;
 
 use crate::archive::Codec;
 use crate::build::{Session, Staged};
@@ -25,6 +27,8 @@ pub struct Options {
     /// Replace files in `dist` that somebody changed.
     pub force: bool,
     pub prebuilt: Prebuilt,
+    /// The version of a release tarball to write.
+    pub release: Option<String>,
 }
 
 pub struct Delivery {
@@ -51,5 +55,8 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     let stays = |name: &str| !plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
     let dist = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
     clean::remove_departed(project, layout)?;
+    if let (Some(version), Some(codec)) = (&options.release, options.codec) {
+        release::write(session, &options.prebuilt, version, codec)?;
+    }
     Ok(Delivery { components: done.into_iter().map(|(name, (staged, _))| (name, staged)).collect(), dist })
 }

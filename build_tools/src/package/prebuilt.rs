@@ -44,7 +44,7 @@ impl Prebuilt {
             let mut archives = Archives::default();
             for family in component.families.iter().map(|family| family.name.as_str()).chain(["generic"]) {
                 let Some(record) =
-                    files::read_record::<Record>(&dir.join(format!("{name}_{family}.json")), Record::FORMAT)?
+                    files::read_record::<Record>(&dir.join(Record::file_name(name, family)), Record::FORMAT)?
                 else {
                     let is_its = |file: &&String| {
                         let stem = file.strip_suffix(".tar.zst").or(file.strip_suffix(".tar.xz"));
@@ -92,6 +92,10 @@ impl Prebuilt {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.values().flat_map(|archives| &archives.files).map(|(file, _)| file)
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

@@ -35,7 +35,7 @@ pub struct ArchiveRecord {
 impl Record {
     pub const FORMAT: u32 = 1;
 
-    pub fn file_name(&self) -> String {
-        format!("{}_{}.json", self.name, self.family)
+    pub fn file_name(name: &str, family: &str) -> String {
+        format!("{name}_{family}.json")
     }
 }

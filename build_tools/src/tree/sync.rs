@@ -33,15 +33,25 @@ pub enum Times {
     All(SystemTime),
 }
 
+type Origin<'a> = dyn Fn(&str, &FileEntry) -> PathBuf + Sync + 'a;
+
 impl Folder {
     /// Afterwards the folder holds `wanted` and nothing else. `origin` says where the content of a name is.
-    pub fn sync(
-        &mut self,
-        wanted: &Snapshot,
-        origin: &(dyn Fn(&str, &FileEntry) -> PathBuf + Sync),
-        transfer: Transfer,
-    ) -> Result<()> {
-        files::create_dir(&self.root)?;
+    pub fn sync(&mut self, wanted: &Snapshot, origin: &Origin, transfer: Transfer) -> Result<()> {
+        if self.root.symlink_metadata().is_ok() {
+            return self.update(wanted, origin, transfer, false);
+        }
+        // A new folder appears by one rename, which spares each file its own.
+        let name = self.root.file_name().unwrap_or_default().to_string_lossy();
+        let unfinished = self.root.with_file_name(format!("{}-{name}", files::TEMP_PREFIX));
+        files::reset_dir(&unfinished)?;
+        let root = std::mem::replace(&mut self.root, unfinished);
+        let filled = self.update(wanted, origin, transfer, true);
+        let unfinished = std::mem::replace(&mut self.root, root);
+        filled.and_then(|()| files::rename(&unfinished, &self.root)).inspect_err(|_| drop(files::remove(&unfinished)))
+    }
+
+    fn update(&mut self, wanted: &Snapshot, origin: &Origin, transfer: Transfer, is_unseen: bool) -> Result<()> {
         if self.snapshot == *wanted {
             return Ok(());
         }
@@ -71,6 +81,11 @@ impl Folder {
         contents.sort_by_key(|(_, _, file)| std::cmp::Reverse(file.size >> 20));
         contents.into_iter().par_bridge().try_for_each(|(name, entry, file)| {
             process::check_interrupt()?;
+            if is_unseen {
+                let path = self.path(name);
+                return bring(&origin(name, file), &path, file, transfer)
+                    .with_context(|| format!("cannot write {}", path.display()));
+            }
             if self.snapshot.holds(name, entry) {
                 // Only its other names differ.
                 return self.place(name, |temp| bring(&self.path(name), temp, file, Transfer::Copy(Times::Original)));
@@ -119,6 +134,10 @@ impl Folder {
     }
 
     fn reindex(&mut self, wanted: &Snapshot, written: &HashSet<&String>) {
+        if self.index_file.is_none() {
+            (self.index, self.snapshot) = (Vec::new(), wanted.clone());
+            return;
+        }
         self.index.retain(|(name, ..)| !written.contains(name) && wanted.entries.contains_key(name));
         for (name, file) in wanted.files().filter(|(name, _)| written.contains(name)) {
             self.index.extend(Fingerprint::of_path(&self.path(name)).map(|it| (name.clone(), it, file.digest)));
@@ -130,16 +149,18 @@ impl Folder {
 }
 
 fn bring(from: &Path, to: &Path, file: &FileEntry, transfer: Transfer) -> Result<()> {
-    let moved = transfer == Transfer::Move && fs::rename(from, to).is_ok();
-    if !moved {
-        fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()))?;
+    let failure = || format!("cannot copy {}", from.display());
+    match transfer {
+        Transfer::Move if fs::rename(from, to).is_ok() => {}
+        Transfer::CheckedCopy(_) => {
+            let digest =
+                File::open(from).and_then(|from| Digest::of_copy(from, File::create(to)?)).with_context(failure)?;
+            ensure!(digest == file.digest, "{} changed while it was being read; run the command again", from.display());
+        }
+        _ => fs::copy(from, to).map(drop).with_context(failure)?,
     }
     os::set_executable(to, file.executable)?;
     let (Transfer::Copy(times) | Transfer::CheckedCopy(times)) = transfer else { return Ok(()) };
-    if matches!(transfer, Transfer::CheckedCopy(_)) {
-        let intact = Digest::of_file(to)? == file.digest;
-        ensure!(intact, "{} changed while it was being read; run the command again", from.display());
-    }
     let time = match times {
         Times::Any => return Ok(()),
         // A time in the future would make every run of make start over.

@@ -33,6 +33,9 @@ pub struct Args {
     /// The archives' compression
     #[arg(long, value_parser = ["zstd", "xz"], default_value = "zstd")]
     compression: String,
+    /// Also write the selection as one flattened tarball of this version
+    #[arg(long, value_name = "VERSION", conflicts_with_all = ["no_pack", "variant"])]
+    release: Option<String>,
     /// After a failure, still build all that does not depend on it
     #[arg(short, long)]
     keep_going: bool,
@@ -63,6 +66,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     }
     let layout = global.layout(&project)?;
     names::check_known("component", &args.rebuild, plan.components.keys())?;
+    args.release.as_deref().map(package::check_version).transpose()?;
     let (only_variant, keep_going, rebuild) = (args.variant.clone(), args.keep_going, args.rebuild.clone());
     let options = Options { only_variant, keep_going, rebuild, ..settings.options(&project, global)? };
     let prebuilt = args.from.as_ref().map(|dir| Prebuilt::take(&mut plan, &files::user_path(dir)?)).transpose()?;
@@ -76,7 +80,12 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
 
     let codec = if args.compression == "xz" { Codec::Xz } else { Codec::Zstd };
     let codec = (!args.no_pack && args.variant.is_none()).then_some(codec);
-    let packing = package::Options { codec, force: args.force, prebuilt: prebuilt.unwrap_or_default() };
+    let packing = package::Options {
+        codec,
+        force: args.force,
+        release: args.release.clone(),
+        prebuilt: prebuilt.unwrap_or_default(),
+    };
     let session = Session::start(&project, &plan, &host, sources, &layout, &options, &recorder)?;
     last_build::remember(&layout)?;
     let delivery = package::build(&session, &packing);
