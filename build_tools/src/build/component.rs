@@ -57,7 +57,7 @@ pub(super) fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot) 
             None => reasons.push(change),
         }
     }
-    let lost = last.output.entries.iter().find(|(name, entry)| !stage.holds(name, entry));
+    let lost = last.output.beyond(stage).next();
     reasons.extend(lost.map(|(name, _)| format!("{name} was changed or removed in the stage")));
     reasons
 }
@@ -68,8 +68,10 @@ impl<'a> Component<'a> {
     }
 
     pub fn jobs(&self) -> Result<Vec<Job<'a>>> {
-        let builds = self.session.plan.components[self.name].builds.iter();
-        builds.filter_map(|(name, planned)| Job::read(self.session, self.name, name, planned).transpose()).collect()
+        let builds: Vec<_> = self.session.plan.components[self.name].builds.iter().collect();
+        let jobs =
+            self.session.together(&builds, |&(name, planned)| Job::read(self.session, self.name, name, planned))?;
+        Ok(jobs.into_iter().flatten().collect())
     }
 
     pub fn units<'j>(&self, job: &'j Job<'j>) -> Result<Vec<Unit<'j>>> {
@@ -90,20 +92,26 @@ impl<'a> Component<'a> {
             let outcome = supply(self.name, &mut stage)?;
             return self.describe(stage, Vec::new(), outcome, "prebuilt".to_owned());
         }
-        let jobs = self.jobs()?;
+        let (jobs, stage) = std::thread::scope(|scope| {
+            let stage = scope.spawn(|| self.scan_stage());
+            (self.jobs(), stage.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let (jobs, mut stage) = (jobs?, stage?);
         let units: Vec<Vec<Unit>> = jobs.iter().map(|job| self.units(job)).collect::<Result<_>>()?;
-        let mut stage = self.scan_stage()?;
         let shares = self.session.together(&units, |units| self.update_job(units, &stage.snapshot))?;
         let shares: Vec<(&Unit, Share)> = units.iter().flatten().zip(shares.into_iter().flatten()).collect();
 
         let layers: Vec<_> = shares.iter().map(|(unit, share)| (unit.label.as_str(), &share.output)).collect();
         let merged = Snapshot::merge(&layers)?;
-        let is_changed = merged.snapshot != stage.snapshot;
+        let is_changed = merged != stage.snapshot;
         let in_stage = stage.root.clone();
         let origin = |name: &str, _: &_| {
-            tree::join(shares[merged.origins[name]].1.waiting_in.as_ref().unwrap_or(&in_stage), name)
+            tree::join(
+                shares[Snapshot::origin_in(&layers, name).unwrap_or(0)].1.waiting_in.as_ref().unwrap_or(&in_stage),
+                name,
+            )
         };
-        stage.sync(&merged.snapshot, &origin, Transfer::Move)?;
+        stage.sync(&merged, &origin, Transfer::Move)?;
         for (unit, share) in shares.iter().filter(|(_, share)| share.waiting_in.is_some()) {
             let result =
                 LastResult { inputs: unit.inputs.clone(), output: share.output.clone(), reason: share.reason.clone() };
@@ -113,7 +121,7 @@ impl<'a> Component<'a> {
 
         let families = self.session.plan.components[self.name].families.iter().map(|family| {
             let own = shares.iter().zip(&layers).filter(|((unit, _), _)| unit.family == Some(family));
-            Ok((family.name.clone(), Snapshot::merge(&own.map(|(_, layer)| *layer).collect::<Vec<_>>())?.snapshot))
+            Ok((family.name.clone(), Snapshot::merge(&own.map(|(_, layer)| *layer).collect::<Vec<_>>())?))
         });
         let families = families.collect::<Result<_>>()?;
         let (outcome, reason) = match shares.iter().rev().map(|(_, share)| share).max_by_key(|share| share.outcome) {
@@ -257,8 +265,9 @@ impl<'a> Component<'a> {
         let merged = Snapshot::merge(&layers).context("its dependencies clash")?;
         let work = self.session.layout.work_of(self.name);
         let mut folder = Folder::scan(&work.join("_deps"), Rules::Exact, Some(&work.join("deps.index")))?;
-        let origin = |name: &str, _: &_| tree::join(&stages[merged.origins[name]].root, name);
-        folder.sync(&merged.snapshot, &origin, Transfer::Copy(Times::Any))?;
+        let origin =
+            |name: &str, _: &_| tree::join(&stages[Snapshot::origin_in(&layers, name).unwrap_or(0)].root, name);
+        folder.sync(&merged, &origin, Transfer::Copy(Times::Any))?;
         Ok(Arc::clone(made.insert(Arc::new(folder))))
     }
 }

@@ -51,7 +51,8 @@ pub fn update(
     let state = root.with_file_name(format!(".{}.owned", project.topology.dist()));
     let mut before: Written = files::read_packed(&state, FORMAT)?.unwrap_or_default();
     let mut dist = Folder::scan(&root, Rules::Exact, Some(&layout.shared("dist.index")))?;
-    let merged = Snapshot::merge(&layers.iter().map(|layer| (layer.component, &layer.files)).collect::<Vec<_>>())?;
+    let labelled: Vec<_> = layers.iter().map(|layer| (layer.component, &layer.files)).collect();
+    let mut wanted = Snapshot::merge(&labelled)?;
 
     let kept: BTreeMap<String, Snapshot> = before
         .components
@@ -63,11 +64,9 @@ pub fn update(
         let names: Vec<&str> = kept.keys().map(String::as_str).collect();
         report.note(&format!("dist also holds earlier builds of {}", names.join(", ")));
     }
-    let mut wanted = merged.snapshot;
     let (mut edited, mut in_the_way) = (Vec::new(), Vec::new());
-    for (name, entry) in
-        dist.snapshot.entries.iter().filter(|(name, entry)| !wanted.holds(name, entry)).collect::<Vec<_>>()
-    {
+    let others: Vec<_> = dist.snapshot.beyond(&wanted).collect();
+    for (name, entry) in others {
         let is_ours = before.includes(name, entry) || tree::split(name).1.starts_with(files::TEMP_PREFIX);
         let is_blocked =
             tree::parents(name).any(|parent| wanted.entries.get(parent).is_some_and(|it| *it != Entry::Folder));
@@ -100,15 +99,15 @@ pub fn update(
     }
     wanted.regroup();
 
-    let roots: Vec<&Path> = layers.iter().map(|layer| layer.root).collect();
     let components =
-        kept.into_iter().chain(layers.into_iter().map(|layer| (layer.component.to_owned(), layer.files))).collect();
-    let mut now = Written { components, leftovers: Vec::new() };
+        kept.into_iter().chain(layers.iter().map(|layer| (layer.component.to_owned(), layer.files.clone())));
+    let mut now = Written { components: components.collect(), leftovers: Vec::new() };
     if wanted != dist.snapshot {
         now.leftovers = vec![dist.snapshot.subset(|name| before.includes(name, &dist.snapshot.entries[name]))];
         files::write_packed(&state, FORMAT, &now)?;
-        let origin =
-            |name: &str, _: &_| tree::join(merged.origins.get(name).map_or(&root, |&index| roots[index]), name);
+        let origin = |name: &str, _: &_| {
+            tree::join(Snapshot::origin_in(&labelled, name).map_or(&root, |it| layers[it].root), name)
+        };
         dist.sync(&wanted, &origin, Transfer::Copy(Times::Any))?;
         before.leftovers = std::mem::take(&mut now.leftovers);
     }

@@ -10,7 +10,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub use scan::{Fingerprint, Folder, Rules};
-pub use snapshot::{Entry, FileEntry, Merged, Snapshot};
+pub use snapshot::{Entry, FileEntry, Snapshot};
 pub use sync::{Times, Transfer};
 
 use crate::os;

@@ -66,17 +66,21 @@ pub struct Folder {
     pub(super) index_file: Option<PathBuf>,
 }
 
+/// A name with all but its digest.
 struct Found {
     name: String,
-    entry: Entry,
-    fingerprint: Option<Fingerprint>,
-    id: Option<(u64, u64)>,
+    kind: Kind,
+}
+
+enum Kind {
+    Folder,
+    Symlink(String),
+    File { fingerprint: Fingerprint, executable: bool, shared_id: Option<(u64, u64)> },
 }
 
 struct Walk<'a> {
     real_root: PathBuf,
     rules: Rules<'a>,
-    known: &'a Index,
 }
 
 impl Folder {
@@ -93,26 +97,40 @@ impl Folder {
 
     fn scan_knowing(root: &Path, rules: Rules, index_file: Option<&Path>, known: Index) -> Result<Folder> {
         let start = SystemTime::now();
-        let mut found = match fs::canonicalize(root) {
+        let found = match fs::canonicalize(root) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             real_root => {
                 let real_root = real_root.with_context(|| format!("cannot read {}", root.display()))?;
-                Walk { real_root: real_root.clone(), rules, known: &known }.folder(&real_root, "", 0)?
+                Walk { real_root: real_root.clone(), rules }.folder(&real_root, "", 0)?
             }
         };
-        found.par_sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let (digests, recalled) = digests(root, &found, &known)?;
+        let files = found.iter().filter_map(|found| match found.kind {
+            Kind::File { fingerprint, .. } => Some((&found.name, fingerprint)),
+            _ => None,
+        });
+        let is_current = recalled == known.len() && recalled == digests.len();
+        let settled = files.zip(&digests).filter(|((_, fingerprint), _)| fingerprint.is_settled(start));
+        let index =
+            if is_current { known } else { settled.map(|((name, it), digest)| (name.clone(), it, *digest)).collect() };
 
-        let mut index = Index::new();
+        let mut digests = digests.into_iter();
         let mut first_names = HashMap::new();
-        for Found { name, entry, fingerprint, id } in &mut found {
-            let Entry::File(file) = entry else { continue };
-            index.extend(fingerprint.filter(|it| it.is_settled(start)).map(|it| (name.clone(), it, file.digest)));
-            file.first_name = id.map(|id| first_names.entry(id).or_insert_with(|| name.clone()).clone());
-        }
-        let mut snapshot = Snapshot { entries: found.into_iter().map(|found| (found.name, found.entry)).collect() };
+        let entries = found.into_iter().filter_map(|Found { name, kind }| {
+            let entry = match kind {
+                Kind::Folder => Entry::Folder,
+                Kind::Symlink(target) => Entry::Symlink(target),
+                Kind::File { fingerprint, executable, shared_id } => {
+                    let first_name = shared_id.map(|id| first_names.entry(id).or_insert_with(|| name.clone()).clone());
+                    Entry::File(FileEntry { digest: digests.next()?, size: fingerprint.size, executable, first_name })
+                }
+            };
+            Some((name, entry))
+        });
+        let mut snapshot = Snapshot { entries: entries.collect() };
         snapshot.regroup();
         let folder = Folder { root: root.to_owned(), snapshot, index, index_file: index_file.map(Path::to_owned) };
-        if folder.index != known {
+        if !is_current {
             folder.save_index();
         }
         Ok(folder)
@@ -126,64 +144,84 @@ impl Folder {
     }
 }
 
+/// The digest of each file of `found`, and how many of them `known` had. Both lists are sorted by name.
+fn digests(root: &Path, found: &[Found], known: &Index) -> Result<(Vec<Digest>, usize)> {
+    let mut known = known.iter().peekable();
+    let mut recalled: Vec<Result<Digest, &str>> = Vec::new();
+    for Found { name, kind } in found {
+        let Kind::File { fingerprint, .. } = kind else { continue };
+        while known.next_if(|(other, ..)| other < name).is_some() {}
+        let same = known.next_if(|(other, ..)| other == name).filter(|(_, seen, _)| seen == fingerprint);
+        recalled.push(same.map(|(.., digest)| *digest).ok_or(name));
+    }
+    let count = recalled.iter().flatten().count();
+    if count == recalled.len() {
+        return Ok((recalled.into_iter().flatten().collect(), count));
+    }
+    let hash = |name| {
+        process::check_interrupt()?;
+        Digest::of_file(&super::join(root, name))
+    };
+    Ok((recalled.into_par_iter().with_max_len(16).map(|digest| digest.or_else(hash)).collect::<Result<_>>()?, count))
+}
+
 impl Walk<'_> {
+    /// All that lies in `dir`, sorted by name.
     fn folder(&self, dir: &Path, prefix: &str, followed: u8) -> Result<Vec<Found>> {
         process::check_interrupt()?;
         let children = fs::read_dir(dir).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let children = children.with_context(|| format!("cannot read {}", dir.display()))?;
         let is_source = matches!(self.rules, Rules::Source { .. });
-        if is_source
-            && !prefix.is_empty()
-            && children.iter().any(|child| NOT_SOURCE.iter().any(|it| child.file_name() == *it))
-        {
-            return Ok(Vec::new());
+        let (mut found, mut subfolders) = (Vec::with_capacity(children.len()), Vec::new());
+        for child in &children {
+            let own_name = super::name_of(&child.file_name());
+            if is_source && !prefix.is_empty() && NOT_SOURCE.contains(&own_name.as_str()) {
+                return Ok(Vec::new());
+            }
+            let Some((kind, is_link)) = self.child(child, &own_name, prefix, followed)? else { continue };
+            let name = [prefix, &own_name].concat();
+            match kind {
+                Kind::Folder => subfolders.push((child.path(), name + "/", followed + u8::from(is_link))),
+                _ => found.push(Found { name, kind }),
+            }
         }
-        let lists = children.par_iter().map(|child| self.child(child, prefix, followed));
-        let mut found: Vec<Found> = lists.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        if let Some(name) = prefix.strip_suffix('/') {
-            found.push(Found { name: name.to_owned(), entry: Entry::Folder, fingerprint: None, id: None });
-        }
+        found.extend(prefix.strip_suffix('/').map(|name| Found { name: name.to_owned(), kind: Kind::Folder }));
+        found.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        let below = subfolders.par_iter().map(|(dir, prefix, followed)| self.folder(dir, prefix, *followed));
+        below.collect::<Result<Vec<_>>>()?.into_iter().for_each(|below| found.extend(below));
+        // A stable sort only merges the runs that are sorted already.
+        found.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(found)
     }
 
-    fn child(&self, child: &fs::DirEntry, prefix: &str, mut followed: u8) -> Result<Vec<Found>> {
-        let own_name = super::name_of(&child.file_name());
+    /// What `child` is, if it counts, and whether a symlink was followed to it.
+    fn child(&self, child: &fs::DirEntry, own_name: &str, prefix: &str, followed: u8) -> Result<Option<(Kind, bool)>> {
         let failure = || format!("cannot read {}", child.path().display());
         let mut metadata = match child.metadata() {
             // An editor's temporary file may go while we look.
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             metadata => metadata.with_context(failure)?,
         };
         if let Rules::Source { skip } = self.rules
-            && (matches!(own_name.as_str(), ".git" | ".hg" | ".jj" | "__pycache__")
+            && (matches!(own_name, ".git" | ".hg" | ".jj" | "__pycache__")
                 || metadata.is_dir() && skip.contains(&child.path()))
         {
-            return Ok(Vec::new());
+            return Ok(None);
         }
-        let name = [prefix, &own_name].concat();
-        if metadata.is_symlink() {
+        let is_link = metadata.is_symlink();
+        if is_link {
             let target = super::name_of(fs::read_link(child.path()).with_context(failure)?.as_os_str());
             if followed == MOST_FOLLOWED_LINKS || !self.follows(&child.path(), prefix, &target) {
-                return Ok(vec![Found { name, entry: Entry::Symlink(target), fingerprint: None, id: None }]);
+                return Ok(Some((Kind::Symlink(target), false)));
             }
             metadata = fs::metadata(child.path()).with_context(failure)?;
-            followed += 1;
-        }
-        if metadata.is_dir() {
-            return self.folder(&child.path(), &(name + "/"), followed);
         }
         if !metadata.is_file() {
-            return Ok(Vec::new());
+            return Ok(metadata.is_dir().then_some((Kind::Folder, is_link)));
         }
-        let fingerprint = Fingerprint::of(&metadata);
-        let digest = match self.known.binary_search_by(|known| known.0.cmp(&name)) {
-            Ok(index) if self.known[index].1 == fingerprint => self.known[index].2,
-            _ => Digest::of_file(&child.path())?,
-        };
-        let file =
-            FileEntry { digest, size: metadata.len(), executable: os::is_executable(&metadata), first_name: None };
-        let id = os::file_id(&metadata).filter(|_| matches!(self.rules, Rules::Exact));
-        Ok(vec![Found { name, entry: Entry::File(file), fingerprint: Some(fingerprint), id }])
+        let is_shared = matches!(self.rules, Rules::Exact) && os::is_hardlinked(&metadata);
+        let (executable, shared_id) = (os::is_executable(&metadata), os::file_id(&metadata).filter(|_| is_shared));
+        Ok(Some((Kind::File { fingerprint: Fingerprint::of(&metadata), executable, shared_id }, is_link)))
     }
 
     /// In a copy of the tree, a link that leaves it would dangle or lead back to the original.

@@ -29,13 +29,6 @@ pub struct FileEntry {
     pub first_name: Option<String>,
 }
 
-/// Several snapshots laid into one.
-pub struct Merged {
-    pub snapshot: Snapshot,
-    /// The position of the snapshot that gave each name.
-    pub origins: HashMap<String, usize>,
-}
-
 impl Entry {
     /// Equal, whatever other names a file has.
     pub fn same_content(&self, other: &Entry) -> bool {
@@ -80,7 +73,16 @@ impl Snapshot {
     }
 
     pub fn holds_all(&self, other: &Snapshot) -> bool {
-        other.entries.iter().all(|(name, entry)| self.holds(name, entry))
+        other.beyond(self).next().is_none()
+    }
+
+    /// The entries that `other` does not hold, found in one pass over both.
+    pub fn beyond<'a>(&'a self, other: &Snapshot) -> impl Iterator<Item = (&'a String, &'a Entry)> {
+        let mut others = other.entries.iter().peekable();
+        self.entries.iter().filter(move |(name, entry)| {
+            while others.next_if(|(other, _)| other < name).is_some() {}
+            others.next_if(|(other, _)| other == name).is_none_or(|(_, other)| !other.same_content(entry))
+        })
     }
 
     /// The names that were added, changed or removed since `old`, each with that word.
@@ -128,28 +130,33 @@ impl Snapshot {
     }
 
     /// Lays the labelled `layers` into one tree. They may share a name only if they agree on its content.
-    pub fn merge(layers: &[(&str, &Snapshot)]) -> Result<Merged> {
-        let mut merged = Merged { snapshot: Snapshot::default(), origins: HashMap::new() };
-        let mut conflicts = Vec::new();
-        for (index, (label, layer)) in layers.iter().enumerate() {
-            for (name, entry) in &layer.entries {
-                match merged.snapshot.entries.get(name) {
-                    Some(earlier) if earlier.same_content(entry) => {}
-                    Some(_) => conflicts.push(format!("{name} (from {} and {label})", layers[merged.origins[name]].0)),
-                    None => {
-                        merged.snapshot.entries.insert(name.clone(), entry.clone());
-                        merged.origins.insert(name.clone(), index);
-                    }
-                }
-            }
+    pub fn merge(layers: &[(&str, &Snapshot)]) -> Result<Snapshot> {
+        let mut all: Vec<(&String, &Entry, usize)> = Vec::new();
+        for (index, (_, layer)) in layers.iter().enumerate() {
+            all.extend(layer.entries.iter().map(|(name, entry)| (name, entry, index)));
         }
+        all.sort_by_key(|(name, ..)| *name);
+        let mut conflicts = Vec::new();
+        all.dedup_by(|(name, entry, index), (earlier_name, earlier, first)| {
+            if name == earlier_name && !earlier.same_content(entry) {
+                conflicts.push(format!("{name} (from {} and {})", layers[*first].0, layers[*index].0));
+            }
+            name == earlier_name
+        });
         ensure!(
             conflicts.is_empty(),
             "different files are installed under one name:{}\n  `move` or `remove` one of each in its recipe's steps",
             names::bullet_list(conflicts)
         );
-        merged.snapshot.regroup();
-        Ok(merged)
+        let mut snapshot =
+            Snapshot { entries: all.into_iter().map(|(name, entry, _)| (name.clone(), entry.clone())).collect() };
+        snapshot.regroup();
+        Ok(snapshot)
+    }
+
+    /// The position of the first of `layers` that has `name`, which is the one that [`Snapshot::merge`] took it from.
+    pub fn origin_in(layers: &[(&str, &Snapshot)], name: &str) -> Option<usize> {
+        layers.iter().position(|(_, layer)| layer.entries.contains_key(name))
     }
 
     /// Makes every `first_name` true again after entries came or went.
