@@ -24,15 +24,21 @@ fn a_cmake_project_finds_amd_dbgapi_in_the_copy_and_runs() {
 }
 
 #[test]
-fn two_cold_builds_of_amd_dbgapi_in_different_folders_give_the_same_artifacts() {
+fn two_cold_builds_of_amd_dbgapi_in_different_folders_on_different_days_give_the_same_artifacts() {
     let real = Real::new();
     real.build("amd-dbgapi");
-    let mut again = real.command("amd-dbgapi --rebuild amd-dbgapi --rebuild libbacktrace");
+    // Other tools also mean other keys, so nothing comes from the cache.
+    for tool in ["cmake", "make"] {
+        let script = format!("#!/bin/sh\nNO_FAKE_STAT=1 PATH=${{PATH#*later:}} exec faketime -f +400d {tool} \"$@\"\n");
+        real.sandbox.write(&format!("../later/{tool}"), script);
+    }
+    let mut again = real.command("amd-dbgapi");
     again
         .arg("--build-dir")
         .arg(real.sandbox.path("some/other/folder"))
         .env("TZ", "Pacific/Kiritimati")
         .env("USER", "other");
+    again.env("PATH", format!("{}:{}", real.sandbox.arg("../later"), std::env::var("PATH").unwrap()));
     assert_eq!(again.run().ok().outcomes(), "amd-dbgapi=built libbacktrace=built rocm-base=restored");
     let first = crate::folder("real/build/artifacts");
     let compared = real
