@@ -158,3 +158,15 @@ fn work_in_a_nested_submodule_stops_its_parent_and_a_dropped_one_is_set_aside() 
     f.run("pin gdb dropped").ok();
     assert_eq!(f.state("gdb"), "at pin");
 }
+
+#[test]
+fn a_bisection_stops_a_move_although_the_tree_is_clean() {
+    let f = Fixture::new();
+    f.run("fetch gdb --full-history").ok();
+    f.inside(GDB, "git bisect start");
+    let pin = f.advance_gdb();
+    f.run("fetch gdb").exits(1).says("in the middle of a bisection");
+    f.inside(GDB, "git bisect reset");
+    f.run("fetch gdb").ok();
+    assert_eq!(f.head(GDB), pin);
+}

@@ -100,12 +100,13 @@ fn edits_stop_a_new_tarball_and_force_saves_them() {
     let f = Fixture::new();
     let old = f.add_tarball();
     f.run(FETCH).ok();
-    f.inside(DIR, "echo edit > main.c; echo notes > notes.txt; rm data");
+    f.inside(DIR, "echo edit > main.c; echo notes > notes.txt; rm data; chmod +x version");
     f.run(FETCH).ok().says("up to date");
     assert_eq!(f.state("gdb --sources debian"), "modified");
 
     f.edit("features/sources.toml", &old, &f.pack_tarball("2"));
-    f.run(FETCH).exits(1).says("changed   main.c").says("changed   data").says("untracked notes.txt");
+    let refusal = f.run(FETCH).exits(1).says("changed   main.c").says("changed   data").says("untracked notes.txt");
+    refusal.says("changed   version");
     f.run(&format!("{FETCH} --force")).ok().says("saved in sources/.saved/gdb-1");
     assert_eq!(f.sh("cat sources/debian/gdb/version sources/.saved/gdb-1/main.c"), "2\nedit");
 }

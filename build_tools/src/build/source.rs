@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
@@ -11,17 +12,18 @@ use super::{Layout, staleness};
 use crate::files;
 use crate::hash::Digest;
 use crate::project::recipe::Builder;
-use crate::tree::{self, Entry, FileEntry, Folder, Rules, Snapshot, Times, Transfer};
+use crate::tree::{self, Entry, FileEntry, Folder, Rules, Snapshot, Survey, Times, Transfer};
 
 const FORMAT: u32 = 1;
 const SNAPSHOTS_KEPT: usize = 24;
 
 pub struct Source {
-    /// With the overlay laid over it.
-    pub snapshot: Snapshot,
     pub digest: Digest,
     pub root: PathBuf,
+    survey: Survey,
     overlay: Option<Folder>,
+    /// Made only when it is needed, which a run with nothing to do is spared.
+    snapshot: OnceLock<Snapshot>,
     /// The build's folder, which holds the view and the earlier snapshots.
     dir: PathBuf,
 }
@@ -33,12 +35,19 @@ struct View {
     source: String,
 }
 
-/// Reads a folder that is not ours. Its digests are remembered in the cache, for all build folders.
-pub fn scan(root: &Path, layout: &Layout) -> Result<Folder> {
+/// Where the digests of a folder that is not ours are remembered, for all build folders.
+fn index_of(root: &Path) -> Result<PathBuf> {
+    Ok(files::cache_dir()?.join("indexes").join(Digest::of(root.as_os_str().as_encoded_bytes()).to_string()))
+}
+
+fn survey(root: &Path, layout: &Layout) -> Result<Survey> {
     let cache = files::cache_dir()?;
-    let index = cache.join("indexes").join(Digest::of(root.as_os_str().as_encoded_bytes()).to_string());
-    let skip = [layout.root.clone(), cache.canonicalize().unwrap_or(cache)];
-    Folder::scan(root, Rules::Source { skip: &skip }, Some(&index))
+    Survey::take(root, Rules::Source { skip: &[layout.root.clone(), cache.canonicalize().unwrap_or(cache)] })
+}
+
+/// Reads a folder that is not ours.
+pub fn scan(root: &Path, layout: &Layout) -> Result<Folder> {
+    survey(root, layout)?.read(Some(&index_of(root)?))
 }
 
 impl Source {
@@ -46,12 +55,30 @@ impl Source {
         for folder in overlay.into_iter().chain([root]) {
             ensure!(folder.is_dir(), "{} is no folder; correct the recipe or --source", folder.display());
         }
-        let mut snapshot = scan(root, layout)?.snapshot;
-        let overlay = overlay.map(|overlay| scan(overlay, layout)).transpose()?;
-        for (name, entry) in overlay.iter().flat_map(|overlay| &overlay.snapshot.entries) {
+        let (survey, overlay) = (survey(root, layout)?, overlay.map(|overlay| scan(overlay, layout)).transpose()?);
+        let stamp = survey.stamp().map(|stamp| (stamp, overlay.as_ref().map(|overlay| overlay.snapshot.digest())));
+        let (root, dir, stamp_file) = (root.to_owned(), dir.to_owned(), dir.join("source.stamp"));
+        let mut source = Source { digest: Digest::of(""), root, survey, overlay, snapshot: OnceLock::new(), dir };
+        match files::read_packed(&stamp_file, FORMAT)? {
+            Some((seen, digest)) if Some(seen) == stamp => source.digest = digest,
+            _ => {
+                source.digest = source.snapshot()?.digest();
+                stamp.map(|stamp| files::write_packed(&stamp_file, FORMAT, &(stamp, source.digest))).transpose()?;
+            }
+        }
+        Ok(source)
+    }
+
+    /// With the overlay laid over it.
+    pub fn snapshot(&self) -> Result<&Snapshot> {
+        if let Some(snapshot) = self.snapshot.get() {
+            return Ok(snapshot);
+        }
+        let mut snapshot = self.survey.read(Some(&index_of(&self.root)?))?.snapshot;
+        for (name, entry) in self.overlay.iter().flat_map(|overlay| &overlay.snapshot.entries) {
             snapshot.insert(name, entry.clone());
         }
-        Ok(Source { digest: snapshot.digest(), snapshot, root: root.to_owned(), overlay, dir: dir.to_owned() })
+        Ok(self.snapshot.get_or_init(|| snapshot))
     }
 
     pub fn view(&self) -> PathBuf {
@@ -61,7 +88,10 @@ impl Source {
     /// Whether `path` is there. A file emptied to a line end, as Debian leaves GDB's manual, is not.
     pub fn has(&self, path: &Path) -> bool {
         let name = tree::normalize(&tree::name_of(path.as_os_str())).unwrap_or_default();
-        !matches!(self.snapshot.entries.get(&name), None | Some(Entry::File(FileEntry { size: 0 | 1, .. })))
+        match self.overlay.as_ref().and_then(|overlay| overlay.snapshot.entries.get(&name)) {
+            Some(entry) => !matches!(entry, Entry::File(FileEntry { size: 0 | 1, .. })),
+            None => self.survey.size_of(&name).is_some_and(|size| size > 1),
+        }
     }
 
     fn view_record(&self) -> Result<Option<View>> {
@@ -75,6 +105,8 @@ impl Source {
     /// Brings the view up to date, and gives its epoch. A changed file gets a new time stamp, whatever the original
     /// has. But automake's rules need the original order of times, so a change of the build system renews the view.
     pub fn update_view(&self, builder: Builder, anew: bool) -> Result<String> {
+        let is_as_keyed = self.snapshot()?.digest() == self.digest;
+        ensure!(is_as_keyed, "{} changed while it was being read; run the command again", self.root.display());
         let marker = self.dir.join("source.json");
         let keeps_order = |view: &View| {
             let changes = self.changes_since(&view.source).unwrap_or_default();
@@ -91,7 +123,7 @@ impl Source {
             _ => tree::join(&self.root, name),
         };
         let mut view = Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))?;
-        view.sync(&self.snapshot, &origin, Transfer::CheckedCopy(times))?;
+        view.sync(self.snapshot()?, &origin, Transfer::CheckedCopy(times))?;
         let now = || format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
         let view = View { epoch: known.map_or_else(now, |view| view.epoch), source: self.digest.to_string() };
         files::write_record(&marker, FORMAT, &view)?;
@@ -101,7 +133,8 @@ impl Source {
     /// Copies the files that somebody added to the view or changed in it to `dest`, and gives their names.
     pub fn save_edits_of_view(&self, dest: &Path) -> Result<Vec<String>> {
         let view = Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))?;
-        let edited = view.snapshot.subset(|name| !self.snapshot.holds(name, &view.snapshot.entries[name]));
+        let original = self.snapshot()?;
+        let edited = view.snapshot.subset(|name| !original.holds(name, &view.snapshot.entries[name]));
         let names: Vec<String> = edited.files().map(|(name, _)| name.clone()).collect();
         if !names.is_empty() {
             Folder::scan(dest, Rules::Exact, None)?.sync(
@@ -116,7 +149,7 @@ impl Source {
     /// Keeps the snapshot, so that a later run can tell which files changed.
     pub fn remember(&self) -> Result<()> {
         let dir = self.dir.join("snapshots");
-        files::write_packed(&dir.join(self.digest.to_string()), FORMAT, &self.snapshot)?;
+        files::write_packed(&dir.join(self.digest.to_string()), FORMAT, self.snapshot()?)?;
         let mut kept: Vec<_> = fs::read_dir(&dir)?.flatten().collect();
         kept.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
         kept.iter().skip(SNAPSHOTS_KEPT).try_for_each(|file| files::remove(&file.path()))
@@ -128,6 +161,6 @@ impl Source {
             return Some(Vec::new());
         }
         let old: Snapshot = files::read_packed(&self.dir.join("snapshots").join(earlier), FORMAT).ok()??;
-        Some(self.snapshot.changes_since(&old).map(|(name, how)| (name.to_owned(), how)).collect())
+        Some(self.snapshot().ok()?.changes_since(&old).map(|(name, how)| (name.to_owned(), how)).collect())
     }
 }

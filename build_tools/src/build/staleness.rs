@@ -46,8 +46,9 @@ pub fn shapes_makefiles(name: &str) -> bool {
 /// What it needs that the source file `name` was `how`: added, changed or removed.
 pub fn need(builder: Builder, source: &Source, build_dir: &Path, name: &str, how: &str) -> Need {
     let reset = Need::Reset(format!("{name} was {how}"));
+    let Ok(snapshot) = source.snapshot() else { return reset };
     // make sees only the time of a link's target.
-    if how == "changed" && matches!(source.snapshot.entries.get(name), Some(Entry::Symlink(_))) {
+    if how == "changed" && matches!(snapshot.entries.get(name), Some(Entry::Symlink(_))) {
         return reset;
     }
     let file = tree::split(name).1;
@@ -69,8 +70,8 @@ pub fn need(builder: Builder, source: &Source, build_dir: &Path, name: &str, how
 }
 
 fn is_named_in(source: &Source, is_searched: impl Fn(&str) -> bool, text: &str) -> bool {
-    let Ok(search) = AhoCorasick::new([text]) else { return true };
-    let mut searched = source.snapshot.files().filter(|(name, _)| is_searched(name));
+    let (Ok(search), Ok(snapshot)) = (AhoCorasick::new([text]), source.snapshot()) else { return true };
+    let mut searched = snapshot.files().filter(|(name, _)| is_searched(name));
     searched.any(|(name, _)| std::fs::read(tree::join(&source.view(), name)).is_ok_and(|bytes| search.is_match(&bytes)))
 }
 

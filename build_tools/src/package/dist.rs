@@ -1,7 +1,7 @@
 //! The merged tree. It changes only the files that it wrote itself, so what users put or edit there stays.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,7 @@ impl Written {
 }
 
 /// Of the components that were merged earlier and are not among `layers`, those that `stays` accepts remain.
+/// Tells whether there was nothing to do and nothing to say.
 pub fn update(
     project: &Project,
     layout: &Layout,
@@ -45,7 +46,7 @@ pub fn update(
     stays: &dyn Fn(&str) -> bool,
     force: bool,
     report: &dyn Report,
-) -> Result<PathBuf> {
+) -> Result<bool> {
     let root = layout.dist(project);
     // It lies beside the tree, so that it lasts exactly as long.
     let state = root.with_file_name(format!(".{}.owned", project.topology.dist()));
@@ -84,6 +85,7 @@ pub fn update(
             _ => in_the_way.push(name),
         }
     }
+    let is_quiet = kept.is_empty() && edited.is_empty() && wanted == dist.snapshot;
     let place = shown(&root);
     ensure!(
         in_the_way.is_empty(),
@@ -114,5 +116,5 @@ pub fn update(
     if now.components != before.components || !before.leftovers.is_empty() {
         files::write_packed(&state, FORMAT, &now)?;
     }
-    Ok(root)
+    Ok(is_quiet)
 }

@@ -20,6 +20,11 @@ pub use release::check_version;
 
 use crate::archive::Codec;
 use crate::build::{Session, Staged};
+use crate::files;
+use crate::hash::Digest;
+use crate::tree::{Rules, Survey};
+
+const STAMP_FORMAT: u32 = 1;
 
 pub struct Options {
     /// With none, nothing is packed.
@@ -47,13 +52,22 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
                 archives::update(session, name, staged, deps, options.codec)
             }
         })?;
-    let shipped = done.iter().map(|(name, (staged, unshipped))| {
-        let keep = |name: &str| !unshipped.contains(name);
-        let files = if unshipped.is_empty() { staged.snapshot.clone() } else { staged.snapshot.subset(keep) };
-        dist::Layer { component: name, root: &staged.root, files }
-    });
-    let stays = |name: &str| !plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
-    let dist = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
+    // With the same stages and nothing written in dist, the last merge stands.
+    let stamp_file = layout.shared("dist.stamp");
+    let layers: Vec<_> = done.iter().map(|(name, (staged, unshipped))| (name, staged.digest, unshipped)).collect();
+    let layers = Digest::of(serde_json::to_vec(&(layers, project.topology.artifacts.keys().collect::<Vec<_>>()))?);
+    let dist = layout.dist(project);
+    let stamp = Survey::take(&dist, Rules::Exact)?.stamp().map(|stamp| (stamp, layers));
+    if stamp.is_none() || files::read_packed(&stamp_file, STAMP_FORMAT)? != stamp {
+        let shipped = done.iter().map(|(name, (staged, unshipped))| {
+            let keep = |name: &str| !unshipped.contains(name);
+            let files = if unshipped.is_empty() { staged.snapshot.clone() } else { staged.snapshot.subset(keep) };
+            dist::Layer { component: name, root: &staged.root, files }
+        });
+        let stays = |name: &str| !plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
+        let was_quiet = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
+        stamp.filter(|_| was_quiet).map(|stamp| files::write_packed(&stamp_file, STAMP_FORMAT, &stamp)).transpose()?;
+    }
     clean::remove_departed(project, layout)?;
     if let (Some(version), Some(codec)) = (&options.release, options.codec) {
         release::write(session, &options.prebuilt, version, codec)?;

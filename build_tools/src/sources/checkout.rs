@@ -229,6 +229,11 @@ fn is_built_on(git: &Git, record: &Record, pin: &Pin, head: &str, target: &str) 
 /// Leaves the files exactly as HEAD has them, or fails because that would lose work.
 fn make_way(session: &Session, tree: &Tree, pin: &Pin, record: &Record, head: &str, scratch: &Path) -> Result<()> {
     let git = Git::at(&tree.dir);
+    let marks = [("rebase-merge", "rebase"), ("rebase-apply", "rebase or `git am`"), ("BISECT_LOG", "bisection")];
+    if let Some((_, what)) = marks.iter().find(|(mark, _)| git.admin_dir().join(mark).exists()) {
+        let place = session.shown(&tree.dir);
+        ensure!(session.options.force, "{place} must move, but is in the middle of a {what}; end that, or use --force");
+    }
     let edits = Edits::find(&git, record, &pin.commit, scratch)?;
     if !edits.is_empty() {
         ensure!(session.options.force, edits.refusal(session, tree, short(&pin.commit)));

@@ -14,7 +14,7 @@ use super::locate::Tree;
 use super::session::{self, Session};
 use crate::hash::Digest;
 use crate::project::channels::Tarball;
-use crate::{archive, files};
+use crate::{archive, files, os};
 
 const FORMAT: u32 = 1;
 /// Inside the tree, so that one rename puts both in place.
@@ -26,7 +26,7 @@ struct Stamp {
     patches: String,
 }
 
-/// A digest of each file's content, or each link's target, by path. Apart from the stamp, which every build reads.
+/// Each file's digest and execute bit, or each link's target, by path. Apart from the stamp, which every build reads.
 #[derive(Default, Serialize, Deserialize)]
 struct Contents {
     files: BTreeMap<String, String>,
@@ -105,7 +105,10 @@ fn contents(dir: &Path) -> Result<Contents> {
     let files = entries.par_iter().filter(|entry| !entry.file_type().is_dir()).map(|entry| {
         let digest = match fs::read_link(entry.path()) {
             Ok(target) => format!("-> {}", target.display()),
-            Err(_) if entry.file_type().is_file() => Digest::of_file(entry.path())?.to_string(),
+            Err(_) if entry.file_type().is_file() => {
+                let mode = if os::is_executable(&entry.metadata()?) { " x" } else { "" };
+                format!("{}{mode}", Digest::of_file(entry.path())?)
+            }
             Err(_) => "special".to_owned(),
         };
         Ok((entry.path().strip_prefix(dir)?.to_string_lossy().into_owned(), digest))

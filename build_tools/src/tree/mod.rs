@@ -9,7 +9,7 @@ mod sync;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub use scan::{Fingerprint, Folder, Rules};
+pub use scan::{Fingerprint, Folder, Rules, Survey};
 pub use snapshot::{Entry, FileEntry, Snapshot};
 pub use sync::{Times, Transfer};
 

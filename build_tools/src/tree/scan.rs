@@ -83,19 +83,16 @@ struct Walk<'a> {
     rules: Rules<'a>,
 }
 
-impl Folder {
-    /// An absent folder is empty. `index_file` remembers digests between runs, and may be lost at any time.
-    pub fn scan(root: &Path, rules: Rules, index_file: Option<&Path>) -> Result<Folder> {
-        let known = index_file.and_then(|file| files::read_packed(file, INDEX_FORMAT).ok()?);
-        Folder::scan_knowing(root, rules, index_file, known.unwrap_or_default())
-    }
+/// A folder's names and metadata, before any content is looked at.
+pub struct Survey {
+    root: PathBuf,
+    start: SystemTime,
+    found: Vec<Found>,
+}
 
-    /// Reads the folder again, exactly, after it was changed from outside.
-    pub fn rescan(self) -> Result<Folder> {
-        Folder::scan_knowing(&self.root, Rules::Exact, self.index_file.as_deref(), self.index)
-    }
-
-    fn scan_knowing(root: &Path, rules: Rules, index_file: Option<&Path>, known: Index) -> Result<Folder> {
+impl Survey {
+    /// An absent folder is empty.
+    pub fn take(root: &Path, rules: Rules) -> Result<Survey> {
         let start = SystemTime::now();
         let found = match fs::canonicalize(root) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
@@ -104,7 +101,43 @@ impl Folder {
                 Walk { real_root: real_root.clone(), rules }.folder(&real_root, "", 0)?
             }
         };
-        let (digests, recalled) = digests(root, &found, &known)?;
+        Ok(Survey { root: root.to_owned(), start, found })
+    }
+
+    /// The same for as long as nothing in the folder is written to. `None` if a write could still go unseen.
+    pub fn stamp(&self) -> Option<Digest> {
+        let mut bytes = Vec::with_capacity(self.found.len() * 80);
+        for Found { name, kind } in &self.found {
+            bytes.extend_from_slice(name.as_bytes());
+            match kind {
+                Kind::Folder => bytes.extend_from_slice(b"\0d"),
+                Kind::Symlink(target) => bytes.extend_from_slice(format!("\0l{target}\0").as_bytes()),
+                Kind::File { fingerprint: it, .. } => {
+                    it.is_settled(self.start).then_some(())?;
+                    bytes.extend_from_slice(b"\0f");
+                    bytes
+                        .extend_from_slice([it.size, it.changed as u64, it.inode].map(u64::to_le_bytes).as_flattened());
+                }
+            }
+        }
+        Some(Digest::of(bytes))
+    }
+
+    /// The size of the file `name`, or the largest number for a folder or symlink.
+    pub fn size_of(&self, name: &str) -> Option<u64> {
+        let index = self.found.binary_search_by(|found| found.name.as_str().cmp(name)).ok()?;
+        Some(if let Kind::File { fingerprint, .. } = self.found[index].kind { fingerprint.size } else { u64::MAX })
+    }
+
+    /// Adds the digests. `index_file` remembers them between runs, and may be lost at any time.
+    pub fn read(&self, index_file: Option<&Path>) -> Result<Folder> {
+        let known = index_file.and_then(|file| files::read_packed(file, INDEX_FORMAT).ok()?);
+        self.read_knowing(index_file, known.unwrap_or_default())
+    }
+
+    fn read_knowing(&self, index_file: Option<&Path>, known: Index) -> Result<Folder> {
+        let (root, found, start) = (&self.root, &self.found, self.start);
+        let (digests, recalled) = digests(root, found, &known)?;
         let files = found.iter().filter_map(|found| match found.kind {
             Kind::File { fingerprint, .. } => Some((&found.name, fingerprint)),
             _ => None,
@@ -116,16 +149,16 @@ impl Folder {
 
         let mut digests = digests.into_iter();
         let mut first_names = HashMap::new();
-        let entries = found.into_iter().filter_map(|Found { name, kind }| {
+        let entries = found.iter().filter_map(|Found { name, kind }| {
             let entry = match kind {
                 Kind::Folder => Entry::Folder,
-                Kind::Symlink(target) => Entry::Symlink(target),
-                Kind::File { fingerprint, executable, shared_id } => {
+                Kind::Symlink(target) => Entry::Symlink(target.clone()),
+                &Kind::File { fingerprint, executable, shared_id } => {
                     let first_name = shared_id.map(|id| first_names.entry(id).or_insert_with(|| name.clone()).clone());
                     Entry::File(FileEntry { digest: digests.next()?, size: fingerprint.size, executable, first_name })
                 }
             };
-            Some((name, entry))
+            Some((name.clone(), entry))
         });
         let mut snapshot = Snapshot { entries: entries.collect() };
         snapshot.regroup();
@@ -134,6 +167,18 @@ impl Folder {
             folder.save_index();
         }
         Ok(folder)
+    }
+}
+
+impl Folder {
+    /// Takes a [`Survey`] and reads it.
+    pub fn scan(root: &Path, rules: Rules, index_file: Option<&Path>) -> Result<Folder> {
+        Survey::take(root, rules)?.read(index_file)
+    }
+
+    /// Reads the folder again, exactly, after it was changed from outside.
+    pub fn rescan(self) -> Result<Folder> {
+        Survey::take(&self.root, Rules::Exact)?.read_knowing(self.index_file.as_deref(), self.index)
     }
 
     pub(super) fn save_index(&self) {

@@ -93,7 +93,8 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
         let [page, trace] = recorder.write(&plan, &layout.root)?.map(|path| build::shown(&path));
         ui.note(&format!("timings: {page}, and {trace} for a trace viewer"));
     }
-    summarize(&args, &plan, Some(&delivery?), ui)
+    // The program is about to end, and freeing every name of every stage takes a while.
+    summarize(&args, &plan, Some(&std::mem::ManuallyDrop::new(delivery?)), ui)
 }
 
 fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, ui: &Ui) -> Result<()> {

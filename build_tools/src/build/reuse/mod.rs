@@ -57,8 +57,12 @@ pub fn memory_dir(job: &Job) -> PathBuf {
 /// Changes when a header comes or goes, which may change what an `#include` finds.
 pub fn header_names(job: &Job, deps: &Snapshot) -> Digest {
     let mut hasher = Hasher::default();
-    let own =
-        job.source.iter().flat_map(|source| source.snapshot.entries.keys()).filter(|name| staleness::is_header(name));
+    let own = job
+        .source
+        .iter()
+        .flat_map(|source| source.snapshot())
+        .flat_map(|it| it.entries.keys())
+        .filter(|name| staleness::is_header(name));
     own.chain(deps.entries.keys()).for_each(|name| hasher.field(name));
     hasher.finish()
 }
