@@ -12,6 +12,7 @@ pub mod os;
 pub mod process;
 pub mod report;
 pub mod size;
+pub mod store;
 pub mod toml_file;
 pub mod tree;
 pub mod version;
@@ -32,5 +33,11 @@ pub mod build;
 pub mod artifact;
 
 pub mod package;
+
+pub mod prefix;
+
+pub mod diagnose;
+
+pub mod ci;
 
 pub mod timeline;

@@ -7,6 +7,7 @@ mod global;
 mod last_build;
 mod select;
 mod source_set_flags;
+mod store_flags;
 mod ui;
 
 use std::process::ExitCode;

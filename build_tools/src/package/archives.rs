@@ -83,6 +83,7 @@ pub fn update(
         build: build.to_string(),
         dependencies: Clone::clone(&dependencies),
         host: host.iter().copied().cloned().collect(),
+        tests: recipe.tests.clone(),
         archives: Vec::new(),
     };
     if staged.families.is_empty() {

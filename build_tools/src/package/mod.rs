@@ -1,6 +1,7 @@
 //! From stages to what users take away: archives with their records, and the merged `dist` tree.
 
 mod archives;
+mod catalog;
 mod clean;
 mod dist;
 mod prebuilt;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 
+pub use catalog::{BareArchive, Catalog};
 pub use clean::clean;
 pub use prebuilt::Prebuilt;
 pub use record::{ArchiveRecord, Record};

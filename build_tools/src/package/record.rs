@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::project::tests::Tests;
 use crate::project::topology::Platform;
 
 #[derive(Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub struct Record {
     pub dependencies: BTreeMap<String, String>,
     /// The `host` lists of its recipe.
     pub host: Vec<String>,
+    /// Its recipe's, so that an installed prefix can be tested without a checkout.
+    pub tests: Tests,
     pub archives: Vec<ArchiveRecord>,
 }
 

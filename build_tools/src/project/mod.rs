@@ -3,6 +3,7 @@
 pub mod channels;
 pub mod families;
 pub mod recipe;
+pub mod tests;
 pub mod topology;
 
 use std::collections::HashMap;

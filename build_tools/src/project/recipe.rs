@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use serde::de::{self, Deserializer, MapAccess, value::MapAccessDeserializer};
 use serde::{Deserialize, Serialize};
 
+use super::tests::Tests;
 use super::topology::is_valid_name;
 use crate::{files, toml_file};
 
@@ -15,6 +16,7 @@ pub struct Recipe {
     /// The recipe's folder, relative to the project's root. The recipe's own paths are relative to it.
     pub dir: PathBuf,
     pub descriptor: Option<PathBuf>,
+    pub tests: Tests,
     /// Never empty. The only build of a shorthand recipe has the component's name.
     pub builds: IndexMap<String, Build>,
 }
@@ -24,6 +26,7 @@ pub struct Recipe {
 #[serde(deny_unknown_fields, default)]
 pub struct Build {
     descriptor: Option<PathBuf>,
+    tests: Option<Tests>,
     builds: IndexMap<String, Build>,
 
     pub source: Option<SourceRef>,
@@ -155,6 +158,7 @@ impl Recipe {
         let path = root.join(file);
         let mut top: Build = toml_file::load(&path)?;
         let descriptor = top.descriptor.take();
+        let tests = top.tests.take().unwrap_or_default();
         let mut builds = std::mem::take(&mut top.builds);
         if builds.is_empty() {
             builds.insert(component.to_owned(), top);
@@ -162,7 +166,7 @@ impl Recipe {
             let alone = top == Build::default();
             ensure!(
                 alone,
-                "{}: beside `builds`, only `descriptor` may stand at the top; move the rest",
+                "{}: beside `builds`, only `descriptor` and `tests` may stand at the top; move the rest",
                 path.display()
             );
         }
@@ -170,7 +174,7 @@ impl Recipe {
             build.validate(name).with_context(|| format!("{}: build `{name}`", path.display()))?;
         }
         let dir = file.parent().into_iter().flat_map(Path::components).filter(|part| part.as_os_str() != ".").collect();
-        Ok(Recipe { dir, descriptor, builds })
+        Ok(Recipe { dir, descriptor, tests, builds })
     }
 }
 
@@ -188,7 +192,8 @@ impl Build {
 
     fn validate(&self, name: &str) -> Result<()> {
         ensure!(is_valid_name(name), "not a valid name; use lower-case letters, digits and `-`");
-        ensure!(self.descriptor.is_none() && self.builds.is_empty(), "`descriptor` and `builds` belong at the top");
+        let is_inner = self.descriptor.is_none() && self.tests.is_none() && self.builds.is_empty();
+        ensure!(is_inner, "`descriptor`, `tests` and `builds` belong at the top");
         let builder = self.builder.context("`builder` is missing; add `builder = \"cmake\"` or `\"autotools\"`")?;
         let imports = builder == Builder::RocmBase;
         ensure!(imports == self.import.is_some(), "the `import` table and `builder = \"rocm-base\"` go together");

@@ -3,7 +3,9 @@
 mod artifact;
 mod build;
 mod cache;
+mod ci;
 mod clean;
+mod diagnose;
 mod explain;
 mod fetch;
 mod manifest;
@@ -11,9 +13,12 @@ mod mirror;
 mod patches;
 mod pin;
 mod plan;
+mod prefix;
 mod python;
+mod setup;
 mod shell;
 mod status;
+mod transfer;
 
 use std::process::ExitCode;
 
@@ -53,6 +58,16 @@ pub enum Command {
     Python(python::Args),
     /// Split, pack, unpack and compare artifacts in TheRock's format
     Artifact(artifact::Args),
+    #[command(flatten)]
+    Prefix(prefix::Command),
+    #[command(flatten)]
+    Diagnose(diagnose::Command),
+    #[command(flatten)]
+    Transfer(transfer::Command),
+    #[command(flatten)]
+    Ci(ci::Command),
+    #[command(flatten)]
+    Setup(setup::Command),
 }
 
 impl Command {
@@ -72,6 +87,11 @@ impl Command {
             Command::Mirror(args) => mirror::run(args, global, ui),
             Command::Manifest(args) => manifest::run(args, global, ui),
             Command::Plan(args) => plan::run(args, global, ui),
+            Command::Prefix(command) => return command.run(global, ui),
+            Command::Diagnose(command) => return command.run(global, ui),
+            Command::Transfer(command) => return command.run(global, ui),
+            Command::Ci(command) => return command.run(global, ui),
+            Command::Setup(command) => return command.run(global, ui),
         };
         done.map(|()| ExitCode::SUCCESS)
     }

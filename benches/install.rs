@@ -1,0 +1,3 @@
+//! `install` and `verify` beside tar and openssl.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! What CI systems need from a plan.

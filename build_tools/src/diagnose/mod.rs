@@ -1,0 +1,1 @@
+//! Tests of a finished tree, and checks of the machine.
