@@ -23,6 +23,7 @@ use ui::Ui;
 /// Fetches, builds and packages ROCm's debug tools, and other CMake and autotools projects.
 #[derive(Parser)]
 #[command(name = "rockwright", version)]
+#[command(after_help = "Example:\n  rockwright build --debug-tools --sources debian --install-deps")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -15,6 +15,7 @@ use crate::global::Global;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  rockwright artifact list build/artifacts/rocgdb_run_generic.tar.zst")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
