@@ -1,5 +1,6 @@
 //! What an ELF file asks of the dynamic loader.
 
+mod needs;
 mod runpath;
 
 use std::fs::File;
@@ -10,6 +11,7 @@ use anyhow::{Context, Result};
 use object::read::elf::{Dyn, FileHeader, SectionHeader, Sym};
 use object::{Endianness, Object, ObjectSymbol, ReadRef, SymbolKind, elf};
 
+pub use needs::{Needs, needs};
 pub use runpath::set_runpath;
 
 use crate::hash::{Digest, Hasher};

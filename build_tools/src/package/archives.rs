@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{ArchiveRecord, Record};
+use super::{ArchiveRecord, Record, libraries};
 use crate::archive::Codec;
 use crate::artifact::{self, Descriptor, PackOptions, Split};
 use crate::build::{Layout, Session, Staged, Stages};
@@ -16,7 +16,7 @@ use crate::{files, names, size};
 
 const STATE_FORMAT: u32 = 1;
 /// Raised whenever the same stage starts to give other archives.
-const RULES: u32 = 1;
+const RULES: u32 = 2;
 
 /// The last split of a stage.
 #[derive(Serialize, Deserialize)]
@@ -39,6 +39,7 @@ struct Packer<'a> {
     session: &'a Session<'a>,
     name: &'a str,
     staged: &'a Staged,
+    deps: &'a Stages<'a>,
     basedir: String,
     descriptor_file: Option<PathBuf>,
     /// Of the stage, its place and its descriptor.
@@ -62,7 +63,7 @@ pub fn update(
     key.field(format!("{RULES} {basedir} {}", staged.digest));
     key.field(descriptor_file.as_deref().map(files::read).transpose()?.unwrap_or_default());
     let dir = state_dir(layout, name);
-    let packer = Packer { session, name, staged, basedir, descriptor_file, key: key.finish(), dir };
+    let packer = Packer { session, name, staged, deps, basedir, descriptor_file, key: key.finish(), dir };
     let unshipped = packer.check()?;
     let Some(codec) = codec else {
         withdraw(layout, name, Some(packer.key))?;
@@ -73,14 +74,26 @@ pub fn update(
     let dependencies = component.deps.iter().map(|dep| Ok((dep.clone(), deps(dep)?.digest.to_string())));
     let dependencies = dependencies.collect::<Result<_>>()?;
     let host: BTreeSet<&String> = component.builds.values().flat_map(|build| &build.recipe.host).collect();
+    let topology = &project.topology;
+    let group = &topology.artifacts[name].artifact_group;
+    let stages = topology.build_stages.iter().filter(|(_, stage)| stage.artifact_groups.contains(group));
+    let stages: Vec<String> = stages.map(|(stage, _)| stage.clone()).collect();
+    let base = topology.artifact_groups.values().any(|other| other.artifact_group_deps.contains(group))
+        || topology
+            .artifacts
+            .values()
+            .any(|it| it.artifact_group != *group && it.artifact_deps.iter().any(|dep| dep == name));
     let record = |family: &str, targets: &[String], build: Digest| Record {
         name: name.to_owned(),
         family: family.to_owned(),
         targets: targets.to_vec(),
-        group: project.topology.artifacts[name].artifact_group.clone(),
+        group: group.clone(),
+        stages: stages.clone(),
+        base,
         platform: plan.platform,
         channel: plan.channel.name.clone(),
         build: build.to_string(),
+        part_of: (build != staged.digest).then(|| staged.digest.to_string()),
         dependencies: Clone::clone(&dependencies),
         host: host.iter().copied().cloned().collect(),
         tests: recipe.tests.clone(),
@@ -135,6 +148,11 @@ impl Packer<'_> {
         artifact::split(root, &descriptor, self.name)
     }
 
+    /// What `part` takes of the stage.
+    fn names_in(&self, part: &artifact::Part) -> impl Iterator<Item = String> {
+        part.paths().into_iter().filter_map(|it| Some(tree::name_of(it.strip_prefix(&self.basedir).ok()?.as_os_str())))
+    }
+
     fn check(&self) -> Result<BTreeSet<String>> {
         let state = self.dir.join("split");
         if let Some(checked) = files::read_packed::<Checked>(&state, STATE_FORMAT)?.filter(|it| it.key == self.key) {
@@ -143,9 +161,7 @@ impl Packer<'_> {
         let split = self.split(&self.session.layout.root)?;
         let file = self.descriptor_file.as_deref().unwrap_or(Path::new("the default descriptor")).display();
         ensure!(split.problems.is_empty(), "{file} does not fit the stage:{}", names::bullet_list(&split.problems));
-        let paths = split.parts.iter().flat_map(artifact::Part::paths);
-        let shipped: HashSet<String> =
-            paths.filter_map(|it| Some(tree::name_of(it.strip_prefix(&self.basedir).ok()?.as_os_str()))).collect();
+        let shipped: HashSet<String> = split.parts.iter().flat_map(|part| self.names_in(part)).collect();
         let entries = self.staged.snapshot.entries.iter();
         let unshipped = entries.filter(|(name, entry)| **entry != Entry::Folder && !shipped.contains(*name));
         let checked = Checked {
@@ -204,6 +220,10 @@ impl Packer<'_> {
             copy.sync(files, &|name, _| tree::join(&self.staged.root, name), Transfer::Copy(Times::Any))?;
         }
         files::reset_dir(out)?;
+        let below = self.session.plan.all_deps(self.name).into_iter().map(|dep| (self.deps)(dep));
+        let below = below.collect::<Result<Vec<_>>>()?;
+        let stages = || below.iter().map(|dep| &dep.snapshot).chain([&self.staged.snapshot]);
+        let holds = |name: &str| stages().any(|stage| stage.entries.contains_key(name));
         // A folder that other parts fill is no reason for an archive.
         let is_content =
             |path: &Path| path.is_symlink() || path.read_dir().map_or(true, |mut inside| inside.next().is_none());
@@ -215,7 +235,11 @@ impl Packer<'_> {
                 artifact::pack(part, &out.join(&file), &PackOptions { codec, level: None, threads: slot.threads() })?;
             artifact::write_sidecar(&out.join(&file), &packed.sha256)?;
             let (component, sha256) = (part.component.clone(), packed.sha256.to_string());
-            record.archives.push(ArchiveRecord { component, file, sha256, size: packed.size });
+            let names: Vec<String> = self.names_in(part).collect();
+            let host_libraries = libraries::needed_from_host(self.staged, &names, &holds)?;
+            let libraries = Some(names.into_iter().filter(|name| libraries::is_library(name)).collect());
+            let size = packed.size;
+            record.archives.push(ArchiveRecord { component, file, sha256, size, libraries, host_libraries });
         }
         files::write_record(&out.join(Record::file_name(self.name, &record.family)), Record::FORMAT, &record)?;
         report.done(&task, &format!("packed, {}", size::text(record.archives.iter().map(|it| it.size).sum())));

@@ -4,6 +4,7 @@ mod archives;
 mod catalog;
 mod clean;
 mod dist;
+pub mod libraries;
 mod prebuilt;
 mod record;
 mod release;

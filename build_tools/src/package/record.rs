@@ -7,17 +7,26 @@ use serde::{Deserialize, Serialize};
 use crate::project::tests::Tests;
 use crate::project::topology::Platform;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub name: String,
     /// `generic` for a target-neutral artifact.
     pub family: String,
     pub targets: Vec<String>,
     pub group: String,
+    /// The build stages that hold its group.
+    #[serde(default)]
+    pub stages: Vec<String>,
+    /// Whether another group stands on it, which is what `install --base-only` takes.
+    #[serde(default)]
+    pub base: bool,
     pub platform: Platform,
     pub channel: String,
     /// The digest of the stage's content, which names this build.
     pub build: String,
+    /// For one family of a component, the digest of the stage of all families, by which dependents name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<String>,
     /// Each direct dependency, with the build of it that this one was made against.
     pub dependencies: BTreeMap<String, String>,
     /// The `host` lists of its recipe.
@@ -27,16 +36,27 @@ pub struct Record {
     pub archives: Vec<ArchiveRecord>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ArchiveRecord {
     pub component: String,
     pub file: String,
     pub sha256: String,
     pub size: u64,
+    /// The shared libraries in it, by name in the tree; `None` if nobody looked.
+    #[serde(default)]
+    pub libraries: Option<Vec<String>>,
+    /// The libraries that it must find on the machine.
+    #[serde(default)]
+    pub host_libraries: Vec<String>,
 }
 
 impl Record {
     pub const FORMAT: u32 = 1;
+
+    /// What a dependent's `dependencies` call this build.
+    pub fn whole_build(&self) -> &str {
+        self.part_of.as_deref().unwrap_or(&self.build)
+    }
 
     pub fn file_name(name: &str, family: &str) -> String {
         format!("{name}_{family}.json")

@@ -1,0 +1,48 @@
+//! Which libraries a tree holds, and which it leaves to the machine.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::build::Staged;
+use crate::elf;
+use crate::tree::{self, Entry};
+
+pub fn is_library(name: &str) -> bool {
+    let file = tree::split(name).1;
+    file.ends_with(".so") || file.contains(".so.") || file.ends_with(".dll")
+}
+
+/// Whether the loader may be given this entry, which saves opening all the others.
+pub fn is_loadable(name: &str, entry: &Entry) -> bool {
+    matches!(entry, Entry::File(file) if file.executable || is_library(name))
+}
+
+/// The folder of the tree that `dir`, from the RUNPATH of the file `name`, stands for.
+pub fn runpath_folder(name: &str, dir: &str) -> Option<String> {
+    let rest = dir.strip_prefix("$ORIGIN").or(dir.strip_prefix("${ORIGIN}"))?;
+    tree::normalize(&[tree::split(name).0, rest].concat())
+}
+
+/// Whether the tree can do without `library` for its file `name`: it is the libpython of a Python variant, and the
+/// variant `pynone` of the same file is there to fall back on.
+pub fn has_fallback(name: &str, library: &str, holds: &dyn Fn(&str) -> bool) -> bool {
+    let Some((variant, _)) = library.strip_prefix("libpython").and_then(|rest| rest.split_once(".so")) else {
+        return false;
+    };
+    let twin = name.replace(&format!("py{variant}"), "pynone");
+    twin != name && holds(&twin)
+}
+
+/// What the files `names` of a stage need and do not reach in the tree, whose names `holds` knows.
+pub(super) fn needed_from_host(stage: &Staged, names: &[String], holds: &dyn Fn(&str) -> bool) -> Result<Vec<String>> {
+    let mut needed = BTreeSet::new();
+    for name in names.iter().filter(|name| stage.snapshot.entries.get(*name).is_some_and(|it| is_loadable(name, it))) {
+        let Some(needs) = elf::needs(&tree::join(&stage.root, name))?.filter(elf::Needs::is_native) else { continue };
+        let folders: Vec<String> = needs.dynamic.runpath.iter().filter_map(|dir| runpath_folder(name, dir)).collect();
+        let is_reached = |library: &str| folders.iter().any(|dir| holds(format!("{dir}/{library}").trim_matches('/')));
+        let libraries = needs.dynamic.needed.into_iter();
+        needed.extend(libraries.filter(|library| !is_reached(library) && !has_fallback(name, library, holds)));
+    }
+    Ok(needed.into_iter().collect())
+}
