@@ -74,7 +74,7 @@ impl Select {
         names::split_list(&list.unwrap_or_default()).map(PathBuf::from).collect()
     }
 
-    fn selection(&self) -> Result<Selection> {
+    pub fn selection(&self) -> Result<Selection> {
         let mut switches = BTreeMap::new();
         let mut families = items(&self.amdgpu_families);
         for define in &self.defines {

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use build_tools::ci::{actions, summary};
 use build_tools::report::{Report, duration_text};
 use clap::ColorChoice;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -20,6 +21,8 @@ pub struct Ui {
     quiet: bool,
     verbose: bool,
     color: bool,
+    /// GitHub Actions reads what we print.
+    on_actions: bool,
     live: Option<MultiProgress>,
     tasks: Mutex<HashMap<String, Task>>,
 }
@@ -39,13 +42,29 @@ impl Ui {
         };
         let live = (terminal && !global.quiet && !is_set("CI")).then(MultiProgress::new);
         let live = live.filter(|display| !display.is_hidden());
-        Ui { quiet: global.quiet, verbose: global.verbose > 0, color, live, tasks: Mutex::default() }
+        let on_actions = actions::is_running();
+        Ui { quiet: global.quiet, verbose: global.verbose > 0, color, on_actions, live, tasks: Mutex::default() }
     }
 
     pub fn error(&self, message: &str) {
         let tasks = std::mem::take(&mut *self.tasks.lock().unwrap_or_else(PoisonError::into_inner));
         tasks.into_values().filter_map(|task| task.bar).for_each(|bar| bar.finish_and_clear());
-        self.line(&format!("{} {message}", self.paint("error:", RED)));
+        self.alert("error", RED, message);
+        self.summary(&summary::of_failure(message));
+    }
+
+    /// Adds to the step's summary on GitHub Actions. The command's own result does not depend on that.
+    pub fn summary(&self, markdown: &str) {
+        if let Err(error) = actions::add_summary(markdown) {
+            self.warn(&format!("{error:#}"));
+        }
+    }
+
+    /// Shows `text` folded under `title`, as only GitHub Actions can.
+    pub fn group(&self, title: &str, text: &str) {
+        if self.on_actions && !self.quiet {
+            self.print(&[&actions::command("group", title), &actions::inert(text), actions::END_GROUP].join("\n"));
+        }
     }
 
     /// Prints a command's result. A reader that has left is not an error.
@@ -64,7 +83,18 @@ impl Ui {
         if self.color { format!("\x1b[1;{color}m{text}\x1b[0m") } else { text.to_owned() }
     }
 
+    fn alert(&self, kind: &str, color: u8, message: &str) {
+        match self.on_actions {
+            true => self.print(&actions::command(kind, message)),
+            false => self.print(&format!("{} {message}", self.paint(&format!("{kind}:"), color))),
+        }
+    }
+
     fn line(&self, text: &str) {
+        if self.on_actions { self.print(&actions::inert(text)) } else { self.print(text) }
+    }
+
+    fn print(&self, text: &str) {
         let print = || drop(writeln!(std::io::stderr(), "{text}"));
         match &self.live {
             Some(display) => display.suspend(print),
@@ -88,7 +118,7 @@ impl Report for Ui {
     }
 
     fn warn(&self, message: &str) {
-        self.line(&format!("{} {message}", self.paint("warning:", YELLOW)));
+        self.alert("warning", YELLOW, message);
     }
 
     fn detail(&self, message: &str) {

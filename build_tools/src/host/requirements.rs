@@ -1,6 +1,6 @@
 //! The host's tools and libraries that recipes ask for by name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::compiler::Compiler;
 use super::environment;
 use super::probes::{self, Probes};
-use crate::plan::Component;
+use crate::plan::{Component, Plan};
 use crate::project::recipe::{Build, Builder};
 use crate::{process, toml_file};
 
@@ -45,6 +45,15 @@ pub fn of_build<'a>(component: &Component, build: &'a Build) -> Vec<&'a str> {
     implied.iter().copied().chain(build.host.iter().map(String::as_str)).collect()
 }
 
+/// All that fetching and building `plan` asks of a host that has nothing yet.
+pub fn of_plan(plan: &Plan) -> Vec<&str> {
+    let mut names = Vec::from_iter(crate::sources::needs_git(plan).then_some("git"));
+    for component in plan.components.values() {
+        names.extend(component.builds.values().flat_map(|build| of_build(component, &build.recipe)));
+    }
+    names
+}
+
 impl Catalogue {
     pub fn load(root: &Path) -> Result<Catalogue> {
         type Entries = BTreeMap<String, Requirement>;
@@ -62,6 +71,12 @@ impl Catalogue {
             dnf: vec![format!("{name}{}", if library.is_some() { "-devel" } else { "" })],
             ..Requirement::default()
         })
+    }
+
+    /// apt's or else dnf's packages for these requirements, sorted.
+    pub fn packages(&self, names: &[&str], is_apt: bool) -> Vec<String> {
+        let packages = names.iter().map(|name| self.get(name)).flat_map(|it| if is_apt { it.apt } else { it.dnf });
+        packages.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn find(&self, name: &str, compiler: Option<&Compiler>, probes: &Probes) -> Result<Option<Found>> {

@@ -53,6 +53,7 @@ pub fn update(
     name: &str,
     staged: &Staged,
     deps: &Stages,
+    prebuilt: &super::Prebuilt,
     codec: Option<Codec>,
 ) -> Result<BTreeSet<String>> {
     let Session { project, plan, layout, .. } = session;
@@ -71,7 +72,10 @@ pub fn update(
     };
 
     let component = &plan.components[name];
-    let dependencies = component.deps.iter().map(|dep| Ok((dep.clone(), deps(dep)?.digest.to_string())));
+    let dependencies = component
+        .deps
+        .iter()
+        .map(|dep| Ok((dep.clone(), prebuilt.build_of(dep).unwrap_or(deps(dep)?.digest.to_string()))));
     let dependencies = dependencies.collect::<Result<_>>()?;
     let host: BTreeSet<&String> = component.builds.values().flat_map(|build| &build.recipe.host).collect();
     let topology = &project.topology;

@@ -52,7 +52,7 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
             if options.prebuilt.has(name) {
                 Ok(Default::default())
             } else {
-                archives::update(session, name, staged, deps, options.codec)
+                archives::update(session, name, staged, deps, &options.prebuilt, options.codec)
             }
         })?;
     // With the same stages and nothing written in dist, the last merge stands.

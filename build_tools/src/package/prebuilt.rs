@@ -1,18 +1,20 @@
-//! Stages a dependency from a folder of artifacts, ours or TheRock's, instead of building it.
+//! Stages a dependency from a store of artifacts, ours or TheRock's, instead of building it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::{Catalog, Record};
 use crate::artifact::{self, Layout};
 use crate::build::{Outcome, Session};
 use crate::files;
 use crate::hash::Digest;
 use crate::plan::Plan;
-use crate::tree::{self, Fingerprint, Folder, Rules, Transfer};
+use crate::report::Report;
+use crate::store::{Store, Wanted};
+use crate::tree::{Fingerprint, Folder, Rules, Transfer};
 
 const FORMAT: u32 = 1;
 
@@ -23,7 +25,9 @@ pub struct Prebuilt(BTreeMap<String, Archives>);
 #[derive(Default)]
 struct Archives {
     /// Each with its hash, if a record gives one.
-    files: Vec<(PathBuf, Option<String>)>,
+    keys: Vec<(String, Option<String>)>,
+    /// The same archives on this machine.
+    files: Vec<PathBuf>,
     records: Vec<Record>,
 }
 
@@ -33,50 +37,79 @@ struct Unpacked {
     stage: Digest,
 }
 
+impl Archives {
+    /// Moves one family's artifact out of `catalog`, and tells whether there is one.
+    fn add(&mut self, catalog: &mut Catalog, name: &str, family: &str) -> bool {
+        if let Some(index) = catalog.records.iter().position(|it| it.name == name && it.family == family) {
+            let record = catalog.records.swap_remove(index);
+            self.keys.extend(record.archives.iter().map(|it| (it.file.clone(), Some(it.sha256.clone()))));
+            self.records.push(record);
+            return true;
+        }
+        let mut by_part = BTreeMap::new();
+        for archive in catalog.bare.iter().filter(|it| it.name == name && it.family == family) {
+            // Of two codecs, zstd is the quicker.
+            if archive.file.ends_with(".zst") || !by_part.contains_key(&archive.component) {
+                by_part.insert(&archive.component, &archive.file);
+            }
+        }
+        self.keys.extend(by_part.values().map(|&file| (file.clone(), None)));
+        !by_part.is_empty()
+    }
+}
+
 impl Prebuilt {
-    /// Finds in `dir` every component that `plan` has only as a dependency, and takes their builds out of the plan.
-    pub fn take(plan: &mut Plan, dir: &Path) -> Result<Prebuilt> {
-        let Ok(listing) = std::fs::read_dir(dir) else { bail!("--from {}: no such folder", dir.display()) };
-        let mut present: Vec<String> = listing.flatten().map(|entry| tree::name_of(&entry.file_name())).collect();
-        present.sort();
+    /// Gets from `store` every component that `plan` has only as a dependency, and takes their builds out of the plan.
+    pub fn take(plan: &mut Plan, store: &Store, report: &dyn Report) -> Result<Prebuilt> {
         let mut prebuilt = Prebuilt::default();
+        // For the first job of a run there is no store yet.
+        if plan.components.values().all(|component| component.wanted) {
+            return Ok(prebuilt);
+        }
+        let mut catalog = Catalog::read(store, report)?;
+        catalog.records.retain(|record| record.platform == plan.platform);
+        let mut missing = Vec::new();
         for (name, component) in plan.components.iter_mut().filter(|(_, component)| !component.wanted) {
             let mut archives = Archives::default();
-            for family in component.families.iter().map(|family| family.name.as_str()).chain(["generic"]) {
-                let Some(record) =
-                    files::read_record::<Record>(&dir.join(Record::file_name(name, family)), Record::FORMAT)?
-                else {
-                    let is_its = |file: &&String| {
-                        let stem = file.strip_suffix(".tar.zst").or(file.strip_suffix(".tar.xz"));
-                        stem.is_some_and(|stem| {
-                            stem.starts_with(&format!("{name}_")) && stem.ends_with(&format!("_{family}"))
-                        })
-                    };
-                    archives.files.extend(present.iter().filter(is_its).map(|file| (dir.join(file), None)));
-                    continue;
-                };
-                for archive in &record.archives {
-                    ensure!(
-                        present.contains(&archive.file),
-                        "{} lacks {}, which its record lists; copy it there",
-                        dir.display(),
-                        archive.file
-                    );
-                    archives.files.push((dir.join(&archive.file), Some(archive.sha256.clone())));
-                }
-                archives.records.push(record);
+            let has_generic = archives.add(&mut catalog, name, "generic");
+            missing.extend((!has_generic && component.families.is_empty()).then(|| name.clone()));
+            for family in component.families.iter().map(|family| &family.name) {
+                // TheRock keeps some target-specific components wholly in `generic`.
+                let is_found = archives.add(&mut catalog, name, family) || (has_generic && archives.records.is_empty());
+                missing.extend((!is_found).then(|| format!("{name} for {family}")));
             }
-            ensure!(
-                !archives.files.is_empty(),
-                "{} has no artifact of {name}; add it, or name {name} to build it too",
-                dir.display()
-            );
             component.builds.clear();
             component.families.clear();
             prebuilt.0.insert(name.clone(), archives);
         }
+        ensure!(
+            missing.is_empty(),
+            "{} has no artifact of {}; push or copy it there, or name it to build it too",
+            store.location(),
+            missing.join(", ")
+        );
         prebuilt.check_they_belong_together()?;
+        prebuilt.fetch(store, report)?;
         Ok(prebuilt)
+    }
+
+    fn fetch(&mut self, store: &Store, report: &dyn Report) -> Result<()> {
+        let keys = self.0.values().flat_map(|archives| &archives.keys);
+        let wanted: Vec<Wanted> = keys.map(|(key, sha256)| Wanted { key, sha256: sha256.as_deref() }).collect();
+        let paths = store.fetch(&wanted, report)?;
+        if let Some((lost, _)) = wanted.iter().zip(&paths).find(|(_, path)| !path.is_file()) {
+            bail!("{} lacks {}, which its record lists; copy it there", store.location(), lost.key);
+        }
+        let mut paths = paths.into_iter();
+        self.0.values_mut().for_each(|it| it.files = paths.by_ref().take(it.keys.len()).collect());
+        Ok(())
+    }
+
+    /// The name of the build that a prebuilt component's only record gives. Its stage here may have another digest,
+    /// since a descriptor need not ship every file.
+    pub(super) fn build_of(&self, name: &str) -> Option<String> {
+        let [record] = &self.0.get(name)?.records[..] else { return None };
+        Some(record.build.clone())
     }
 
     fn check_they_belong_together(&self) -> Result<()> {
@@ -95,7 +128,7 @@ impl Prebuilt {
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.0.values().flat_map(|archives| &archives.files).map(|(file, _)| file)
+        self.0.values().flat_map(|archives| &archives.files)
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -104,20 +137,19 @@ impl Prebuilt {
 
     /// Makes `stage` hold the component's archives.
     pub(super) fn unpack(&self, session: &Session, name: &str, stage: &mut Folder) -> Result<Outcome> {
-        let archives = &self.0[name].files;
+        let Archives { keys, files: paths, .. } = &self.0[name];
         let dir = session.layout.work_of(name).join("_prebuilt");
-        let fingerprints = archives.iter().map(|(file, _)| Fingerprint::of_path(file)).collect();
+        let fingerprints = paths.iter().map(|file| Fingerprint::of_path(file)).collect();
         let mut state = Unpacked { archives: fingerprints, stage: stage.snapshot.digest() };
         if files::read_packed(&dir.join("state"), FORMAT)?.as_ref() == Some(&state) {
             return Ok(Outcome::Fresh);
         }
-        for (file, sha256) in archives {
+        for (file, (_, sha256)) in paths.iter().zip(keys) {
             let is_intact = sha256.is_none() || Some(Digest::of_file(file)?.to_string()) == *sha256;
             ensure!(is_intact, "{} does not have the hash that its record gives; copy it again", file.display());
         }
         files::reset_dir(&dir)?;
-        let paths: Vec<PathBuf> = archives.iter().map(|(file, _)| file.clone()).collect();
-        artifact::populate(&paths, &dir.join("tree"), Layout::Flatten, session.report)?;
+        artifact::populate(paths, &dir.join("tree"), Layout::Flatten, session.report)?;
         let unpacked = Folder::scan(&dir.join("tree"), Rules::Exact, None)?;
         stage.sync(&unpacked.snapshot, &|name, _| unpacked.path(name), Transfer::Move)?;
         files::remove(&unpacked.root)?;

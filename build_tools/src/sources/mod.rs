@@ -37,6 +37,7 @@ use locate::{Tree, Upstream};
 use session::Session;
 
 pub use edits::Edits;
+pub(crate) use git::Git;
 pub use save_patches::save_patches;
 
 /// The depth that means every commit, as it does to git.

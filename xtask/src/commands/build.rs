@@ -1,20 +1,20 @@
 //! `build`
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use build_tools::archive::Codec;
 use build_tools::build::{self, Options, Outcome, Session};
+use build_tools::ci::{Logs, actions, summary};
 use build_tools::host::{self, Request};
 use build_tools::package::{self, Delivery, Prebuilt};
 use build_tools::plan::Plan;
 use build_tools::report::Report;
 use build_tools::timeline::Recorder;
-use build_tools::{files, names, sources};
+use build_tools::{names, sources};
 use serde_json::json;
 
 use crate::build_flags::Settings;
 use crate::global::Global;
+use crate::store_flags::StoreFlags;
 use crate::ui::Ui;
 use crate::{last_build, select};
 
@@ -42,9 +42,6 @@ pub struct Args {
     /// Replace files that were changed in dist
     #[arg(long)]
     force: bool,
-    /// Take the selection's dependencies from this folder of artifacts instead of building them
-    #[arg(long, value_name = "DIR")]
-    from: Option<PathBuf>,
     /// Build this component from an empty build folder, even if it is fresh or cached
     #[arg(long, value_name = "COMPONENT")]
     rebuild: Vec<String>,
@@ -54,6 +51,11 @@ pub struct Args {
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
+    #[command(
+        flatten,
+        next_help_heading = "Taking the selection's dependencies from a store instead of building them"
+    )]
+    store: StoreFlags,
     #[command(flatten)]
     pub settings: Settings,
 }
@@ -69,7 +71,8 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     args.release.as_deref().map(package::check_version).transpose()?;
     let (only_variant, keep_going, rebuild) = (args.variant.clone(), args.keep_going, args.rebuild.clone());
     let options = Options { only_variant, keep_going, rebuild, ..settings.options(&project, global)? };
-    let prebuilt = args.from.as_ref().map(|dir| Prebuilt::take(&mut plan, &files::user_path(dir)?)).transpose()?;
+    let store = args.store.open(plan.platform, global)?;
+    let prebuilt = store.map(|store| Prebuilt::take(&mut plan, &store, ui)).transpose()?;
     let (install_deps, needs_git) = (args.install_deps, sources::needs_git(&plan));
     let host =
         host::prepare(&project, &mut plan, &Request { install_deps, needs_git, ..settings.request(global) }, ui)?;
@@ -88,7 +91,9 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     };
     let session = Session::start(&project, &plan, &host, sources, &layout, &options, &recorder)?;
     last_build::remember(&layout)?;
+    let logs = actions::is_running().then(|| Logs::watch(&plan, &layout));
     let delivery = package::build(&session, &packing);
+    logs.iter().flat_map(Logs::written).for_each(|(title, text)| ui.group(&title, &text));
     if args.timings {
         let [page, trace] = recorder.write(&plan, &layout.root)?.map(|path| build::shown(&path));
         ui.note(&format!("timings: {page}, and {trace} for a trace viewer"));
@@ -111,6 +116,7 @@ fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, ui: &Ui) -> 
         select::report_skips(plan, ui);
         ui.note("nothing to build");
     }
+    ui.summary(&summary::of_build(plan, delivery));
     if !args.json {
         return Ok(());
     }

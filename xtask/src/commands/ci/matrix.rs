@@ -1,0 +1,71 @@
+//! `matrix`
+
+use std::num::NonZeroUsize;
+
+use anyhow::Result;
+use build_tools::ci::matrix::{self, Request};
+use build_tools::ci::{actions, summary};
+use build_tools::{names, process};
+
+use crate::global::Global;
+use crate::select::Select;
+use crate::ui::Ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rockwright matrix --debug-tools --tier postsubmit --json")]
+pub struct Args {
+    /// Plan for both Linux and Windows
+    #[arg(long, conflicts_with = "platform")]
+    all_platforms: bool,
+    /// Add the GPU families of this tier of features/ci.toml, such as presubmit, postsubmit or nightly
+    #[arg(long, value_name = "TIER")]
+    tier: Option<String>,
+    /// The build variants of features/ci.toml, such as release,asan [default: release]
+    #[arg(long, value_name = "LIST")]
+    variant: Vec<String>,
+    /// Print only this wave; the first is 1
+    #[arg(long, value_name = "N")]
+    wave: Option<NonZeroUsize>,
+    /// Fail if there are more waves than the workflow chains
+    #[arg(long, value_name = "N")]
+    max_waves: Option<NonZeroUsize>,
+    /// Keep only the components that the changes since this revision affect, and their dependents
+    #[arg(long, value_name = "REV")]
+    changed_since: Option<String>,
+    /// Print instead what --changed-since leaves to be copied from that revision's run
+    #[arg(long, requires = "changed_since", conflicts_with = "wave")]
+    unchanged: bool,
+    /// Succeed even if there is no job
+    #[arg(long)]
+    allow_empty: bool,
+    /// Print the matrix as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    select: Select,
+}
+
+pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
+    let Args { all_platforms, tier, changed_since, allow_empty, .. } = args;
+    let variants = args.variant.iter().flat_map(|list| names::split_list(list)).map(str::to_owned).collect();
+    let request = Request { all_platforms, tier, variants, changed_since, allow_empty };
+    let matrix = matrix::make(&global.project()?, &|| args.select.selection(), &request, ui)?;
+    args.max_waves.map(|limit| matrix.check_waves(limit.get())).transpose()?;
+    let jobs = match args.unchanged {
+        true => Vec::new(),
+        false => matrix.chosen(args.wave.map(NonZeroUsize::get), allow_empty)?,
+    };
+    let printed = if args.unchanged { matrix::strategy(&matrix.unchanged) } else { matrix::strategy(&jobs) };
+    actions::set_outputs(&matrix.outputs(&printed))?;
+    ui.summary(&summary::of_matrix(&jobs, &matrix.unchanged));
+    if args.json {
+        return ui.json(&printed);
+    }
+    let copies = matrix.unchanged.iter().map(|it| format!("copy    {}: {}", it.lane.title(), it.components.join(" ")));
+    let builds = jobs.iter().map(|job| {
+        let (lane, args) = (job.lane.title(), process::shell_line(&job.args));
+        format!("wave {}  {lane} {} {}: build {args}", job.wave, job.stage, job.family)
+    });
+    let lines: Vec<String> = copies.chain(builds).collect();
+    ui.result(&if lines.is_empty() { "nothing to do".to_owned() } else { lines.join("\n") })
+}
