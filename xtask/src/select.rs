@@ -15,6 +15,7 @@ use clap::Args;
 use crate::source_set_flags::SourceSetFlags;
 
 const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
+const BUNDLE_SWITCH: &str = "THEROCK_BUNDLE_SYSDEPS";
 const FAMILY_LIST: &str = "THEROCK_AMDGPU_FAMILIES";
 
 #[derive(Args, Default, PartialEq)]
@@ -41,7 +42,10 @@ pub struct Select {
     /// GPU families or targets for target-specific components, separated by `,` or `;`
     #[arg(long, value_name = "LIST")]
     amdgpu_families: Vec<String>,
-    /// TheRock's settings: THEROCK_ENABLE_<X>=ON|OFF, THEROCK_AMDGPU_FAMILIES, THEROCK_SHARED_PYTHON_EXECUTABLES
+    /// Build private copies of system libraries such as zlib and ncurses, so that the tree needs only glibc
+    #[arg(long)]
+    bundle_sysdeps: bool,
+    /// TheRock's THEROCK_ENABLE_<X>, THEROCK_BUNDLE_SYSDEPS, THEROCK_AMDGPU_FAMILIES, THEROCK_SHARED_PYTHON_EXECUTABLES
     #[arg(short = 'D', value_name = "NAME=VALUE")]
     defines: Vec<String>,
     /// The source channel, one of those in features/sources.toml
@@ -77,15 +81,18 @@ impl Select {
     pub fn selection(&self) -> Result<Selection> {
         let mut switches = BTreeMap::new();
         let mut families = items(&self.amdgpu_families);
+        let mut bundle_sysdeps = self.bundle_sysdeps;
         for define in &self.defines {
             let (name, value) = split_define(define)?;
+            let is_on = || names::parse_switch(value).ok_or_else(|| usage(format!("-D{define}: use ON or OFF")));
             if let Some(feature) = name.strip_prefix("THEROCK_ENABLE_") {
-                let on = names::parse_switch(value).ok_or_else(|| usage(format!("-D{define}: use ON or OFF")))?;
-                switches.insert(feature_spelling(feature), on);
+                switches.insert(feature_spelling(feature), is_on()?);
+            } else if name == BUNDLE_SWITCH {
+                bundle_sysdeps = is_on()?;
             } else if name == FAMILY_LIST {
                 families.extend(names::split_list(value).map(str::to_owned));
             } else if name != PYTHON_LIST {
-                let known = ["THEROCK_ENABLE_<X>", FAMILY_LIST, PYTHON_LIST];
+                let known = ["THEROCK_ENABLE_<X>", BUNDLE_SWITCH, FAMILY_LIST, PYTHON_LIST];
                 let problem = names::unknown("setting", name, known);
                 bail!(usage(format!(
                     "{problem}\n  to pass it to a component's CMake, use --configure-arg NAME=-D{define}"
@@ -115,6 +122,7 @@ impl Select {
             channel: self.channel.clone(),
             own_trees,
             source_sets: self.source_sets.choice(),
+            bundle_sysdeps,
         })
     }
 }

@@ -119,9 +119,8 @@ impl Feed {
                 self.stream(XzStreams { input: rejoin(magic, file), stream: None, threads: self.workers.count() })
             }
             [0x1f, 0x8b, ..] => self.stream(flate2::bufread::MultiGzDecoder::new(rejoin(magic, file))),
-            [b'B', b'Z', b'h', _, b'1', b'A'] | [b'P', b'K', 3, 4, ..] => {
-                bail!("bzip2 and zip are not supported; use a tar archive compressed with zstd, xz or gzip")
-            }
+            [b'B', b'Z', b'h', _, b'1', b'A'] => self.stream(bzip2::bufread::MultiBzDecoder::new(rejoin(magic, file))),
+            [b'P', b'K', 3, 4, ..] => bail!("zip is not supported; use a tar archive"),
             _ => self.stream(rejoin(magic, file)),
         }
     }

@@ -25,7 +25,7 @@ pub use tree::{Times, Tree};
 pub use workers::Workers;
 pub use writer::Writer;
 
-/// Unpacks a plain, gzip, xz or zstd tarball into the fresh folder `dest`, with its time stamps, execute bits and
+/// Unpacks a plain, gzip, bzip2, xz or zstd tarball into the fresh folder `dest`, with its time stamps, execute bits and
 /// links. After a failure `dest` holds a part of it, so callers unpack into a temporary folder.
 pub fn unpack(archive: &Path, dest: &Path) -> Result<()> {
     let run = || -> Result<()> {

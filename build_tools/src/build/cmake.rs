@@ -21,10 +21,12 @@ fn child<'a>(shell: &Shell<'a>, action: &str) -> Cmd<'a> {
 
 pub fn configure<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
     let host = shell.unit.job.session.host;
+    let prefixes = shell.unit.job.session.plan.dep_prefixes(shell.unit.job.component);
+    let prefixes = prefixes.iter().map(|it| shell::text(&shell.deps.path(it)).trim_end_matches('/').to_owned());
     let mut settings = vec![
         format!("CMAKE_INSTALL_PREFIX={PREFIX}"),
         "CMAKE_INSTALL_LIBDIR=lib".to_owned(),
-        format!("CMAKE_PREFIX_PATH={}", shell::text(&shell.deps.root)),
+        format!("CMAKE_PREFIX_PATH={}", Vec::from_iter(prefixes).join(";")),
         format!("CMAKE_INSTALL_RPATH={}", shell::reserved_runpath()),
         "CMAKE_BUILD_RPATH_USE_ORIGIN=ON".to_owned(),
         "CMAKE_FIND_USE_PACKAGE_REGISTRY=OFF".to_owned(),

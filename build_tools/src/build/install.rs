@@ -35,10 +35,11 @@ pub fn install(shell: &Shell) -> Result<Folder> {
         (None, _) => shell.run(STEP, autotools::install(shell, &destination)?)?,
     }
     files::open_up_folders(&destination);
-    if let Some(under) = &job.recipe.install_under {
+    let under = job.recipe.install_under.as_ref().map(|under| shell.fill(under)).transpose()?;
+    if let Some(under) = &under {
         let aside = root.with_extension("moving");
         files::rename(&root, &aside)?;
-        files::rename(&aside, &inside(&root, &shell.fill(under)?)?)?;
+        files::rename(&aside, &inside(&root, under)?)?;
     }
     for step in unit.steps() {
         take_step(shell, &step.map_texts(|text| shell.fill(text))?, &root)?;
@@ -53,7 +54,7 @@ pub fn install(shell: &Shell) -> Result<Folder> {
         "files are installed outside the prefix:{}\n  point the project's option for them below @prefix@",
         names::bullet_list(strays)
     );
-    let folder = relocate(shell, &root)?;
+    let folder = relocate(shell, &root, under.as_deref().unwrap_or_default())?;
     let splits = job.session.options.split_debug && job.import.is_none();
     if splits { debug_info::split(shell, STEP, folder) } else { Ok(folder) }
 }
@@ -102,10 +103,12 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     target.sync(&wanted, &|name, _| tree::join(from, name), Transfer::Copy(Times::Any))
 }
 
-fn relocate(shell: &Shell, root: &Path) -> Result<Folder> {
+fn relocate(shell: &Shell, root: &Path, under: &str) -> Result<Folder> {
     let (unit, job) = (shell.unit, shell.unit.job);
     let super::Session { host, plan, layout, report, .. } = job.session;
-    let mut library_dirs = vec![import::TOOLCHAIN_DIR.to_owned(), "lib".to_owned()];
+    let mut library_dirs = vec![import::TOOLCHAIN_DIR.to_owned()];
+    library_dirs.extend(tree::normalize(&format!("./{under}/lib")));
+    library_dirs.extend(plan.dep_prefixes(job.component).into_iter().map(|prefix| prefix + "lib"));
     library_dirs.extend(job.import.iter().map(|_| import::PRIVATE_DIR.to_owned()));
     // A dependency's link flags may bring its host libraries along.
     let deps = plan.all_deps(job.component).into_iter().map(|name| &plan.components[name]);
@@ -124,7 +127,7 @@ fn relocate(shell: &Shell, root: &Path) -> Result<Folder> {
     }
     let libpython = unit.python.map(|python| python.libpython.as_path());
     let (host_libraries, library_dirs) = (&host_libraries, &library_dirs);
-    let around = Surroundings { deps: shell.deps, work: &layout.work, host_libraries, library_dirs, libpython };
+    let around = Surroundings { deps: shell.deps, under, work: &layout.work, host_libraries, library_dirs, libpython };
     let (folder, warnings) = relocate::relocate(root, &around)?;
     if !warnings.is_empty() && job.import.is_none() {
         report.warn(&format!("{}:{}", unit.task(), names::bullet_list(warnings)));

@@ -79,13 +79,11 @@ impl<'a> Shell<'a> {
         self.variables.get(OsStr::new(name)).map(|value| value.to_string_lossy().into_owned()).unwrap_or_default()
     }
 
-    /// Those of `names` that the dependencies have.
+    /// Those of `names` that the dependencies have, in each of their prefixes.
     fn dep_dirs(&self, names: &[&str]) -> Vec<PathBuf> {
-        names
-            .iter()
-            .filter(|name| self.deps.snapshot.entries.contains_key(**name))
-            .map(|name| self.deps.path(name))
-            .collect()
+        let prefixes = self.unit.job.session.plan.dep_prefixes(self.unit.job.component);
+        let all = prefixes.iter().flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
+        all.filter(|name| self.deps.snapshot.entries.contains_key(name)).map(|name| self.deps.path(&name)).collect()
     }
 
     fn set_search_paths(&mut self) -> Result<()> {
@@ -137,7 +135,7 @@ impl<'a> Shell<'a> {
         let maps =
             format!("-ffile-prefix-map={work}=/rockwright -ffile-prefix-map={}={neutral}", text(&unit.build_dir()));
         let includes =
-            self.dep_dirs(&["include"]).iter().map(|dir| format!("-isystem {}", text(dir))).collect::<String>();
+            self.dep_dirs(&["include"]).iter().map(|dir| format!("-isystem {}", text(dir))).collect::<Vec<_>>().join(" ");
         let mut link = vec!["-Wl,--enable-new-dtags".to_owned()];
         link.extend(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", text(dir))));
         // The base needs a newer C++ library than the compiler's, and brings it along.

@@ -11,7 +11,7 @@ use indexmap::{IndexMap, IndexSet};
 
 pub use selection::Selection;
 
-use crate::names;
+use crate::{names, tree};
 use crate::project::Project;
 use crate::project::channels::{Channel, Source};
 use crate::project::families::Family;
@@ -135,10 +135,21 @@ fn describe(
     wish: &Wish,
 ) -> Component {
     let artifacts = &project.topology.artifacts;
+    // As in TheRock, a dependency that the platform lacks is no dependency there.
+    let is_available = |dep: &&String| artifacts[*dep].supports(selection.platform);
+    let mut deps: IndexSet<&String> = artifacts[name].artifact_deps.iter().filter(is_available).collect();
     let mut builds = IndexMap::new();
     if let Some(recipe) = project.recipes.get(name) {
         for (build_name, build) in &recipe.builds {
-            let build = build.on_channel(&channel.name);
+            let mut build = build.on_channel(&channel.name);
+            if selection.bundle_sysdeps && artifacts[name].bundles.is_empty() {
+                build.host.retain(|library| {
+                    let bundler = artifacts.iter().find(|(_, artifact)| artifact.bundles.contains(library));
+                    let bundler = bundler.map(|(name, _)| name).filter(is_available);
+                    deps.extend(bundler);
+                    bundler.is_none()
+                });
+            }
             let own = |key: &str| selection.own_trees.get(key).cloned().map(Origin::Folder);
             let origin = build.source.as_ref().map(|source| match source {
                 SourceRef::Path(path) => own(name).unwrap_or(Origin::Folder(project.root.join(&recipe.dir).join(path))),
@@ -147,12 +158,10 @@ fn describe(
             builds.insert(build_name.clone(), PlannedBuild { recipe: build, origin });
         }
     }
-    // As in TheRock, a dependency that the platform lacks is no dependency there.
-    let deps = artifacts[name].artifact_deps.iter().filter(|dep| artifacts[*dep].supports(selection.platform));
     Component {
         named: *wish == Wish::Named,
         wanted: matches!(wish, Wish::Named | Wish::Included),
-        deps: deps.cloned().collect(),
+        deps: deps.into_iter().cloned().collect(),
         families: if artifacts[name].r#type == Targeting::TargetSpecific { families.to_vec() } else { Vec::new() },
         builds,
     }
@@ -211,6 +220,14 @@ impl Plan {
             next += 1;
         }
         self.components.keys().map(String::as_str).filter(|dep| *dep != name && found.contains(dep)).collect()
+    }
+
+    /// The folders of the tree that hold `name`'s dependencies, as prefixes of their names. The top, "", comes last.
+    pub fn dep_prefixes(&self, name: &str) -> Vec<String> {
+        let builds = self.all_deps(name).into_iter().flat_map(|dep| self.components[dep].builds.values());
+        let folders = builds.filter_map(|build| build.recipe.install_under.as_deref()).filter(|it| !it.contains('@'));
+        let prefixes: IndexSet<String> = folders.filter_map(tree::normalize).map(|folder| folder + "/").collect();
+        prefixes.into_iter().chain([String::new()]).collect()
     }
 
     /// Takes out a component that this host cannot build, with its dependents and what only they needed.

@@ -22,6 +22,8 @@ pub struct Selection {
     /// Developers' own trees, by source name, or by component name for a `path` source.
     pub own_trees: BTreeMap<String, PathBuf>,
     pub source_sets: SetChoice,
+    /// Build the libraries that components with `bundles` offer, instead of using the host's.
+    pub bundle_sysdeps: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -50,6 +52,10 @@ impl Selection {
         check_known("group", &self.groups, topology.artifact_groups.keys())?;
         check_known("stage", &self.stages, topology.build_stages.keys())?;
         check_known("THEROCK_ENABLE_ feature", self.switches.keys(), &features)?;
+        ensure!(
+            !self.bundle_sysdeps || topology.artifacts.values().any(|artifact| !artifact.bundles.is_empty()),
+            names::usage("no component of this project has a `bundles` list; add one, or drop --bundle-sysdeps")
+        );
         for group in &self.groups {
             let feature = feature_spelling(group);
             let refused = self.switches.get(&feature) == Some(&false);
@@ -84,6 +90,7 @@ impl Selection {
         let in_chosen_group = self.groups.iter().chain(staged).any(|group| *group == artifact.artifact_group);
         let nothing_chosen = self.components.is_empty() && self.groups.is_empty() && self.stages.is_empty();
         let all = self.switches.get("ALL").copied().unwrap_or(nothing_chosen);
+        let all = all && (artifact.bundles.is_empty() || self.bundle_sysdeps);
         in_chosen_group || self.switches.get(&artifact.group_feature()).copied().unwrap_or(all)
     }
 }

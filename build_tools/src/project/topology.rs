@@ -1,6 +1,6 @@
-//! `BUILD_TOPOLOGY.toml`: TheRock's schema, plus `metadata.dist`, `metadata.stamp` and `artifacts.<name>.recipe`.
+//! `BUILD_TOPOLOGY.toml`: TheRock's schema, plus `metadata.{dist,stamp}` and `artifacts.<name>.{recipe,bundles}`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -103,6 +103,8 @@ pub struct Artifact {
     /// We set none of TheRock's flags, so these platforms are disabled.
     disable_platforms_if_flags_not_set: IndexMap<String, String>,
     pub recipe: Option<PathBuf>,
+    /// The host libraries that it replaces under `--bundle-sysdeps`.
+    pub bundles: Vec<String>,
     pub platform: Unread,
     pub python_requires: Unread,
     pub split_databases: Unread,
@@ -156,9 +158,11 @@ impl Topology {
         self.metadata.dist.as_deref().unwrap_or("rocm")
     }
 
-    /// Every component, dependencies first and otherwise in file order.
+    /// Every component, dependencies first and otherwise in file order. Anything may come to need a bundled library.
     pub fn build_order(&self) -> Vec<&str> {
-        sort(&self.artifacts, |artifact| &artifact.artifact_deps).unwrap_or_default()
+        let mut order = sort(&self.artifacts, |artifact| &artifact.artifact_deps).unwrap_or_default();
+        order.sort_by_key(|name| self.artifacts[*name].bundles.is_empty());
+        order
     }
 
     pub fn external_source(&self, name: &str) -> Option<&ExternalSource> {
@@ -196,12 +200,22 @@ impl Topology {
                 faults.push(format!("external source {name}: `path` must lie below optional-sources/"));
             }
         }
+        let mut bundlers = HashMap::new();
         for (name, artifact) in &self.artifacts {
             let table = format!("artifacts.{name}");
             if !artifact.artifact_group.is_empty() {
                 faults.extend(unresolved(&table, "group", std::slice::from_ref(&artifact.artifact_group), groups));
             }
             faults.extend(unresolved(&table, "dependency", &artifact.artifact_deps, &self.artifacts));
+            let is_ordinary = |dep: &&String| self.artifacts.get(*dep).is_some_and(|it| it.bundles.is_empty());
+            for dep in artifact.artifact_deps.iter().filter(is_ordinary).filter(|_| !artifact.bundles.is_empty()) {
+                faults.push(format!("{table}: with `bundles` it may need only others that have it, and {dep} has not"));
+            }
+            for library in &artifact.bundles {
+                if let Some(other) = bundlers.insert(library, name) {
+                    faults.push(format!("{table}: {other} bundles {library} already; keep one of the two"));
+                }
+            }
             if artifact.recipe.as_deref().is_some_and(|file| !files::is_inner_path(file)) {
                 faults.push(format!("{table}: `recipe` must be a path below the project's root"));
             }

@@ -23,6 +23,8 @@ const SEARCHED_SIZE: u64 = 64 << 20;
 pub struct Surroundings<'a> {
     /// The merged trees of the dependencies, which will lie beside the files.
     pub deps: &'a Folder,
+    /// The folder of the tree into which what was installed has moved; empty for the top.
+    pub under: &'a str,
     /// No file that others read to find paths may name this folder.
     pub work: &'a Path,
     /// Libraries that the host provides.
@@ -38,15 +40,16 @@ struct Tree<'a> {
     root: &'a Path,
     snapshot: Snapshot,
     around: &'a Surroundings<'a>,
-    /// The absolute paths that mean the top of the finished tree, longest first.
-    tops: Vec<String>,
+    /// Absolute paths, longest first, each with the folder of the finished tree that it means.
+    tops: Vec<(String, &'a str)>,
     faults: Vec<String>,
     warnings: Vec<String>,
 }
 
 /// Edits the tree at `root` in place. Gives it as it is afterwards, with any warnings.
 pub fn relocate(root: &Path, around: &Surroundings) -> Result<(Folder, Vec<String>)> {
-    let tops = [root, &around.deps.root, Path::new(PREFIX)].map(|path| tree::name_of(path.as_os_str())).to_vec();
+    let tops = [(root, ""), (&around.deps.root, ""), (Path::new(PREFIX), around.under)];
+    let tops = tops.map(|(path, folder)| (tree::name_of(path.as_os_str()), folder)).to_vec();
     let folder = Folder::scan(root, Rules::Exact, None)?;
     let snapshot = folder.snapshot.clone();
     let mut tree = Tree { root, snapshot, around, tops, faults: Vec::new(), warnings: Vec::new() };
@@ -76,8 +79,10 @@ impl Tree<'_> {
 
     /// The name in the finished tree that the absolute `path` means.
     fn name_meant_by(&self, path: &str) -> Option<String> {
-        let rests = self.tops.iter().filter_map(|top| path.strip_prefix(top.as_str()));
-        rests.filter(|rest| rest.is_empty() || rest.starts_with('/')).find_map(tree::normalize)
+        self.tops.iter().find_map(|(top, folder)| {
+            let rest = path.strip_prefix(top.as_str()).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
+            tree::normalize(&[folder, rest].concat())
+        })
     }
 
     fn mend_symlink(&mut self, name: &str, target: &str) -> Result<()> {
@@ -105,15 +110,16 @@ impl Tree<'_> {
             _ => return Ok(()),
         };
         let Ok(before) = String::from_utf8(files::read(&path)?) else { return Ok(()) };
-        let top = format!("{own_folder}/{}", tree::relative(tree::split(name).0, ""));
         // Link flags that a project copied from ours have no meaning elsewhere.
         let is_ours =
             |word: &str| word.starts_with("-ffile-prefix-map=") || word.starts_with(&format!("-Wl,-rpath,{PREFIX}"));
         let words = before
             .split_inclusive([' ', '\n'])
             .map(|word| if is_ours(word) { &word[word.trim_end().len()..] } else { word });
-        let after =
-            self.tops.iter().fold(words.collect::<String>(), |text, old| text.replace(old, top.trim_end_matches('/')));
+        let after = self.tops.iter().fold(words.collect::<String>(), |text, (old, folder)| {
+            let way = tree::relative(tree::split(name).0, &tree::normalize(folder).unwrap_or_default());
+            text.replace(old, format!("{own_folder}/{way}").trim_end_matches('/'))
+        });
         if after.contains(&tree::name_of(self.around.work.as_os_str())) {
             self.faults.push(format!("{name} names the build folder; patch the project so that it does not"));
         }
