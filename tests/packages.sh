@@ -21,3 +21,17 @@ install_packages() {
   show "${sudo[@]}" apt-get update -qq
   show "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
+
+# Makes the conda-forge environment $1 from the other arguments, unless it is there.
+install_conda() {
+  local prefix=$PWD/$1 conda
+  shift
+  [ ! -e "$prefix/.complete" ] || return 0
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+    echo "error: micromamba, mamba or conda must be on the PATH, to install $*" >&2
+    return 1
+  }
+  rm -rf "$prefix"
+  show "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+  touch "$prefix/.complete"
+}

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::hash::Digest;
-use crate::process;
 use crate::report::Report;
+use crate::{os, process};
 
 /// The start of every temporary name, by which what a kill left behind is known to be ours.
 pub const TEMP_PREFIX: &str = ".rockwright-tmp";
@@ -38,7 +38,7 @@ pub fn user_path(path: &Path) -> Result<PathBuf> {
         if part == Component::ParentDir {
             // `link/..` is the parent of the link's target.
             if resolved.is_symlink() {
-                resolved = fs::canonicalize(&resolved).unwrap_or(resolved);
+                resolved = dunce::canonicalize(&resolved).unwrap_or(resolved);
             }
             resolved.pop();
         } else {
@@ -66,9 +66,9 @@ pub fn remove(path: &Path) -> Result<()> {
     let result = match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
             open_up_folders(path);
-            fs::remove_dir_all(path)
+            os::patiently(|| fs::remove_dir_all(path))
         }),
-        Ok(_) => fs::remove_file(path),
+        Ok(_) => os::remove_file(path),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
         Err(error) => Err(error),
     };
@@ -78,9 +78,7 @@ pub fn remove(path: &Path) -> Result<()> {
 /// Lets us write in every folder at or below `path`, as far as we may.
 pub fn open_up_folders(path: &Path) {
     let entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_dir())
-        .for_each(|dir| drop(crate::os::set_executable(dir.path(), true)));
+    entries.filter(|entry| entry.file_type().is_dir()).for_each(|dir| drop(os::set_executable(dir.path(), true)));
 }
 
 /// Makes `path` an empty folder.
@@ -91,7 +89,8 @@ pub fn reset_dir(path: &Path) -> Result<()> {
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     create_parent(to)?;
-    fs::rename(from, to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+    os::patiently(|| fs::rename(from, to))
+        .with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }
 
 /// Like [`rename`], but also from another file system.
@@ -99,7 +98,7 @@ pub fn move_file(from: &Path, to: &Path) -> Result<()> {
     rename(from, to).or_else(|_| {
         let copy = temp_beside(to)?.into_temp_path();
         fs::copy(from, &copy).with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
-        copy.persist(to)?;
+        persist(copy, to)?;
         remove(from)
     })
 }
@@ -125,8 +124,13 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         return fs::write(path, content).with_context(|| format!("cannot write {}", path.display()));
     }
     let mut file = temp_beside(path)?;
-    let written = file.write_all(content.as_ref()).and_then(|()| file.persist(path).map_err(|error| error.error));
-    written.map(drop).with_context(|| format!("cannot write {}", path.display()))
+    let written = file.write_all(content.as_ref()).and_then(|()| persist(file.into_temp_path(), path));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Gives a file from [`temp_beside`] its name.
+pub fn persist(mut temp: tempfile::TempPath, path: &Path) -> std::io::Result<()> {
+    os::patiently(|| fs::rename(&temp, path)).map(|()| temp.disable_cleanup(true))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -184,7 +188,8 @@ pub fn ensure_known_format(path: &Path, found: u32, known: u32) -> Result<()> {
 pub fn lock(path: &Path, report: &dyn Report) -> Result<File> {
     create_parent(path)?;
     let failure = || format!("cannot lock {}", path.display());
-    let mut file = File::options().create(true).append(true).open(path).with_context(failure)?;
+    // Windows cannot lock a file that is open only for appending.
+    let mut file = File::options().create(true).write(true).truncate(false).open(path).with_context(failure)?;
     let mut told = false;
     loop {
         match file.try_lock() {
@@ -192,7 +197,9 @@ pub fn lock(path: &Path, report: &dyn Report) -> Result<File> {
             Err(TryLockError::Error(error)) => return Err(error).with_context(failure),
             Err(TryLockError::WouldBlock) if !told => {
                 let holder = fs::read_to_string(path).unwrap_or_default();
-                report.warn(&format!("waiting for process {}, which holds {}", holder.trim(), path.display()));
+                let holder =
+                    if holder.is_empty() { "another process".to_owned() } else { format!("process {}", holder.trim()) };
+                report.warn(&format!("waiting for {holder}, which holds {}", path.display()));
                 told = true;
             }
             Err(TryLockError::WouldBlock) => process::sleep(Duration::from_millis(100))?,

@@ -28,10 +28,10 @@ fn a_tarball_is_downloaded_once_and_unpacked_with_its_time_stamps() {
 }
 
 #[test]
-fn a_tarball_needs_no_top_folder() {
+fn a_tarball_needs_no_top_folder_and_may_be_bzip2() {
     let f = Fixture::new();
     let old = f.add_tarball();
-    let new = f.sh(&format!("tar czf ../web/{TARBALL} -C ../pack/gdb-1 .; sha256sum ../web/{TARBALL} | cut -c -64"));
+    let new = f.sh(&format!("tar cjf ../web/{TARBALL} -C ../pack/gdb-1 .; sha256sum ../web/{TARBALL} | cut -c -64"));
     f.edit("features/sources.toml", &old, &new);
     f.run(FETCH).ok();
     assert_eq!(f.inside(DIR, "ls"), "data\nmain.c\nversion");

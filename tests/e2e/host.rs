@@ -103,6 +103,24 @@ fn dist_holds_the_bases_libraries_and_needs_nothing_from_its_prefix() {
 }
 
 #[test]
+fn licences_come_from_the_package_that_owns_each_imported_library() {
+    let sandbox = on_a_base();
+    sandbox.edit("../make-base", "-xnone libinner.so.3", "-xnone libinner.so.3 -Wl,--no-as-needed -lz");
+    sandbox.sh("../make-base ../usr 1.18.0");
+    let record = serde_json::json!({
+        "name": "inner", "files": ["lib/libinner.so.3"], "extracted_package_dir": sandbox.path("../pkgs/inner"),
+    });
+    sandbox.write("../usr/conda-meta/inner-3-0.json", record.to_string());
+    sandbox.write("../pkgs/inner/info/licenses/sub/LICENSE", "free").build("base");
+    let shipped = |name: &str| sandbox.read(&format!("{DIST}/share/licenses/rocm_base/{name}"));
+    assert_eq!(shipped("inner/sub/LICENSE"), "free");
+    let index = shipped("INDEX.txt");
+    assert!(index.contains("lib/libruntime.so.1: no licence text was found"), "{index}");
+    let zlib = index.lines().find_map(|line| line.strip_prefix("lib/rocm_base/libz.so.1: ")).unwrap();
+    assert!(sandbox.sh(&format!("cat {DIST}/share/licenses/rocm_base/{zlib}/*")).contains("Mark Adler"));
+}
+
+#[test]
 fn a_named_base_that_is_too_old_is_an_error_and_one_in_between_a_warning() {
     let sandbox = on_a_base();
     sandbox.sh("../make-base ../old 1.13.60102; ../make-base ../between 1.14.0");

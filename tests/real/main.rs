@@ -6,6 +6,7 @@ mod support;
 
 mod agent;
 mod debugger;
+mod distributed;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -45,7 +45,13 @@ pub fn unpack(archive: &Path, dest: &Path) -> Result<()> {
 /// An error from writing `what`, with the remedy when the cause is a lack of room.
 pub fn write_error(what: impl std::fmt::Display, error: io::Error) -> anyhow::Error {
     let full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge);
-    anyhow!("cannot write {what}: {error}{}", if full { "; free some space or choose another output" } else { "" })
+    let remedy = match error.kind() {
+        _ if full => "; free some space or choose another output",
+        // Each name is written once, into a new folder.
+        ErrorKind::AlreadyExists => "; if another name differs only in case, use a file system that tells them apart",
+        _ => "",
+    };
+    anyhow!("cannot write {what}: {error}{remedy}")
 }
 
 fn damaged(cause: impl std::fmt::Display) -> anyhow::Error {

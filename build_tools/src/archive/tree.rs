@@ -3,7 +3,7 @@
 //! Every path is checked against a table of what has been added, and links are made only after the last file, so no
 //! write can pass through one, even where the file system takes two spellings for one name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -153,7 +153,9 @@ impl Tree {
                 copies += self.link_to(index, &path).map_err(|error| write_error(format_args!("`{name}`"), error))?;
             }
         }
-        for name in &self.links {
+        // Where copies stand in for symlinks, a link to a later link must wait for it.
+        let (mut waiting, mut put_off) = (VecDeque::from_iter(&self.links), 0);
+        while let Some(name) = waiting.pop_front() {
             process::check_interrupt()?;
             let path = self.root.join(name.path());
             let made = match &self.nodes[name].0 {
@@ -161,7 +163,14 @@ impl Tree {
                 Node::Symlink(target) => os::symlink(target, &path),
                 Node::Dir => Ok(()),
             };
-            made.map_err(|error| write_error(format_args!("the link `{name}`"), error))?;
+            match made {
+                Ok(()) => put_off = 0,
+                Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::NotFound && put_off < waiting.len() => {
+                    waiting.push_back(name);
+                    put_off += 1;
+                }
+                Err(error) => return Err(write_error(format_args!("the link `{name}`"), error)),
+            }
         }
         Ok(copies)
     }

@@ -78,7 +78,8 @@ impl Staging {
                 process::check_interrupt()?;
                 let (from, to) = self.ends(index, step);
                 let (Step::Retire(name) | Step::Place(name)) = step;
-                fs::rename(from, to).with_context(|| format!("cannot move `{name}` into place"))
+                crate::os::patiently(|| fs::rename(&from, &to))
+                    .with_context(|| format!("cannot move `{name}` into place"))
             })
         });
         match done {

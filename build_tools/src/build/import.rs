@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::hash::{Digest, Hasher};
+use crate::host::licences::Owners;
 use crate::host::{Host, rocm};
 use crate::project::recipe::{Import, ImportedLibrary};
 use crate::relocate::is_system_library;
@@ -17,6 +18,7 @@ use crate::{elf, files, os, tree};
 pub const PRIVATE_DIR: &str = "lib/rocm_base";
 /// A process has one C++ library, so if the base needs a newer one than the compiler's, everything looks here.
 pub const TOOLCHAIN_DIR: &str = "lib/rocm_base/toolchain";
+const LICENCE_DIR: &str = "share/licenses/rocm_base";
 
 #[derive(Serialize, Deserialize)]
 pub struct Listing {
@@ -43,13 +45,14 @@ impl Listing {
         let prefix =
             &host.base.as_ref().context("the recipe imports no library; add one to `import.libraries`")?.prefix;
         let compilers = (&host.c.identity, host.cxx.as_ref().map(|cxx| &cxx.identity));
-        host.probes.ask(&("import", prefix, import, compilers), |watched| {
+        host.probes.ask(&("import with licences", prefix, import, compilers), |watched| {
             watched.extend(rocm::library_dirs(prefix));
             let mut lister = Lister { prefix, host, entries: BTreeMap::new(), watched };
             let libraries: Vec<PathBuf> =
                 import.libraries.iter().map(|it| lister.add_library(it)).collect::<Result<_>>()?;
             libraries.iter().try_for_each(|library| lister.add_needs(library))?;
             import.optional.iter().try_for_each(|path| lister.add_all(path))?;
+            lister.add_licences();
             let mut hasher = Hasher::default();
             for (name, content) in &lister.entries {
                 hasher.field(name);
@@ -93,6 +96,24 @@ impl Lister<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Also writes down the libraries for which there is no text, so that whoever ships the tree can add it.
+    fn add_licences(&mut self) {
+        let (owners, mut index, mut texts) = (Owners::of(self.prefix), String::new(), BTreeMap::new());
+        for (name, content) in self.entries.iter().filter(|(name, _)| name.starts_with("lib/")) {
+            let Content::CopyOf(library) = content else { continue };
+            let Some(package) = owners.package_of(library).filter(|package| !package.texts.is_empty()) else {
+                index += &format!("{name}: no licence text was found\n");
+                continue;
+            };
+            index += &format!("{name}: {}\n", package.name);
+            for (text, path) in package.texts {
+                texts.insert(format!("{LICENCE_DIR}/{}/{text}", package.name), Content::CopyOf(path));
+            }
+        }
+        self.entries.extend(texts);
+        self.entries.insert(format!("{LICENCE_DIR}/INDEX.txt"), Content::Text(index));
     }
 
     fn add_library(&mut self, library: &ImportedLibrary) -> Result<PathBuf> {

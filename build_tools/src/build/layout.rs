@@ -95,7 +95,7 @@ impl Layout {
 /// `path` with the symlinks of its existing part resolved, since compilers record real paths.
 fn resolve(path: &Path) -> PathBuf {
     let real = |dir: &Path| {
-        Some(dir.canonicalize().ok()?.components().chain(path.strip_prefix(dir).ok()?.components()).collect())
+        Some(dunce::canonicalize(dir).ok()?.components().chain(path.strip_prefix(dir).ok()?.components()).collect())
     };
     path.ancestors().filter(|_| cfg!(unix)).find_map(real).unwrap_or(path.to_owned())
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jobserver::{Acquired, Client, FromEnvErrorKind, HelperThread};
 
+use crate::archive::Workers;
 use crate::host::resources;
 use crate::os;
 use crate::process::Cmd;
@@ -78,8 +79,10 @@ impl Shared {
 }
 
 impl Pool {
-    pub fn new(asked: Option<usize>, report: &dyn Report) -> Result<Pool> {
-        let jobs = asked.unwrap_or_else(resources::default_jobs).min(MOST_JOBS);
+    pub fn new(asked: Option<usize>, launcher: &[String], report: &dyn Report) -> Result<Pool> {
+        let distributed = if asked.is_some() { None } else { resources::distributed_jobs(launcher)? };
+        distributed.inspect(|jobs| report.note(&format!("distcc's hosts take {jobs} jobs at once")));
+        let jobs = asked.or(distributed).unwrap_or_else(resources::default_jobs).clamp(1, MOST_JOBS);
         let parents = if asked.is_some() { Ok(None) } else { inherited() };
         let parents = parents.unwrap_or_else(|why| {
             report.warn(&format!("the jobserver in MAKEFLAGS cannot be used ({why}), so {jobs} jobs run at once"));
@@ -131,10 +134,10 @@ impl Pool {
 }
 
 impl Slot<'_> {
-    /// How many threads its holder may use: all the jobs, if nothing else runs or waits.
+    /// How many threads its holder may use: all the jobs that fit this machine, if nothing else runs or waits.
     pub fn threads(&self) -> usize {
         let state = self.0.shared.lock();
-        if state.in_use + state.waiting.len() == 1 { self.0.jobs } else { 1 }
+        if state.in_use + state.waiting.len() == 1 { self.0.jobs.min(Workers::available()) } else { 1 }
     }
 }
 
@@ -152,7 +155,7 @@ mod tests {
 
     #[test]
     fn a_freed_slot_goes_to_the_highest_priority() {
-        let pool = Pool::new(Some(1), &crate::report::Silent).unwrap();
+        let pool = Pool::new(Some(1), &[], &crate::report::Silent).unwrap();
         let served = Mutex::new(Vec::new());
         std::thread::scope(|scope| {
             let _held = pool.slot(0, || Ok(())).unwrap();

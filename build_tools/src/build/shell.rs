@@ -57,6 +57,7 @@ impl<'a> Shell<'a> {
             ("hip_cmake_dir", hip.map(|hip| text(&hip.cmake_dir))),
         ];
         let mut shell = Shell { unit, deps, variables: environment::passed(), placeholders };
+        session.host.c.variables.iter().for_each(|(name, value)| shell.set(name, value));
         shell.set("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH);
         // Keeps a project from taking the repository around the build folder for its own.
         shell.set("GIT_CEILING_DIRECTORIES", &session.layout.work);
@@ -88,7 +89,7 @@ impl<'a> Shell<'a> {
 
     fn set_search_paths(&mut self) -> Result<()> {
         let own = [self.dep_dirs(&["bin"]), vec![helpers::dir(self.unit.job.session.layout)]].concat();
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let inherited = self.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
         self.set("PATH", std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?);
         let libraries =
             [self.dep_dirs(&["lib"]), Vec::from_iter(self.unit.python.map(|_| super::embed::dir(self.unit)))];
@@ -134,8 +135,12 @@ impl<'a> Shell<'a> {
         let neutral = format!("/rockwright/{}/{}/build", job.component, job.name);
         let maps =
             format!("-ffile-prefix-map={work}=/rockwright -ffile-prefix-map={}={neutral}", text(&unit.build_dir()));
-        let includes =
-            self.dep_dirs(&["include"]).iter().map(|dir| format!("-isystem {}", text(dir))).collect::<Vec<_>>().join(" ");
+        let includes = self
+            .dep_dirs(&["include"])
+            .iter()
+            .map(|dir| format!("-isystem {}", text(dir)))
+            .collect::<Vec<_>>()
+            .join(" ");
         let mut link = vec!["-Wl,--enable-new-dtags".to_owned()];
         link.extend(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", text(dir))));
         // The base needs a newer C++ library than the compiler's, and brings it along.

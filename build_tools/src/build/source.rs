@@ -42,7 +42,7 @@ fn index_of(root: &Path) -> Result<PathBuf> {
 
 fn survey(root: &Path, layout: &Layout) -> Result<Survey> {
     let cache = files::cache_dir()?;
-    Survey::take(root, Rules::Source { skip: &[layout.root.clone(), cache.canonicalize().unwrap_or(cache)] })
+    Survey::take(root, Rules::Source { skip: &[layout.root.clone(), dunce::canonicalize(&cache).unwrap_or(cache)] })
 }
 
 /// Reads a folder that is not ours.

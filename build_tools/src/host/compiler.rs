@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::probes::{self, Probes, Watched};
@@ -24,7 +24,11 @@ pub struct Compiler {
     /// Its version and a digest of its parts; the same wherever it is installed.
     pub identity: String,
     pub is_msvc: bool,
+    /// What MSVC needs outside a developer prompt.
+    pub variables: Variables,
 }
+
+type Variables = Vec<(String, String)>;
 
 /// A small program that compiled and linked.
 pub struct Linked {
@@ -47,25 +51,28 @@ impl Compiler {
             if Path::new(&text).is_file() { vec![text.clone()] } else { process::shell_words(&text, variable)? };
         let is_launcher = |word: &String| LAUNCHERS.iter().any(|name| Path::new(word).ends_with(name));
         let launcher = words.drain(..usize::from(words.len() > 1 && is_launcher(&words[0]))).collect();
-        let program = match words.first() {
-            Some(name) => which::which(name).map_err(|_| {
-                anyhow!("the compiler `{name}` is not found; correct {variable} or --{}", variable.to_lowercase())
-            })?,
+        let flag = variable.to_lowercase();
+        let (program, variables) = match words.first() {
+            Some(name) => match which::which(name) {
+                Ok(program) => (program, Vec::new()),
+                Err(_) => bail!("the compiler `{name}` is not found; correct {variable} or --{flag}"),
+            },
             None => match platform_compiler(cxx, probes)? {
-                Some(program) => program,
+                Some(found) => found,
                 None => return Ok(None),
             },
         };
         let args = words.into_iter().skip(1).collect();
         let is_msvc = program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cl"));
-        let mut compiler = Compiler { program, args, launcher, identity: String::new(), is_msvc };
+        let mut compiler = Compiler { program, args, launcher, identity: String::new(), is_msvc, variables };
         let question = ("compiler", cxx, &compiler.program, &compiler.args, std::env::var("PATH").ok());
         compiler.identity = probes.ask(&question, |watched| compiler.identify(cxx, watched))?;
         Ok(Some(compiler))
     }
 
     fn command(&self) -> Cmd<'static> {
-        environment::clean(Cmd::new(&self.program)).args(&self.args).timeout(PROBE_TIME)
+        let command = environment::clean(Cmd::new(&self.program)).with(|it| it.envs(self.variables.clone()));
+        command.args(&self.args).timeout(PROBE_TIME)
     }
 
     fn identify(&self, cxx: bool, watched: &mut Watched) -> Result<String> {
@@ -93,6 +100,9 @@ impl Compiler {
     /// Builds the C program `code` in `dir`. The inner error is the compiler's first complaint.
     pub fn link(&self, dir: &Path, code: &str, args: &[impl AsRef<OsStr>]) -> Result<Result<Linked, String>> {
         files::write(&dir.join("probe.c"), code)?;
+        if self.is_msvc {
+            return self.link_with_msvc(dir, args);
+        }
         let fixed = ["probe.c", "-o", "probe", "-MD", "-MF", "probe.d", "-Wl,--no-as-needed", "-Wl,--trace"];
         let output = self.command().dir(dir).args(fixed).args(args).timeout(Duration::from_secs(120)).output()?;
         if !output.status.success() {
@@ -108,18 +118,33 @@ impl Compiler {
         let needed = elf::read(&program)?.unwrap_or_default().needed;
         Ok(Ok(Linked { program, needed, inputs }))
     }
+
+    /// MSVC says in the user's language which files it read, so they are not known.
+    fn link_with_msvc(&self, dir: &Path, args: &[impl AsRef<OsStr>]) -> Result<Result<Linked, String>> {
+        let args = args.iter().map(|arg| arg.as_ref().to_string_lossy());
+        let args = args.map(|arg| arg.strip_prefix("-l").map_or(arg.to_string(), |name| format!("{name}.lib")));
+        let output = self.command().dir(dir).args(["/nologo", "probe.c"]).args(args).output()?;
+        Ok(match output.status.success() {
+            true => Ok(Linked { program: dir.join("probe.exe"), needed: Vec::new(), inputs: Vec::new() }),
+            false => Err(output.stdout.lines().last().unwrap_or("the compiler failed").to_owned()),
+        })
+    }
 }
 
-fn platform_compiler(cxx: bool, probes: &Probes) -> Result<Option<PathBuf>> {
-    let name: Option<PathBuf> = probes.ask(&("platform compiler", cxx, host_triple()), |watched| {
-        let scratch = tempfile::tempdir()?;
-        let mut search = cc::Build::new();
-        search.cpp(cxx).target(&host_triple()).host(&host_triple()).opt_level(0).debug(false);
-        search.out_dir(scratch.path()).cargo_metadata(false).cargo_warnings(false).emit_rerun_if_env_changed(false);
-        let name = search.try_get_compiler().ok().map(|tool| tool.path().to_owned());
-        watched.extend(name.iter().filter_map(|name| which::which(name).ok()));
-        Ok(name)
-    })?;
+fn platform_compiler(cxx: bool, probes: &Probes) -> Result<Option<(PathBuf, Variables)>> {
+    let usual: Option<(PathBuf, Variables)> =
+        probes.ask(&("compiler and variables", cxx, host_triple()), |watched| {
+            let scratch = tempfile::tempdir()?;
+            let mut search = cc::Build::new();
+            search.cpp(cxx).target(&host_triple()).host(&host_triple()).opt_level(0).debug(false);
+            search.out_dir(scratch.path()).cargo_metadata(false).cargo_warnings(false).emit_rerun_if_env_changed(false);
+            let Ok(tool) = search.try_get_compiler() else { return Ok(None) };
+            watched.extend(which::which(tool.path()));
+            let variables = tool.env().iter().filter(|_| tool.is_like_msvc());
+            let variables = variables.map(|(name, it)| (name.display().to_string(), it.display().to_string()));
+            Ok(Some((tool.path().to_owned(), variables.collect())))
+        })?;
     let others = if cxx { ["g++", "clang++"] } else { ["gcc", "clang"] };
-    Ok(name.into_iter().chain(others.map(PathBuf::from)).find_map(|name| which::which(name).ok()))
+    let mut candidates = usual.into_iter().chain(others.map(|name| (PathBuf::from(name), Vec::new())));
+    Ok(candidates.find_map(|(name, variables)| Some((which::which(name).ok()?, variables))))
 }

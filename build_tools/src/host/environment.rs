@@ -22,12 +22,12 @@ pub fn keyed() -> BTreeMap<&'static str, String> {
 
 pub fn passed() -> BTreeMap<OsString, OsString> {
     let is_passed = |name: &str| {
-        let on_windows =
-            cfg!(windows) && ["PATH"].iter().chain(&PASSED_ON_WINDOWS).any(|it| it.eq_ignore_ascii_case(name));
+        let on_windows = cfg!(windows) && PASSED_ON_WINDOWS.contains(&name);
         PASSED.contains(&name) || on_windows || PASSED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     };
-    let mut variables: BTreeMap<_, _> =
-        std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed)).collect();
+    // To Windows, an inherited `Path` and the `PATH` that we set are one variable.
+    let all = std::env::vars_os().map(|(name, it)| (if cfg!(windows) { name.to_ascii_uppercase() } else { name }, it));
+    let mut variables: BTreeMap<_, _> = all.filter(|(name, _)| name.to_str().is_some_and(is_passed)).collect();
     variables.extend([("LC_ALL".into(), "C".into()), ("TZ".into(), "UTC".into())]);
     variables
 }

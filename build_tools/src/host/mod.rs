@@ -4,6 +4,7 @@ pub mod compiler;
 pub mod environment;
 pub mod hip;
 mod installer;
+pub mod licences;
 pub mod probes;
 pub mod python;
 pub mod requirements;

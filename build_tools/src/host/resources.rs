@@ -3,12 +3,28 @@
 use std::fs;
 use std::path::Path;
 
+use anyhow::{Context, Result};
+
+use super::{PROBE_TIME, environment};
+use crate::process::Cmd;
+
 /// What compiling GDB's largest files takes.
 const BYTES_PER_JOB: u64 = 1 << 30;
 
 /// The usable processors, which honours a cgroup's quota, or fewer when memory is short.
 pub fn default_jobs() -> usize {
     jobs_for(std::thread::available_parallelism().map_or(1, usize::from), Path::new("/"))
+}
+
+/// The jobs that distcc's hosts take together, if compiles go to it: directly, or behind ccache.
+pub fn distributed_jobs(launcher: &[String]) -> Result<Option<usize>> {
+    let is_named = |word: &str, name: &str| Path::new(word).file_stem().is_some_and(|stem| stem == name);
+    let behind = std::env::var("CCACHE_PREFIX").ok().filter(|_| launcher.iter().any(|word| is_named(word, "ccache")));
+    let mut words = launcher.iter().map(String::as_str).chain(behind.iter().flat_map(|it| it.split_whitespace()));
+    let Some(distcc) = words.find(|word| is_named(word, "distcc")) else { return Ok(None) };
+    let said = environment::clean(Cmd::new(distcc)).arg("-j").timeout(PROBE_TIME).read();
+    let jobs = said.and_then(|said| Ok(said.parse()?));
+    jobs.map(Some).context("distcc cannot say how many jobs its hosts take; set DISTCC_HOSTS, or give -j")
 }
 
 fn jobs_for(processors: usize, root: &Path) -> usize {

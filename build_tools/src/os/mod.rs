@@ -3,5 +3,7 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+#[cfg(any(windows, test))]
+mod windows_rules;
 
 pub use platform::*;

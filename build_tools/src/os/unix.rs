@@ -16,6 +16,15 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
+
+/// Runs a rename or a removal, again and again where another program's open file can stand in its way.
+pub fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    attempt()
+}
+
 pub fn is_executable(metadata: &Metadata) -> bool {
     metadata.mode() & 0o111 != 0
 }
@@ -98,6 +107,9 @@ impl ProcessTree {
         command.process_group(leader.id() as i32);
         Ok(ProcessTree { leader })
     }
+
+    /// The child is in the group from its start.
+    pub fn adopt(&self, _: &Child) {}
 
     pub fn stop(&self, force: bool) {
         let _ = kill_process_group(Pid::from_child(&self.leader), if force { Signal::KILL } else { Signal::TERM });

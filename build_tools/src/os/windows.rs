@@ -3,14 +3,39 @@
 use std::fs::Metadata;
 use std::io;
 use std::os::windows::fs::{MetadataExt, symlink_dir, symlink_file};
+use std::os::windows::io::AsRawHandle;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use win32job::{ExtendedLimitInfo, Job};
+
+use super::windows_rules;
 
 pub const STOP_SIGNALS: &[i32] = &[signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM];
 
+const PRIVILEGE_NOT_HELD: i32 = 1314;
+
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     let is_dir = link.parent().is_some_and(|parent| parent.join(target).is_dir());
-    if is_dir { symlink_dir(target, link) } else { symlink_file(target, link) }
+    // A link with `/` in its target is made without complaint, and leads nowhere.
+    let target: std::path::PathBuf = target.components().collect();
+    match if is_dir { symlink_dir(&target, link) } else { symlink_file(&target, link) } {
+        Err(error) if error.raw_os_error() == Some(PRIVILEGE_NOT_HELD) => {
+            windows_rules::stand_in_for_symlink(&target, link)
+        }
+        outcome => outcome,
+    }
+}
+
+/// A link to a folder counts as a folder here.
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    patiently(|| std::fs::remove_file(path).or_else(|error| std::fs::remove_dir(path).map_err(|_| error)))
+}
+
+pub fn patiently<T>(attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    windows_rules::while_in_use(Duration::from_secs(5), attempt)
 }
 
 pub fn is_executable(_: &Metadata) -> bool {
@@ -24,7 +49,7 @@ pub fn set_executable(_: &Path, _: bool) -> io::Result<()> {
 pub const FORBIDDEN_IN_NAMES: &[u8] = b"\0\\:";
 
 pub fn name_from_bytes(bytes: &[u8]) -> Option<&std::ffi::OsStr> {
-    str::from_utf8(bytes).ok().map(std::ffi::OsStr::new)
+    str::from_utf8(bytes).ok().filter(|name| !windows_rules::is_reserved(name)).map(std::ffi::OsStr::new)
 }
 
 pub fn create_new(path: &Path, _mode: u32) -> io::Result<std::fs::File> {
@@ -66,13 +91,26 @@ pub fn stop_process(id: u32, _force: bool) {
     let _ = taskkill.args(["/T", "/F", "/PID", &id.to_string()]).stdout(Stdio::null()).stderr(Stdio::null()).status();
 }
 
-/// Holds nothing, because [`stop_process`] already reaches descendants.
-pub struct ProcessTree;
+/// A job object, which ends its processes when its last handle closes, so also when we are killed.
+pub struct ProcessTree(Mutex<Option<Job>>);
 
 impl ProcessTree {
     pub fn enclose(_: &mut Command) -> io::Result<ProcessTree> {
-        Ok(ProcessTree)
+        let mut limits = ExtendedLimitInfo::new();
+        // A daemon such as sccache's asks to break away.
+        limits.limit_kill_on_job_close().limit_breakaway_ok();
+        Ok(ProcessTree(Mutex::new(Some(Job::create_with_limit_info(&limits)?))))
     }
 
-    pub fn stop(&self, _force: bool) {}
+    /// Takes in the child that the enclosed command became, and all that it starts from now on.
+    pub fn adopt(&self, child: &Child) {
+        if let Some(job) = &*self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            // This fails for a child that has ended already.
+            let _ = job.assign_process(child.as_raw_handle() as isize);
+        }
+    }
+
+    pub fn stop(&self, _force: bool) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
 }

@@ -11,12 +11,12 @@ use indexmap::{IndexMap, IndexSet};
 
 pub use selection::Selection;
 
-use crate::{names, tree};
 use crate::project::Project;
 use crate::project::channels::{Channel, Source};
 use crate::project::families::Family;
 use crate::project::recipe::{Build, SourceRef};
 use crate::project::topology::{Platform, Targeting};
+use crate::{names, tree};
 use selection::Wish;
 
 pub struct Plan {

@@ -139,6 +139,7 @@ impl<'a> Cmd<'a> {
         let program = self.command.get_program().to_string_lossy().into_owned();
         let tree = if self.foreground { None } else { Some(os::ProcessTree::enclose(&mut self.command)?) };
         let mut child = self.command.spawn().with_context(|| format!("cannot run `{program}`"))?;
+        tree.iter().for_each(|tree| tree.adopt(&child));
         let id = child.id();
         let (sender, ended) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait()));

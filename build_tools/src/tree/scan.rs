@@ -94,7 +94,7 @@ impl Survey {
     /// An absent folder is empty.
     pub fn take(root: &Path, rules: Rules) -> Result<Survey> {
         let start = SystemTime::now();
-        let found = match fs::canonicalize(root) {
+        let found = match dunce::canonicalize(root) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             real_root => {
                 let real_root = real_root.with_context(|| format!("cannot read {}", root.display()))?;
@@ -274,6 +274,7 @@ impl Walk<'_> {
         let leaves = Path::new(target).has_root() || super::normalize(&[prefix, target].concat()).is_none();
         matches!(self.rules, Rules::Source { .. })
             && leaves
-            && fs::canonicalize(link).is_ok_and(|real| !self.real_root.starts_with(&real) && !link.starts_with(&real))
+            && dunce::canonicalize(link)
+                .is_ok_and(|real| !self.real_root.starts_with(&real) && !link.starts_with(&real))
     }
 }

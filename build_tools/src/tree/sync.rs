@@ -125,7 +125,7 @@ impl Folder {
         let path = self.path(name);
         let number = COUNT.fetch_add(1, Ordering::Relaxed);
         let temp = path.with_file_name(format!("{}-{}-{number}", files::TEMP_PREFIX, std::process::id()));
-        let placed = make(&temp).and_then(|()| Ok(fs::rename(&temp, &path)?));
+        let placed = make(&temp).and_then(|()| Ok(os::patiently(|| fs::rename(&temp, &path))?));
         // Renaming one name of a file onto another leaves both.
         if placed.is_err() || self.snapshot.entries.contains_key(name) {
             let _ = fs::remove_file(&temp);

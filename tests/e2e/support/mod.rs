@@ -2,6 +2,7 @@
 // Each test target uses its own part of this module.
 #![allow(dead_code)]
 
+pub mod distcc;
 pub mod projects;
 
 use std::ffi::OsStr;

@@ -1,0 +1,79 @@
+//! The licence texts of installed files, from the package manager that put them there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{PROBE_TIME, environment};
+use crate::process::Cmd;
+use crate::tree;
+
+pub struct Package {
+    pub name: String,
+    /// Each text by a relative name.
+    pub texts: BTreeMap<String, PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct CondaRecord {
+    name: String,
+    files: BTreeSet<PathBuf>,
+    extracted_package_dir: Option<PathBuf>,
+}
+
+/// Knows the packages of a prefix that may be a conda environment, and the system's.
+pub struct Owners {
+    prefix: PathBuf,
+    conda: Vec<CondaRecord>,
+}
+
+impl Owners {
+    pub fn of(prefix: &Path) -> Owners {
+        let records = prefix.join("conda-meta").read_dir().into_iter().flatten().flatten();
+        let conda = records.filter_map(|it| serde_json::from_slice(&std::fs::read(it.path()).ok()?).ok()).collect();
+        Owners { prefix: prefix.canonicalize().unwrap_or(prefix.to_owned()), conda }
+    }
+
+    /// `file` has no symlink in its path.
+    pub fn package_of(&self, file: &Path) -> Option<Package> {
+        self.by_conda(file).or_else(|| by_dpkg(file)).or_else(|| by_rpm(file))
+    }
+
+    fn by_conda(&self, file: &Path) -> Option<Package> {
+        let relative = file.strip_prefix(&self.prefix).ok()?;
+        let record = self.conda.iter().find(|record| record.files.contains(relative))?;
+        let installed = record.files.iter().filter(|file| file.starts_with("share/licenses"));
+        let mut texts = by_file_name(installed.map(|file| self.prefix.join(file)));
+        // Most packages leave their texts in conda's download cache.
+        if let Some(dir) = record.extracted_package_dir.as_ref().map(|dir| dir.join("info/licenses")) {
+            for entry in walkdir::WalkDir::new(&dir).into_iter().flatten().filter(|it| it.file_type().is_file()) {
+                texts.insert(tree::name_of(entry.path().strip_prefix(&dir).ok()?.as_os_str()), entry.into_path());
+            }
+        }
+        Some(Package { name: record.name.clone(), texts })
+    }
+}
+
+fn by_dpkg(file: &Path) -> Option<Package> {
+    // Where /lib is a link into /usr, dpkg may know a file by either name.
+    let older_name = file.strip_prefix("/usr").ok().map(|rest| Path::new("/").join(rest));
+    let answer = [file].into_iter().chain(older_name.as_deref()).find_map(|it| ask("dpkg-query", &["-S"], it))?;
+    let name = answer.split([':', ',']).next()?.to_owned();
+    let texts = by_file_name([Path::new("/usr/share/doc").join(&name).join("copyright")]);
+    Some(Package { name, texts })
+}
+
+fn by_rpm(file: &Path) -> Option<Package> {
+    let name = ask("rpm", &["-qf", "--queryformat", "%{NAME}"], file)?;
+    let texts = by_file_name(ask("rpm", &["-qf", "--licensefiles"], file)?.lines().map(PathBuf::from));
+    Some(Package { name, texts })
+}
+
+fn ask(program: &str, args: &[&str], file: &Path) -> Option<String> {
+    environment::clean(Cmd::new(program)).args(args).arg(file).timeout(PROBE_TIME).read().ok()
+}
+
+fn by_file_name(paths: impl IntoIterator<Item = PathBuf>) -> BTreeMap<String, PathBuf> {
+    paths.into_iter().filter(|it| it.is_file()).filter_map(|it| Some((tree::name_of(it.file_name()?), it))).collect()
+}
