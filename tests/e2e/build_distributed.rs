@@ -18,5 +18,10 @@ fn compiles_go_to_distcc_and_the_jobs_are_sized_for_its_hosts() {
     build("--launcher ccache").says("37 jobs");
     build("--launcher distcc -j 3").never_says("37 jobs");
     assert_eq!(build("").never_says("37 jobs").outcomes(), "speak=fresh words=fresh");
-    sandbox.rockwright("build --launcher distcc").env("DISTCC_HOSTS", "/").run().exits(1).says("set DISTCC_HOSTS, or give -j");
+    sandbox
+        .rockwright("build --launcher distcc")
+        .env("DISTCC_HOSTS", "/")
+        .run()
+        .exits(1)
+        .says("set DISTCC_HOSTS, or give -j");
 }

@@ -73,5 +73,8 @@ fn programs_use_the_private_copy_after_a_move_and_the_hosts_without_the_flag() {
     sandbox.sh("mv ../hidden build");
     sandbox.build("");
     let hosts = sandbox.sh("pkg-config --modversion zlib");
-    assert_eq!(sandbox.sh(&format!("{DIST}/bin/by-make; {DIST}/bin/by-cmake")), format!("{hosts} {hosts}\n{hosts} {hosts}"));
+    assert_eq!(
+        sandbox.sh(&format!("{DIST}/bin/by-make; {DIST}/bin/by-cmake")),
+        format!("{hosts} {hosts}\n{hosts} {hosts}")
+    );
 }
