@@ -8,6 +8,7 @@ pub mod elf;
 pub mod files;
 pub mod hash;
 pub mod names;
+pub mod net;
 pub mod os;
 pub mod process;
 pub mod report;

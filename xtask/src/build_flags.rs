@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use build_tools::build::{Options, Scoped};
+use build_tools::cache::Remote;
 use build_tools::host::Request;
 use build_tools::process;
 use build_tools::project::Project;
@@ -66,6 +67,12 @@ struct BuildFlags {
     /// Compile with debug information, and move it into the dbg artifacts
     #[arg(long)]
     split_debug: bool,
+    /// Restore results from this shared cache: a folder, https://… or s3://…
+    #[arg(long, value_name = "STORE")]
+    remote_cache: Option<String>,
+    /// Also add results to the remote cache
+    #[arg(long, requires = "remote_cache")]
+    remote_cache_write: bool,
 }
 
 impl Settings {
@@ -87,6 +94,7 @@ impl Settings {
 
     pub fn options(&self, project: &Project, global: &Global) -> Result<Options> {
         let scoped = |typed: &[String]| Scoped::parse(typed, &project.topology);
+        let remote = |location| Remote::open(location, self.flags.remote_cache_write, global.offline);
         let options = Options {
             build_type: scoped(&self.flags.build_type)?,
             cflags: scoped(&self.flags.cflags)?,
@@ -96,6 +104,7 @@ impl Settings {
             sanitizers: scoped(&self.flags.sanitize)?,
             launcher: process::shell_words(self.flags.launcher.as_deref().unwrap_or_default(), "--launcher")?,
             split_debug: self.flags.split_debug,
+            remote_cache: self.flags.remote_cache.as_deref().map(remote).transpose()?,
             jobs: global.asked_jobs(),
             retry: typed_command(),
             ..Options::default()

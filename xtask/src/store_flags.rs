@@ -1,21 +1,28 @@
 //! The options that say where artifacts come from.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Result;
-use build_tools::files;
+use anyhow::{Result, ensure};
+use build_tools::names::usage;
 use build_tools::project::topology::Platform;
 use build_tools::report::Report;
-use build_tools::store::Store;
+use build_tools::store::therock::{self, Release};
+use build_tools::store::{self, Store};
 use clap::Args;
 
 use crate::global::Global;
 
-#[derive(Args, Default)]
+#[derive(Args, Default, PartialEq)]
 pub struct StoreFlags {
-    /// The store to take artifacts from
+    /// The store to take artifacts from: a folder, https://… or s3://…
     #[arg(long, value_name = "STORE")]
     from: Option<String>,
+    /// Take this run's artifacts, under <ID>-<platform>/; without --from, in TheRock's public bucket
+    #[arg(long, value_name = "ID")]
+    run_id: Option<String>,
+    /// The fork of TheRock that the run belongs to
+    #[arg(long, value_name = "OWNER/NAME", requires = "run_id", conflicts_with = "from")]
+    run_github_repo: Option<String>,
 }
 
 /// The same, and a flattened release tarball.
@@ -23,6 +30,12 @@ pub struct StoreFlags {
 pub struct SupplyFlags {
     #[command(flatten)]
     store: StoreFlags,
+    /// Take this release's tarball; without --from, in TheRock's public buckets
+    #[arg(long, value_name = "VERSION", conflicts_with_all = ["run_id", "latest_release"])]
+    release: Option<String>,
+    /// Take the latest release's tarball; without --from, TheRock's nightly one
+    #[arg(long, conflicts_with = "run_id")]
+    latest_release: bool,
 }
 
 pub enum Supply {
@@ -32,8 +45,13 @@ pub enum Supply {
 }
 
 impl StoreFlags {
-    pub fn open(&self, _platform: Platform, global: &Global) -> Result<Option<Store>> {
-        self.from.as_deref().map(|location| Store::open(location, global.offline)).transpose()
+    pub fn open(&self, platform: Platform, global: &Global) -> Result<Option<Store>> {
+        let store = match (&self.from, &self.run_id) {
+            (Some(location), _) => Store::open(location, global.offline)?,
+            (None, Some(_)) => therock::runs(self.run_github_repo.as_deref(), global.offline)?,
+            (None, None) => return Ok(None),
+        };
+        therock::run(store, self.run_id.as_deref(), &platform.to_string()).map(Some)
     }
 }
 
@@ -41,14 +59,21 @@ impl SupplyFlags {
     pub fn open(
         &self,
         platform: Platform,
-        _families: &[String],
+        families: &[String],
         global: &Global,
-        _: &dyn Report,
+        report: &dyn Report,
     ) -> Result<Option<Supply>> {
-        let path = self.store.from.as_deref().map(|from| files::user_path(Path::new(from))).transpose()?;
-        match path.filter(|path| path.is_file()) {
-            Some(tarball) => Ok(Some(Supply::Tarball(tarball))),
-            None => Ok(self.store.open(platform, global)?.map(Supply::Artifacts)),
+        if self.release.is_some() || self.latest_release {
+            let release = Release { version: self.release.as_deref(), platform: &platform.to_string(), families };
+            let tarball = release.fetch(self.store.open(platform, global)?, global.offline, report)?;
+            return Ok(Some(Supply::Tarball(tarball)));
         }
+        if let Some(from) = &self.store.from
+            && let Some(tarball) = store::single_file(from, global.offline, report)?
+        {
+            ensure!(self.store.run_id.is_none(), usage(format!("{from} is one tarball, with no runs; drop --run-id")));
+            return Ok(Some(Supply::Tarball(tarball)));
+        }
+        Ok(self.store.open(platform, global)?.map(Supply::Artifacts))
     }
 }

@@ -10,7 +10,7 @@ use super::failure::StepFailed;
 use super::inputs::Inputs;
 use super::shell::Shell;
 use super::unit::{self, Job, Unit};
-use super::{Cancelled, Outcome, Session, Staged, Stages, Supply, folder, install, reuse};
+use super::{Cancelled, Outcome, Session, Staged, Stages, Supply, folder, install, reuse, sharing};
 use crate::files;
 use crate::hash::Hasher;
 use crate::process::Interrupted;
@@ -118,6 +118,7 @@ impl<'a> Component<'a> {
             files::write_packed(&unit.dir.join("result"), RESULT_FORMAT, &result)?;
             files::remove(&install::destination(unit))?;
         }
+        shares.iter().try_for_each(|(unit, share)| sharing::offer(unit, share.outcome, &stage.root, &share.output))?;
 
         let families = self.session.plan.components[self.name].families.iter().map(|family| {
             let own = shares.iter().zip(&layers).filter(|((unit, _), _)| unit.family == Some(family));
@@ -187,7 +188,7 @@ impl<'a> Component<'a> {
 
     /// A share that is `Built` is still to be made.
     fn without_building(&self, unit: &Unit, stage: &Snapshot) -> Result<Share> {
-        let Session { cache, options, report, .. } = self.session;
+        let Session { options, report, .. } = self.session;
         let last = last_result(unit)?;
         let mut reasons = reasons(unit, last.as_ref(), stage);
         if unit.job.is_forced() {
@@ -210,14 +211,9 @@ impl<'a> Component<'a> {
         if reasons.len() > 1 {
             reason += &format!(" (and {} more)", reasons.len() - 1);
         }
-        let restore = || {
-            let attempts =
-                unit.cache_keys()?.into_iter().map(|key| cache.restore(key, &install::destination(unit), *report));
-            attempts.filter_map(Result::transpose).next().transpose()
-        };
-        Ok(match if unit.job.is_forced() { None } else { restore()? } {
-            Some(folder) => {
-                report.done(&unit.task(), &format!("restored from the cache: {reason}"));
+        Ok(match if unit.job.is_forced() { None } else { sharing::restore(unit)? } {
+            Some((folder, cache)) => {
+                report.done(&unit.task(), &format!("restored from {cache}: {reason}"));
                 Share { outcome: Outcome::Restored, reason, output: folder.snapshot, waiting_in: Some(folder.root) }
             }
             None => Share { outcome: Outcome::Built, reason, output: Snapshot::default(), waiting_in: None },

@@ -19,6 +19,7 @@ mod options;
 mod pool;
 mod reuse;
 mod schedule;
+mod sharing;
 mod shell;
 mod source;
 mod staleness;

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use crate::cache::Remote;
 use crate::names;
 use crate::project::recipe::Builder;
 use crate::project::topology::{Topology, is_valid_name};
@@ -23,6 +24,7 @@ pub struct Options {
     /// With none, a parent make's jobserver or the machine decides.
     pub jobs: Option<usize>,
     pub keep_going: bool,
+    pub remote_cache: Option<Remote>,
     /// The command that the user typed, for the last line of a failure.
     pub retry: String,
 }

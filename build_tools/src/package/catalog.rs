@@ -1,16 +1,25 @@
 //! What a store holds: our records, and archives that have none, as in TheRock's stores.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
+use serde::de::IgnoredAny;
 
 use super::Record;
 use crate::files;
 use crate::report::Report;
 use crate::store::{Store, Wanted};
 
+/// Pushed before all else, so that the archives of a first, unfinished push are not taken for a store of TheRock's.
+pub(super) const MARK: &str = "rockwright-store.json";
+pub(super) const MARK_FORMAT: u32 = 1;
+
 pub struct Catalog {
     pub records: Vec<Record>,
     /// Empty in a store with records, where an archive without one is an unfinished push.
     pub bare: Vec<BareArchive>,
+    /// The local file of each of `records`.
+    pub(super) record_files: Vec<PathBuf>,
 }
 
 /// `<name>_<component>_<family>.tar.*`
@@ -24,14 +33,30 @@ pub struct BareArchive {
 impl Catalog {
     pub fn read(store: &Store, report: &dyn Report) -> Result<Catalog> {
         let keys = store.list()?;
-        let is_record = |key: &&String| key.strip_suffix(".json").is_some_and(|stem| stem.split('_').count() == 2);
-        let wanted: Vec<Wanted> = keys.iter().filter(is_record).map(|key| Wanted { key, sha256: None }).collect();
-        let mut records = Vec::new();
-        for file in store.fetch(&wanted, report)? {
-            records.extend(files::read_record::<Record>(&file, Record::FORMAT)?);
+        let is_record = |key: &str| key.strip_suffix(".json").is_some_and(|stem| stem.split('_').count() == 2);
+        let described = keys.iter().filter(|key| *key == MARK || is_record(key));
+        let wanted: Vec<Wanted> = described.map(|key| Wanted { key, sha256: None }).collect();
+        let bare = keys.iter().filter_map(|key| BareArchive::parse(key)).collect();
+        let (mut catalog, mut is_ours) = (Catalog { records: Vec::new(), bare, record_files: Vec::new() }, false);
+        for (Wanted { key, .. }, file) in wanted.iter().zip(store.fetch(&wanted, report)?) {
+            if *key == MARK {
+                files::read_record::<IgnoredAny>(&file, MARK_FORMAT)?;
+            } else if let Some(record) = files::read_record::<Record>(&file, Record::FORMAT)?
+                && Record::file_name(&record.name, &record.family) == *key
+            {
+                catalog.records.push(record);
+                catalog.record_files.push(file);
+            } else if catalog.bare.iter().any(|archive| Record::file_name(&archive.name, &archive.family) == *key) {
+                report
+                    .warn(&format!("{key} in {store} is damaged, so its artifact is left out; build or push it again"));
+            } else {
+                // Somebody else's file, such as `therock_manifest.json`.
+                continue;
+            }
+            is_ours = true;
         }
-        let bare = keys.iter().filter(|_| records.is_empty()).filter_map(|key| BareArchive::parse(key)).collect();
-        Ok(Catalog { records, bare })
+        catalog.bare.retain(|_| !is_ours);
+        Ok(catalog)
     }
 }
 

@@ -6,6 +6,7 @@ mod clean;
 mod dist;
 pub mod libraries;
 mod prebuilt;
+mod publish;
 mod record;
 mod release;
 
@@ -18,6 +19,7 @@ use indexmap::IndexMap;
 pub use catalog::{BareArchive, Catalog};
 pub use clean::clean;
 pub use prebuilt::Prebuilt;
+pub use publish::{Published, publish};
 pub use record::{ArchiveRecord, Record};
 pub use release::check_version;
 

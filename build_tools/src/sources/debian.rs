@@ -47,7 +47,7 @@ fn choose(targets: &str) -> IndexSet<String> {
 
 /// Downloads with apt's own transports, proxies and logins. It continues a partial `file`.
 pub fn download(session: &Session, task: &str, url: &str, file: &Path) -> Result<()> {
-    let mut stall = StallWatch::new(session.options);
+    let mut stall = StallWatch::new(session.options.patience());
     let cmd =
         Cmd::new(APT_HELPER).args(["-o", "Acquire::Retries=0", "download-file", url]).arg(file).env("LC_ALL", "C");
     let output = cmd

@@ -1,17 +1,14 @@
 //! Gets a tarball with the right hash into the cache: from the mirror, from Debian, or from its own addresses.
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use ureq::tls::{RootCerts, TlsConfig};
 
-use super::session::{FailureKind, Session, StallWatch};
+use super::session::Session;
 use super::{debian, url};
 use crate::hash::Digest;
+use crate::net::http::{Request, range_from};
 use crate::project::channels::Tarball;
 use crate::{archive, files, process, size};
 
@@ -117,72 +114,13 @@ pub fn length(file: &Path) -> u64 {
     fs::metadata(file).map_or(0, |metadata| metadata.len())
 }
 
-enum Event {
-    /// The server ignored the range and sends the whole file.
-    Restart,
-    Data(Vec<u8>),
-    End,
-}
-
 fn http(session: &Session, task: &str, url: &str, part: &Path) -> Result<()> {
-    let write_error = |error| archive::write_error(part.display(), error);
-    let mut file = File::options().create(true).append(true).open(part).map_err(write_error)?;
-    let mut received = length(part);
-    // ureq can limit the whole transfer but not a pause in it, so a thread reads and this one keeps watch.
-    let (sender, events) = mpsc::sync_channel(16);
-    let (url, offset) = (url.to_owned(), received);
-    std::thread::spawn(move || {
-        let end = request(&url, offset, |event| sender.send(Ok(event)).is_ok());
-        sender.send(end.map(|()| Event::End)).is_ok()
-    });
-    let mut stall = StallWatch::new(session.options);
-    loop {
-        process::check_interrupt()?;
-        stall.see(received)?;
-        match events.recv_timeout(Duration::from_millis(100)).ok().transpose()? {
-            None => {}
-            Some(Event::End) => return Ok(()),
-            Some(Event::Restart) => {
-                File::create(part).map_err(write_error)?;
-                received = 0;
-            }
-            Some(Event::Data(bytes)) => {
-                file.write_all(&bytes).map_err(write_error)?;
-                received += bytes.len() as u64;
-                session.report.activity(task, &size::text(received));
-            }
-        }
-    }
-}
-
-/// Stops early when `deliver` answers false.
-fn request(url: &str, offset: u64, deliver: impl Fn(Event) -> bool) -> Result<()> {
-    // ring lacks post-quantum key exchange, but compiles far faster than aws-lc, and the hash vouches for the file.
-    #[allow(deprecated)]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(provider);
-    let agent = ureq::Agent::config_builder().tls_config(tls.build()).http_status_as_error(false).build().new_agent();
-    let request = agent.get(url);
-    let request = if offset > 0 { request.header("Range", format!("bytes={offset}-")) } else { request };
-    let response = request.call().map_err(|error| match error {
-        ureq::Error::BadUri(_) | ureq::Error::Http(_) => FailureKind::Final.error("not an http, https or file address"),
-        error => FailureKind::Passing.error(error),
-    })?;
-    let answer = format!("the server answered {}", response.status());
-    match response.status().as_u16() {
-        200 => _ = deliver(Event::Restart),
-        206 => {}
+    let offset = length(part);
+    let response = Request::get(url, range_from(offset)).send(session.options.patience())?;
+    match response.status {
+        200 | 206 => response.save(part, |received| session.report.activity(task, received)),
         // We have it all, or more; the hash tells which.
-        416 if offset > 0 => return Ok(()),
-        408 | 429 | 500.. => return Err(FailureKind::Passing.error(answer)),
-        _ => return Err(FailureKind::Final.error(answer)),
-    }
-    let mut body = response.into_body().into_reader();
-    let mut buffer = vec![0; 64 * 1024];
-    loop {
-        let count = body.read(&mut buffer).map_err(|error| FailureKind::Passing.error(error))?;
-        if count == 0 || !deliver(Event::Data(buffer[..count].to_vec())) {
-            return Ok(());
-        }
+        416 if offset > 0 => Ok(()),
+        _ => Err(response.refusal()),
     }
 }

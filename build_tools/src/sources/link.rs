@@ -59,7 +59,7 @@ impl Link<'_> {
     fn attempt(&self, args: &[&str], is_transfer: bool) -> Result<String> {
         let Session { options, report, .. } = self.session;
         report.detail(&format!("{}: git {}", self.task, process::shell_line(args)));
-        let mut stall = StallWatch::new(options);
+        let mut stall = StallWatch::new(options.patience());
         let cmd = self.git.connected(args).env("GIT_TERMINAL_PROMPT", "0").env("GCM_INTERACTIVE", "never");
         // This keeps ssh off the terminal without replacing the user's ssh command.
         let cmd = cmd.env("SSH_ASKPASS_REQUIRE", "force").env("SSH_ASKPASS", "false");

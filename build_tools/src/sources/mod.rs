@@ -29,6 +29,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use crate::net::Patience;
 use crate::plan::Plan;
 use crate::project::Project;
 use crate::project::channels::Source;
@@ -69,6 +70,12 @@ pub struct FetchOptions {
     pub report_unchanged: bool,
 }
 
+impl FetchOptions {
+    fn patience(&self) -> Patience {
+        Patience { retries: self.retries, stall: self.stall_timeout, setting: "--stall-timeout" }
+    }
+}
+
 impl Default for FetchOptions {
     fn default() -> Self {
         FetchOptions {
@@ -80,8 +87,8 @@ impl Default for FetchOptions {
             apply_patches: true,
             patch_tag: None,
             nested: None,
-            retries: 3,
-            stall_timeout: Duration::from_secs(120),
+            retries: Patience::USUAL.retries,
+            stall_timeout: Patience::USUAL.stall,
             may_prompt: false,
             report_unchanged: false,
         }

@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 
 use super::FetchOptions;
 use super::locate::Tree;
 use crate::hash::Digest;
+pub use crate::net::{FailureKind, StallWatch};
 use crate::project::Project;
 use crate::project::channels::Channel;
 use crate::report::Report;
@@ -31,41 +31,6 @@ pub struct Workspace {
 impl Drop for Workspace {
     fn drop(&mut self) {
         let _ = files::remove(&self.dir);
-    }
-}
-
-/// A failed transfer.
-#[derive(Debug)]
-pub struct Failure {
-    pub kind: FailureKind,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FailureKind {
-    /// Worth another attempt.
-    Passing,
-    /// The server works, but does not serve this request.
-    Refused,
-    Login,
-    Final,
-}
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-impl std::error::Error for Failure {}
-
-impl FailureKind {
-    pub fn error(self, text: impl ToString) -> anyhow::Error {
-        Failure { kind: self, text: text.to_string() }.into()
-    }
-
-    pub fn of(error: &anyhow::Error) -> Option<FailureKind> {
-        error.downcast_ref::<Failure>().map(|failure| failure.kind)
     }
 }
 
@@ -117,20 +82,8 @@ impl Session<'_> {
     }
 
     /// Repeats `attempt` while it fails in passing, with growing pauses.
-    pub fn retry<T>(&self, task: &str, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-        let retries = self.options.retries;
-        for retry in 1..=retries {
-            match attempt() {
-                Err(error) if FailureKind::of(&error) == Some(FailureKind::Passing) => {
-                    let cause = error.to_string();
-                    let cause = cause.lines().next().unwrap_or_default();
-                    self.report.warn(&format!("{task}: {cause}; trying again ({retry} of {retries})"));
-                    process::sleep(Duration::from_millis(250 << retry.min(7)))?;
-                }
-                result => return result,
-            }
-        }
-        attempt()
+    pub fn retry<T>(&self, task: &str, attempt: impl FnMut() -> Result<T>) -> Result<T> {
+        self.options.patience().retry(|news| self.report.warn(&format!("{task}: {news}")), attempt)
     }
 
     /// Runs `work` on every tree, also after one has failed, and reports all failures.
@@ -157,29 +110,6 @@ impl Session<'_> {
             1 => bail!(failures.remove(0)),
             count => bail!("{count} sources failed\n{}", failures.join("\n")),
         }
-    }
-}
-
-/// Fails once a sign of life has stayed the same for too long.
-pub struct StallWatch<T> {
-    limit: Duration,
-    last: Option<T>,
-    since: Instant,
-}
-
-impl<T: PartialEq> StallWatch<T> {
-    pub fn new(options: &FetchOptions) -> Self {
-        StallWatch { limit: options.stall_timeout, last: None, since: Instant::now() }
-    }
-
-    pub fn see(&mut self, sign: T) -> Result<()> {
-        if self.last.as_ref() != Some(&sign) {
-            (self.last, self.since) = (Some(sign), Instant::now());
-        } else if self.since.elapsed() > self.limit {
-            let seconds = self.limit.as_secs();
-            return Err(FailureKind::Passing.error(format!("stalled: no data for {seconds} s (--stall-timeout)")));
-        }
-        Ok(())
     }
 }
 

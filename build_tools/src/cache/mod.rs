@@ -1,19 +1,26 @@
 //! The content-addressed cache of finished trees, shared by all checkouts and build folders of a user.
 
+mod bundle;
+mod remote;
+
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 
+pub use remote::Remote;
+
 use crate::hash::Digest;
 use crate::report::Report;
 use crate::tree::{Folder, Rules, Snapshot, Times, Transfer};
-use crate::{files, process, size};
+use crate::{files, process, size, store};
 
+/// The folder of the entries, here and in a remote cache.
+const LAYOUT: &str = "stages-v1";
 const ENTRY_FORMAT: u32 = 1;
 const DEFAULT_LIMIT: u64 = 10 << 30;
 
@@ -35,7 +42,7 @@ impl Cache {
         let limit = limit
             .map(|text| size::parse(&text).map_err(|why| anyhow!("ROCKWRIGHT_CACHE_SIZE={text}: {why}")))
             .transpose()?;
-        let dir = files::cache_dir()?.join("stages-v1");
+        let dir = files::cache_dir()?.join(LAYOUT);
         Ok(Cache { dir, limit: limit.unwrap_or(DEFAULT_LIMIT), has_grown: AtomicBool::new(false) })
     }
 
@@ -53,11 +60,28 @@ impl Cache {
         Ok(File::options().create(true).append(true).open(self.dir.join("lock"))?)
     }
 
+    fn share(&self) -> Result<File> {
+        let lock = self.lock_file()?;
+        lock.lock_shared()?;
+        Ok(lock)
+    }
+
+    /// For use under the lock. It lies among the objects, where the collector removes what a kill left.
+    fn scratch(&self) -> Result<tempfile::TempDir> {
+        files::create_dir(&self.dir.join("objects"))?;
+        Ok(tempfile::Builder::new().prefix(files::TEMP_PREFIX).tempdir_in(self.dir.join("objects"))?)
+    }
+
+    /// Its objects are in place.
+    fn add_entry(&self, key: Digest, snapshot: &Snapshot) -> Result<()> {
+        self.has_grown.store(true, Ordering::Relaxed);
+        files::write_packed(&self.entry(key), ENTRY_FORMAT, snapshot)
+    }
+
     /// Keeps a copy of `folder`. A cache that cannot be written only costs time, so that is a warning.
     pub fn store(&self, key: Digest, folder: &Folder, report: &dyn Report) {
         let store = || -> Result<()> {
-            let lock = self.lock_file()?;
-            lock.lock_shared()?;
+            let _lock = self.share()?;
             let contents: HashMap<_, _> =
                 folder.snapshot.files().map(|(name, file)| (file.digest, (name, file.size))).collect();
             contents.into_par_iter().try_for_each(|(digest, (name, size))| -> Result<()> {
@@ -69,8 +93,7 @@ impl Cache {
                 }
                 Ok(())
             })?;
-            self.has_grown.store(true, Ordering::Relaxed);
-            files::write_packed(&self.entry(key), ENTRY_FORMAT, &folder.snapshot)
+            self.add_entry(key, &folder.snapshot)
         };
         if let Err(error) = store() {
             report.warn(&format!("cannot add to the cache {}: {error:#}", self.dir.display()));
@@ -81,15 +104,19 @@ impl Cache {
         self.entry(key).exists()
     }
 
+    pub fn snapshot(&self, key: Digest) -> Result<Option<Snapshot>> {
+        files::read_packed(&self.entry(key), ENTRY_FORMAT)
+    }
+
     /// Makes `dest` a checked copy of the tree stored under `key`, if there is an intact one.
     pub fn restore(&self, key: Digest, dest: &Path, report: &dyn Report) -> Result<Option<Folder>> {
         let entry = self.entry(key);
         // A cache that we may only read has no lock for us.
-        let _lock = self.lock_file().and_then(|lock| Ok(lock.lock_shared().map(|()| lock)?));
+        let _lock = self.share();
         if !entry.exists() {
             return Ok(None);
         }
-        let snapshot = files::read_packed::<Snapshot>(&entry, ENTRY_FORMAT)?.filter(Snapshot::is_well_formed);
+        let snapshot = self.snapshot(key)?.filter(Snapshot::is_well_formed);
         if let Some(snapshot) = snapshot {
             files::remove(dest)?;
             let mut folder = Folder::scan(dest, Rules::Exact, None)?;
@@ -125,6 +152,8 @@ impl Cache {
     pub fn collect(&self, limit: u64) -> Result<()> {
         let lock = self.lock_file()?;
         lock.lock()?;
+        // An install may be about to read a recent download.
+        store::forget_downloads(Duration::from_secs(if limit == 0 { 0 } else { 3600 }))?;
         let mut entries = self.list("entries");
         entries.sort_by_key(|(_, metadata)| std::cmp::Reverse(metadata.modified().ok()));
         let mut kept = HashSet::new();

@@ -1,0 +1,56 @@
+//! A cache entry as one file for a remote cache: a zstd stream of a header, then each content once.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::hash::Digest;
+use crate::tree::{self, FileEntry, Snapshot};
+use crate::{files, process};
+
+const LARGEST_HEADER: u64 = 1 << 30;
+
+/// In the order of the names, in which alike files lie side by side.
+fn contents(snapshot: &Snapshot) -> impl Iterator<Item = (&String, &FileEntry)> {
+    let mut seen = HashSet::new();
+    snapshot.files().filter(move |(_, file)| seen.insert(file.digest))
+}
+
+/// The header is its length, its digest, and the key and snapshot in postcard.
+pub fn write(out: &File, key: Digest, root: &Path, snapshot: &Snapshot) -> Result<()> {
+    let mut stream = zstd::Encoder::new(out, 3)?;
+    stream.multithread(rayon::current_num_threads().min(8) as u32)?;
+    let header = postcard::to_stdvec(&(key, snapshot))?;
+    stream.write_all(&[&(header.len() as u64).to_le_bytes(), Digest::of(&header).as_bytes(), &header].concat())?;
+    for (name, file) in contents(snapshot) {
+        process::check_interrupt()?;
+        let path = tree::join(root, name);
+        let digest = File::open(&path).and_then(|from| Digest::of_copy(from, &mut stream));
+        let digest = digest.with_context(|| format!("cannot pack {}", path.display()))?;
+        ensure!(digest == file.digest, "{} changed while it was being read", path.display());
+    }
+    Ok(stream.finish().map(drop)?)
+}
+
+/// Puts each content, once it is checked, at `object(digest)`. No name in the bundle becomes a path here.
+pub fn read(bundle: &Path, key: Digest, object: impl Fn(Digest) -> PathBuf) -> Result<Snapshot> {
+    let mut stream = zstd::Decoder::new(File::open(bundle)?)?;
+    let (mut length, mut checksum, mut header) = ([0; 8], [0; 32], Vec::new());
+    stream.read_exact(&mut length).and_then(|()| stream.read_exact(&mut checksum))?;
+    (&mut stream).take(u64::from_le_bytes(length).min(LARGEST_HEADER)).read_to_end(&mut header)?;
+    ensure!(Digest::of(&header).as_bytes() == checksum, "its list of files has the wrong hash");
+    let (own_key, snapshot): (Digest, Snapshot) = postcard::from_bytes(&header)?;
+    ensure!(own_key == key, "it belongs to another key");
+    ensure!(snapshot.is_well_formed(), "it names files outside its tree");
+    for (name, file) in contents(&snapshot) {
+        process::check_interrupt()?;
+        let copy = files::temp_beside(&object(file.digest))?;
+        let digest = Digest::of_copy((&mut stream).take(file.size), copy.as_file())?;
+        ensure!(digest == file.digest, "{name:?} has the wrong hash");
+        copy.persist(object(digest))?;
+    }
+    Ok(snapshot)
+}

@@ -1,0 +1,135 @@
+//! Copies artifacts from one store to another, so that nobody sees half of one and nothing is replaced.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+
+use super::catalog::{MARK, MARK_FORMAT};
+use super::{Catalog, Record};
+use crate::hash::Digest;
+use crate::net::side_by_side;
+use crate::report::Report;
+use crate::store::{Store, WIDTH, Wanted};
+use crate::{files, names, size};
+
+/// What became of one artifact.
+#[derive(Serialize)]
+pub struct Published {
+    pub name: String,
+    pub family: String,
+    /// False if the store had it all.
+    pub added: bool,
+    pub bytes: u64,
+}
+
+/// One file for the other store.
+struct Parcel {
+    /// The position of its artifact.
+    owner: usize,
+    key: String,
+    sha256: String,
+    kind: Kind,
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    /// Is fetched only if it is needed.
+    Archive,
+    Sidecar(PathBuf),
+    Record(PathBuf),
+}
+
+/// Copies the artifacts `wanted` in all their families; with none named, all.
+pub fn publish(from: &Store, to: &Store, wanted: &[String], report: &dyn Report) -> Result<Vec<Published>> {
+    to.check_writable()?;
+    let catalog = Catalog::read(from, report)?;
+    check_names(from, &catalog, wanted)?;
+    let scratch = tempfile::Builder::new().prefix(files::TEMP_PREFIX).tempdir()?;
+    let (mut published, mut parcels) = (Vec::new(), Vec::new());
+    for (record, file) in catalog.records.iter().zip(&catalog.record_files) {
+        if wanted.is_empty() || wanted.contains(&record.name) {
+            parcels.extend(parcels_of(published.len(), record, file, scratch.path())?);
+            published.push(Published {
+                name: record.name.clone(),
+                family: record.family.clone(),
+                added: false,
+                bytes: 0,
+            });
+        }
+    }
+    // A clash is found before anything is written.
+    let held = side_by_side(&parcels, WIDTH, |parcel| to.holds(&parcel.key, &parcel.sha256, report))?;
+    let missing = parcels.iter().zip(held).filter(|(_, is_held)| !is_held).map(|(parcel, _)| parcel);
+    let (records, others): (Vec<_>, Vec<_>) = missing.partition(|parcel| matches!(parcel.kind, Kind::Record(_)));
+    if !others.is_empty() {
+        let mark = scratch.path().join(MARK);
+        files::write_record(&mark, MARK_FORMAT, &serde_json::Map::new())?;
+        to.add(MARK, &mark, Digest::of_file(&mark)?, report)?;
+    }
+    for batch in [others, records] {
+        for (parcel, bytes) in batch.iter().zip(side_by_side(&batch, WIDTH, |parcel| parcel.send(from, to, report))?) {
+            published[parcel.owner].added = true;
+            published[parcel.owner].bytes += bytes;
+        }
+    }
+    Ok(published)
+}
+
+fn check_names(from: &Store, catalog: &Catalog, wanted: &[String]) -> Result<()> {
+    ensure!(
+        catalog.bare.is_empty(),
+        "{from} holds archives without records, which only `build` writes; install from it directly"
+    );
+    let known: BTreeSet<&String> = catalog.records.iter().map(|record| &record.name).collect();
+    ensure!(!known.is_empty(), "{from} holds no finished artifact; `build` makes them, unless --no-pack is given");
+    if let Some(name) = wanted.iter().find(|name| !known.contains(name)) {
+        bail!("{from}: {}", names::unknown("artifact", name, known));
+    }
+    Ok(())
+}
+
+fn parcels_of(owner: usize, record: &Record, file: &Path, scratch: &Path) -> Result<Vec<Parcel>> {
+    let key = Record::file_name(&record.name, &record.family);
+    let mut parcels = Vec::new();
+    for (index, archive) in record.archives.iter().enumerate() {
+        let is_own = archive.file.starts_with(&format!("{}_", record.name)) && !archive.file.contains(['/', '\\']);
+        ensure!(is_own, "{key} names the file {:?}, which is not its own; build it again", archive.file);
+        let sidecar = scratch.join(format!("{owner}-{index}"));
+        files::write(&sidecar, format!("{}\n", archive.sha256))?;
+        let (name, sha256) = (format!("{}.sha256sum", archive.file), Digest::of_file(&sidecar)?.to_string());
+        parcels.push(Parcel { owner, key: archive.file.clone(), sha256: archive.sha256.clone(), kind: Kind::Archive });
+        parcels.push(Parcel { owner, key: name, sha256, kind: Kind::Sidecar(sidecar) });
+    }
+    parcels.push(Parcel {
+        owner,
+        key,
+        sha256: Digest::of_file(file)?.to_string(),
+        kind: Kind::Record(file.to_owned()),
+    });
+    Ok(parcels)
+}
+
+impl Parcel {
+    /// Gives its size.
+    fn send(&self, from: &Store, to: &Store, report: &dyn Report) -> Result<u64> {
+        let key = &self.key;
+        let file = match &self.kind {
+            Kind::Archive => from.fetch(&[Wanted { key, sha256: Some(&self.sha256) }], report)?.remove(0),
+            Kind::Sidecar(file) | Kind::Record(file) => file.clone(),
+        };
+        let (digest, bytes) = (Digest::of_file(&file)?, file.metadata()?.len());
+        ensure!(
+            digest.to_string().eq_ignore_ascii_case(&self.sha256),
+            "{key} in {from} does not have the SHA-256 checksum that its record states; build it again"
+        );
+        if self.kind != Kind::Archive {
+            return to.add(key, &file, digest, report).map(|()| bytes);
+        }
+        report.step(key, "uploading");
+        let added = to.add(key, &file, digest, report);
+        report.done(key, &if added.is_ok() { format!("uploaded, {}", size::text(bytes)) } else { "failed".to_owned() });
+        added.map(|()| bytes)
+    }
+}
