@@ -159,6 +159,7 @@ impl Recipe {
         let mut top: Build = toml_file::load(&path)?;
         let descriptor = top.descriptor.take();
         let tests = top.tests.take().unwrap_or_default();
+        tests.validate().with_context(|| path.display().to_string())?;
         let mut builds = std::mem::take(&mut top.builds);
         if builds.is_empty() {
             builds.insert(component.to_owned(), top);
