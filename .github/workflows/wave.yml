@@ -1,0 +1,63 @@
+# Runs the jobs of one wave. Each takes what it needs from the store, builds, and pushes its own artifacts.
+name: Wave
+
+on:
+  workflow_call:
+    inputs:
+      matrix:
+        description: One of the wave outputs of `rockwright matrix`
+        type: string
+        required: true
+      images:
+        description: The name that this repository's images start with
+        type: string
+        required: true
+
+permissions:
+  contents: read
+  id-token: write
+  packages: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    name: ${{ matrix.stage }} ${{ matrix.family }} ${{ matrix.variant }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 220
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(inputs.matrix) }}
+    container:
+      image: ${{ inputs.images }}/build-manylinux:main
+      credentials:
+        username: ${{ github.actor }}
+        password: ${{ github.token }}
+    env:
+      STORE: ${{ vars.ROCKWRIGHT_STORE }}
+      RUN: ${{ github.run_id }}${{ matrix.run_suffix }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/tool
+        with:
+          role: ${{ vars.ROCKWRIGHT_AWS_ROLE }}
+          region: ${{ vars.ROCKWRIGHT_AWS_REGION }}
+      - name: Build
+        env:
+          ARGS: ${{ toJSON(matrix.args) }}
+        run: |
+          mapfile -t args < <(jq --raw-output '.[]' <<< "$ARGS")
+          # Only what has been merged may fill the cache.
+          if [ "$GITHUB_REF" = refs/heads/main ]; then args+=(--remote-cache-write); fi
+          rockwright build "${args[@]}" --install-deps --from "$STORE" --run-id "$RUN" --remote-cache "$STORE/cache"
+      - run: rockwright push --to "$STORE" --run-id "$RUN"
+      - if: failure() || cancelled()
+        uses: actions/upload-artifact@v4
+        with:
+          name: logs-${{ matrix.wave }}-${{ strategy.job-index }}-${{ github.run_attempt }}
+          path: build/logs
+          if-no-files-found: ignore
