@@ -3,4 +3,8 @@
 mod actions;
 mod changes;
 mod fixture;
+mod fleet;
+mod images;
 mod matrix;
+mod streams;
+mod workflows;
