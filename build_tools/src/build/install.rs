@@ -112,8 +112,7 @@ fn relocate(shell: &Shell, root: &Path, under: &str) -> Result<Folder> {
     library_dirs.extend(job.import.iter().map(|_| import::PRIVATE_DIR.to_owned()));
     // A dependency's link flags may bring its host libraries along.
     let deps = plan.all_deps(job.component).into_iter().map(|name| &plan.components[name]);
-    let inherited =
-        deps.flat_map(|dep| dep.builds.values().flat_map(move |it| requirements::of_build(dep, &it.recipe)));
+    let inherited = deps.flat_map(|dep| dep.recipes().flat_map(move |it| requirements::of_build(dep, it)));
     let declared = job.recipe.host.iter().map(String::as_str).chain(inherited).filter_map(|name| host.found.get(name));
     let mut host_libraries: HashSet<String> = declared.flat_map(|found| found.sonames.clone()).collect();
     host_libraries.extend(host.hip.iter().filter(|_| job.recipe.hip).flat_map(|hip| hip.sonames.clone()));

@@ -127,7 +127,8 @@ pub fn make(
 
 /// The settings of a selection that change what its components are made of.
 fn shared_args(selection: &Selection) -> Vec<String> {
-    selection.channel.iter().flat_map(|channel| ["--sources".to_owned(), channel.clone()]).collect()
+    let channel = selection.channel.iter().flat_map(|channel| ["--sources", channel]);
+    channel.chain(selection.bundle_sysdeps.then_some("--bundle-sysdeps")).map(str::to_owned).collect()
 }
 
 impl Planner<'_> {

@@ -101,6 +101,7 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
     survey.ensure_complete(&needs, &catalogue, no_base, request)?;
 
     let c = survey.c.context("no C compiler is found; install one, or name it with --cc")?;
+    survey.found.extend(catalogue.find_inherited(plan, &c, &probes)?);
     let mut host = Host { c, cxx: survey.cxx, found: survey.found, pythons: Vec::new(), base, hip: None, probes };
     if builds(plan).any(|build| build.python.is_some()) && !request.no_python {
         host.pythons = host.choose_pythons(request, &catalogue, report)?;

@@ -79,6 +79,16 @@ impl Catalogue {
         packages.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
+    /// The libraries of prebuilt components that the host has, since their dependents may link them too.
+    pub fn find_inherited(&self, plan: &Plan, compiler: &Compiler, probes: &Probes) -> Result<Vec<(String, Found)>> {
+        let names = plan.components.values().flat_map(|component| &component.prebuilt).flat_map(|build| &build.host);
+        let mut found = Vec::new();
+        for name in names.filter(|name| self.get(name).library.is_some()) {
+            found.extend(self.find(name, Some(compiler), probes)?.map(|met| (name.clone(), met)));
+        }
+        Ok(found)
+    }
+
     pub fn find(&self, name: &str, compiler: Option<&Compiler>, probes: &Probes) -> Result<Option<Found>> {
         let requirement = self.get(name);
         let Some(library) = &requirement.library else {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Catalog, Record};
+use super::{BareArchive, Catalog, Record};
 use crate::artifact::{self, Layout};
 use crate::build::{Outcome, Session};
 use crate::files;
@@ -38,16 +38,16 @@ struct Unpacked {
 }
 
 impl Archives {
-    /// Moves one family's artifact out of `catalog`, and tells whether there is one.
-    fn add(&mut self, catalog: &mut Catalog, name: &str, family: &str) -> bool {
-        if let Some(index) = catalog.records.iter().position(|it| it.name == name && it.family == family) {
-            let record = catalog.records.swap_remove(index);
+    /// Takes one family's artifact out of what a store holds, and tells whether there is one.
+    fn add(&mut self, records: &mut Vec<Record>, bare: &[BareArchive], name: &str, family: &str) -> bool {
+        if let Some(index) = records.iter().position(|it| it.name == name && it.family == family) {
+            let record = records.swap_remove(index);
             self.keys.extend(record.archives.iter().map(|it| (it.file.clone(), Some(it.sha256.clone()))));
             self.records.push(record);
             return true;
         }
         let mut by_part = BTreeMap::new();
-        for archive in catalog.bare.iter().filter(|it| it.name == name && it.family == family) {
+        for archive in bare.iter().filter(|it| it.name == name && it.family == family) {
             // Of two codecs, zstd is the quicker.
             if archive.file.ends_with(".zst") || !by_part.contains_key(&archive.component) {
                 by_part.insert(&archive.component, &archive.file);
@@ -66,26 +66,26 @@ impl Prebuilt {
         if plan.components.values().all(|component| component.wanted) {
             return Ok(prebuilt);
         }
-        let mut catalog = Catalog::read(store, report)?;
-        catalog.records.retain(|record| record.platform == plan.platform);
+        let Catalog { mut records, bare, .. } = Catalog::read(store, report)?;
+        records.retain(|record| record.platform == plan.platform);
         let mut missing = Vec::new();
         for (name, component) in plan.components.iter_mut().filter(|(_, component)| !component.wanted) {
             let mut archives = Archives::default();
-            let has_generic = archives.add(&mut catalog, name, "generic");
+            let has_generic = archives.add(&mut records, &bare, name, "generic");
             missing.extend((!has_generic && component.families.is_empty()).then(|| name.clone()));
             for family in component.families.iter().map(|family| &family.name) {
                 // TheRock keeps some target-specific components wholly in `generic`.
-                let is_found = archives.add(&mut catalog, name, family) || (has_generic && archives.records.is_empty());
+                let is_found =
+                    archives.add(&mut records, &bare, name, family) || (has_generic && archives.records.is_empty());
                 missing.extend((!is_found).then(|| format!("{name} for {family}")));
             }
-            component.builds.clear();
+            component.prebuilt = component.builds.drain(..).map(|(_, build)| build.recipe).collect();
             component.families.clear();
             prebuilt.0.insert(name.clone(), archives);
         }
         ensure!(
             missing.is_empty(),
-            "{} has no artifact of {}; push or copy it there, or name it to build it too",
-            store.location(),
+            "{store} has no artifact of {}; push or copy it there, or name it to build it too",
             missing.join(", ")
         );
         prebuilt.check_they_belong_together()?;
@@ -96,11 +96,7 @@ impl Prebuilt {
     fn fetch(&mut self, store: &Store, report: &dyn Report) -> Result<()> {
         let keys = self.0.values().flat_map(|archives| &archives.keys);
         let wanted: Vec<Wanted> = keys.map(|(key, sha256)| Wanted { key, sha256: sha256.as_deref() }).collect();
-        let paths = store.fetch(&wanted, report)?;
-        if let Some((lost, _)) = wanted.iter().zip(&paths).find(|(_, path)| !path.is_file()) {
-            bail!("{} lacks {}, which its record lists; copy it there", store.location(), lost.key);
-        }
-        let mut paths = paths.into_iter();
+        let mut paths = store.fetch(&wanted, report)?.into_iter();
         self.0.values_mut().for_each(|it| it.files = paths.by_ref().take(it.keys.len()).collect());
         Ok(())
     }

@@ -38,6 +38,8 @@ pub struct Component {
     /// Empty for a target-neutral component.
     pub families: Vec<Family>,
     pub builds: IndexMap<String, PlannedBuild>,
+    /// The builds of a component that comes from a store, which still shape those of its dependents.
+    pub prebuilt: Vec<Build>,
 }
 
 pub struct PlannedBuild {
@@ -164,6 +166,7 @@ fn describe(
         deps: deps.into_iter().cloned().collect(),
         families: if artifacts[name].r#type == Targeting::TargetSpecific { families.to_vec() } else { Vec::new() },
         builds,
+        prebuilt: Vec::new(),
     }
 }
 
@@ -195,6 +198,11 @@ fn own_obstacle(project: &Project, plan: &Plan, name: &str, component: &Componen
 }
 
 impl Component {
+    /// Its builds, whether they run here or are prebuilt.
+    pub fn recipes(&self) -> impl Iterator<Item = &Build> {
+        self.builds.values().map(|build| &build.recipe).chain(&self.prebuilt)
+    }
+
     /// The names of the sources that we fetch for it.
     fn sources(&self) -> impl Iterator<Item = &str> {
         self.builds.values().filter_map(|build| match &build.origin {
@@ -224,8 +232,8 @@ impl Plan {
 
     /// The folders of the tree that hold `name`'s dependencies, as prefixes of their names. The top, "", comes last.
     pub fn dep_prefixes(&self, name: &str) -> Vec<String> {
-        let builds = self.all_deps(name).into_iter().flat_map(|dep| self.components[dep].builds.values());
-        let folders = builds.filter_map(|build| build.recipe.install_under.as_deref()).filter(|it| !it.contains('@'));
+        let builds = self.all_deps(name).into_iter().flat_map(|dep| self.components[dep].recipes());
+        let folders = builds.filter_map(|build| build.install_under.as_deref()).filter(|it| !it.contains('@'));
         let prefixes: IndexSet<String> = folders.filter_map(tree::normalize).map(|folder| folder + "/").collect();
         prefixes.into_iter().chain([String::new()]).collect()
     }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fixture::{entries, move_pin, project, text, words};
+use super::fixture::{TOPOLOGY, entries, move_pin, project, text, words};
 use crate::support::projects::DIST;
 use crate::support::{Outcome, Run, Sandbox};
 
@@ -123,4 +123,19 @@ fn a_stage_fetches_only_its_own_sources_and_names_what_the_store_lacks() {
     base.run(&format!("build speak {from}")).exits(1).says("does not have the hash that its record gives");
     origin.sh("rm ../store/7-linux/words_lib_generic.tar.zst");
     base.run(&format!("build speak {from}")).exits(1).says("words_lib_generic.tar.zst");
+}
+
+#[test]
+fn a_job_finds_bundled_libraries_and_may_link_the_host_libraries_of_its_dependencies() {
+    let origin = project();
+    origin.append("parts/recipe-words.toml", "install_under = 'lib/private'\nhost = ['zlib']\n");
+    origin.edit("parts/artifact-words.toml", "'scratch/**'", "'**/scratch/**'");
+    origin.edit(TOPOLOGY, "recipe-words.toml'\n", "recipe-words.toml'\nbundles = ['libwords']\n");
+    origin.edit(TOPOLOGY, "[artifacts.speak]\nartifact_deps = [\"words\"]", "[artifacts.speak]");
+    origin.append("parts/recipe-speak.toml", "host = ['libwords']\nldflags = ['-Wl,--no-as-needed', '-lz']\n");
+    origin.sh("git commit -qam Bundle");
+    assert_eq!(play(&origin, "1", "speak --bundle-sysdeps", "").len(), 2);
+    origin.build("speak --bundle-sysdeps");
+    assert_eq!(origin.sh("ls ../store/1-linux/speak*.zst | wc -l"), "1");
+    origin.sh("for file in build/artifacts/*; do cmp $file ../store/1-linux/${file##*/}; done");
 }

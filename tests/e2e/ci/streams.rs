@@ -26,7 +26,7 @@ fn every_command_ends_quietly_when_its_reader_has_left() {
         "status",
         "manifest",
         "explain words",
-        "cache",
+        "cache stats",
         "python --json",
         "artifact ls build/artifacts/words_lib_generic.tar.zst",
         "matrix --json",
@@ -50,7 +50,10 @@ fn a_terminal_gets_colour_unless_no_color_is_set() {
     sandbox.script_component("tool", &[], "true");
     let is_coloured = |args: &str, no_color: &str| {
         let mut script = sandbox.command("script");
-        script.args(["-qec", &format!("'{BINARY}' {args}"), "/dev/null"]).env("TERM", "xterm").env("NO_COLOR", no_color);
+        script
+            .args(["-qec", &format!("'{BINARY}' {args}"), "/dev/null"])
+            .env("TERM", "xterm")
+            .env("NO_COLOR", no_color);
         let shown = script.run().stdout;
         assert!(!shown.is_empty(), "{args} printed nothing");
         let mut sequences = shown.split("\x1b[").skip(1);
