@@ -26,13 +26,16 @@ pub fn cache_dir() -> Result<PathBuf> {
     }
 }
 
-/// A path that a user typed, made absolute, with a leading `~` expanded and no `..` left in its existing part.
-pub fn user_path(path: &Path) -> Result<PathBuf> {
-    let expanded = match (path.strip_prefix("~"), dirs::home_dir()) {
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),
-    };
-    let absolute = std::path::absolute(&expanded).with_context(|| format!("`{}` is not a path", path.display()))?;
+    }
+}
+
+/// A path that a user typed, made absolute, with a leading `~` expanded and no `..` left in its existing part.
+pub fn user_path(path: &Path) -> Result<PathBuf> {
+    let absolute = std::path::absolute(expand_home(path)).with_context(|| format!("`{}` is not a path", path.display()))?;
     let mut resolved = PathBuf::new();
     for part in absolute.components() {
         if part == Component::ParentDir {

@@ -28,7 +28,7 @@ pub struct Settings {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Build settings (NAME= limits one to a component)")]
 struct BuildFlags {
-    /// Embed this Python; repeat for more variants [default: python3, if it can be embedded]
+    /// Embed this Python; repeat for more variants [default: python3, if it can be embedded] [env: THEROCK_SHARED_PYTHON_EXECUTABLES]
     #[arg(long = "python", value_name = "EXE")]
     pythons: Vec<PathBuf>,
     /// Build only the variant without Python
@@ -115,7 +115,5 @@ impl Settings {
 
 /// The running command, as its user would type it again.
 fn typed_command() -> String {
-    let by_cargo = std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == env!("CARGO_PKG_NAME"));
-    let program = if by_cargo { "cargo xtask".to_owned() } else { process::shell_line(std::env::args_os().take(1)) };
-    format!("{program} {}", process::shell_line(std::env::args_os().skip(1)))
+    format!("{} {}", crate::cli::program(), process::shell_line(std::env::args_os().skip(1)))
 }

@@ -9,7 +9,7 @@ use build_tools::host::resources;
 use build_tools::project::Project;
 use clap::{Args, ColorChoice};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// The project [default: the nearest parent with features/BUILD_TOPOLOGY.toml]
@@ -31,8 +31,11 @@ pub struct Global {
     #[arg(short, long, global = true)]
     pub quiet: bool,
     /// When to use colour
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", ignore_case = true)]
     pub color: ColorChoice,
+    /// Ignore the project's rockwright.local.toml
+    #[arg(long, global = true)]
+    no_settings: bool,
 }
 
 impl Global {

@@ -8,12 +8,14 @@ use build_tools::host;
 use build_tools::names::usage;
 use build_tools::report::{Report, Silent};
 use build_tools::{files, process, sources};
-use clap::Parser;
+use clap::FromArgMatches;
 use serde::{Deserialize, Serialize};
 
 use crate::build_flags::Settings;
+use crate::cli;
 use crate::commands::Command;
 use crate::global::Global;
+use crate::settings::{self, CommandLine};
 
 const FORMAT: u32 = 1;
 
@@ -31,6 +33,14 @@ pub fn remember(layout: &Layout) -> Result<()> {
     let args = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
     let dir = Path::new(&*std::env::current_dir()?.to_string_lossy()).to_owned();
     files::write_record(&file(layout), FORMAT, &LastBuild { dir, args })
+}
+
+/// Those from variables and the settings file do not count: the last build's command line gets them too.
+fn has_typed_settings() -> Result<bool> {
+    let (_, matches) = settings::innermost(cli::grammar().ignore_errors(true).try_get_matches()?);
+    let mut typed = Settings::from_arg_matches(&matches)?;
+    typed.select.components.clear();
+    Ok(typed != Settings::default())
 }
 
 /// One component, with the settings under which to look at it.
@@ -51,14 +61,16 @@ impl Subject {
         let [name] = &std::mem::take(&mut settings.select.components)[..] else { bail!(usage("name one component")) };
         let project = global.project()?;
         let layout = global.layout(&project)?;
-        if settings == Settings::default()
+        if !has_typed_settings()?
             && let Some(last) = files::read_record::<LastBuild>(&file(&layout), FORMAT)?
-            && let Ok(crate::Cli { command: Command::Build(build), .. }) = crate::Cli::try_parse_from(&last.args)
         {
             report.note(&format!("with the settings of: {}", process::shell_line(&last.args[1..])));
             // Its relative paths start there.
             std::env::set_current_dir(&last.dir).with_context(|| format!("cannot enter {}", last.dir.display()))?;
-            settings = build.settings;
+            let mut line = CommandLine::complete(last.args.iter().map(Into::into).collect())?;
+            if let Command::Build(build) = line.parse()?.command {
+                settings = build.settings;
+            }
         }
         settings.select.narrow_to(name);
         let mut plan = settings.select.plan(&project)?;

@@ -1,5 +1,6 @@
 //! The one pure plan: a project and a selection give what to build, skip and fetch, with no I/O.
 
+pub mod graph;
 mod selection;
 pub mod source_sets;
 

@@ -3,6 +3,8 @@
 pub mod channels;
 pub mod families;
 pub mod recipe;
+pub mod settings;
+pub mod template;
 pub mod tests;
 pub mod topology;
 
@@ -32,6 +34,11 @@ pub struct Project {
 impl Project {
     /// Loads the project at `root`, or else the nearest one that holds the current folder.
     pub fn open(root: Option<&Path>) -> Result<Project> {
+        Project::locate(root).and_then(|(root, topology_file)| Project::load(&root, &topology_file))
+    }
+
+    /// The root and the topology file that [`Project::open`] would take.
+    pub fn locate(root: Option<&Path>) -> Result<(PathBuf, PathBuf)> {
         let start = files::user_path(root.unwrap_or(Path::new(".")))?;
         let candidates = start.ancestors().take(if root.is_some() { 1 } else { usize::MAX });
         for dir in candidates {
@@ -40,10 +47,10 @@ impl Project {
             if let Some(file) = TOPOLOGY_FILES.iter().map(|file| dir.join(file)).find(|file| file.is_file())
                 && !is_features
             {
-                return Project::load(dir, &file);
+                return Ok((dir.to_owned(), file));
             }
         }
-        bail!("{} is not in a project: no {} found; name one with --root", start.display(), TOPOLOGY_FILES[0])
+        bail!("{} is not in a project: no {} found; name one with --root, or make one with `init`", start.display(), TOPOLOGY_FILES[0])
     }
 
     fn load(root: &Path, topology_file: &Path) -> Result<Project> {

@@ -85,6 +85,8 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.path("../home")).env("ROCKWRIGHT_CACHE_DIR", self.path("../cache"));
+        // Some tests run in this repository, where a developer may keep settings.
+        command.env("ROCKWRIGHT_NO_SETTINGS", "1");
         // Should a test name a real remote by mistake, git refuses and a download goes to a closed loopback port.
         command.env("GIT_ALLOW_PROTOCOL", "file").env("ROCKWRIGHT_DEBIAN_MIRROR", "http://127.0.0.1:9/debian");
         command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:9");

@@ -1,6 +1,7 @@
 //! `plan`
 
 use anyhow::Result;
+use build_tools::plan::graph;
 use serde_json::json;
 
 use crate::global::Global;
@@ -13,12 +14,18 @@ pub struct Args {
     /// Print the plan as JSON
     #[arg(long)]
     json: bool,
+    /// Print the plan as a Mermaid flowchart
+    #[arg(long, conflicts_with = "json")]
+    graph: bool,
     #[command(flatten)]
     select: Select,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let plan = args.select.plan(&global.project()?)?;
+    if args.graph {
+        return ui.result(&graph::mermaid(&plan));
+    }
     if args.json {
         let build: Vec<&String> = plan.components.keys().collect();
         let skipped = select::skips_json(&plan);

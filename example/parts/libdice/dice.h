@@ -1,0 +1,4 @@
+#pragma once
+
+int dice_sides(void);
+int dice_roll(void);

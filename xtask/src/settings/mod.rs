@@ -1,0 +1,168 @@
+//! Completes a command line from variables and the local settings file: flag over variable over file.
+//!
+//! Each setting becomes the flag that it stands for, so it works for every option and passes the same checks.
+
+mod option;
+mod sources;
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use build_tools::names::usage;
+use build_tools::project::{self, Project};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command, FromArgMatches};
+
+use crate::cli::{self, Cli};
+pub use sources::find_command;
+
+/// These add up to one selection, so one of them hides all those of a weaker source.
+const SELECTORS: [&str; 4] = ["components", "debug_tools", "groups", "stages"];
+
+#[derive(Clone, PartialEq)]
+pub enum Origin {
+    Flag,
+    Variable(String),
+    File(PathBuf, usize),
+    Default,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Flag => f.write_str("the command line"),
+            Origin::Variable(name) => write!(f, "the variable {name}"),
+            Origin::File(file, line) => write!(f, "{}:{line}", file.display()),
+            Origin::Default => f.write_str("the default"),
+        }
+    }
+}
+
+pub struct Setting {
+    arg: Arg,
+    pub values: Vec<OsString>,
+    pub origin: Origin,
+    /// The command reads this value by itself.
+    is_known: bool,
+}
+
+impl Setting {
+    pub fn name(&self) -> String {
+        option::name(&self.arg)
+    }
+
+    fn words(&self) -> Result<Vec<OsString>> {
+        if self.is_known { Ok(Vec::new()) } else { option::words(&self.arg, &self.values) }
+    }
+
+    fn hides(&self, weaker: &Setting) -> bool {
+        let ids = [self, weaker].map(|setting| setting.arg.get_id().as_str());
+        ids[0] == ids[1] || ids.iter().all(|id| SELECTORS.contains(id))
+    }
+}
+
+pub struct CommandLine {
+    /// Such as `artifact`, `pack`.
+    pub command: Vec<String>,
+    /// Where the settings file is or would be.
+    pub file: Option<PathBuf>,
+    /// Those in force, strongest first.
+    pub settings: Vec<Setting>,
+    /// Those that a stronger one replaces or rules out.
+    pub overridden: Vec<Setting>,
+    grammar: Command,
+    words: Vec<OsString>,
+    /// Settings go between the command's name and what was typed after it.
+    gap: usize,
+}
+
+impl CommandLine {
+    /// A fault in what was typed, and a request for help, come back as a [`clap::Error`].
+    pub fn complete(words: Vec<OsString>) -> Result<CommandLine> {
+        let mut grammar = cli::grammar();
+        check(&mut grammar, &words)?;
+        let mut lenient = cli::grammar().ignore_errors(true);
+        let (command, typed) = innermost(lenient.try_get_matches_from_mut(&words)?);
+        let mut reaches_command = |end: &usize| {
+            lenient.try_get_matches_from_mut(&words[..*end]).is_ok_and(|matches| innermost(matches).0 == command)
+        };
+        let gap = (1..words.len()).find(&mut reaches_command).unwrap_or(words.len());
+        let args: Vec<Arg> = find_command(&grammar, &command)?.get_arguments().cloned().collect();
+        let (settings, overridden) = (sources::parsed(&args, &typed, ValueSource::CommandLine), Vec::new());
+        let mut line = CommandLine { command, file: None, settings, overridden, grammar, words, gap };
+
+        line.add(sources::variables(&args, &typed))?;
+        let (_, so_far) = innermost(lenient.try_get_matches_from_mut(&line.words)?);
+        if !matches!(so_far.try_get_one("no_settings"), Ok(Some(true))) {
+            let root = so_far.get_one::<PathBuf>("root").map(PathBuf::as_path);
+            line.file = Project::locate(root).ok().map(|(root, _)| root.join(project::settings::FILE_NAME));
+        }
+        if let Some(file) = &line.file {
+            sources::file(file, &line.command, &args)?.into_iter().try_for_each(|level| line.add(level))?;
+        }
+        let mut defaults = sources::parsed(&args, &typed, ValueSource::DefaultValue);
+        defaults.retain(|default| !line.settings.iter().any(|setting| setting.hides(default)));
+        line.settings.extend(defaults);
+        Ok(line)
+    }
+
+    pub fn parse(&mut self) -> Result<Cli, clap::Error> {
+        Cli::from_arg_matches(&self.grammar.try_get_matches_from_mut(&self.words)?)
+    }
+
+    /// Adds settings of one strength, weaker than all before.
+    fn add(&mut self, level: Vec<Setting>) -> Result<()> {
+        let mut accepted = Vec::new();
+        for setting in level {
+            let is_hidden = self.settings.iter().any(|stronger| stronger.hides(&setting));
+            if is_hidden || !self.fits(&setting)? { &mut self.overridden } else { &mut accepted }.push(setting);
+        }
+        for setting in accepted {
+            let contradiction = || usage(format!("{}: `{}` contradicts another setting", setting.origin, setting.name()));
+            self.fits(&setting)?.then_some(()).ok_or_else(contradiction)?;
+            self.words = self.with(&setting)?;
+            self.settings.push(setting);
+        }
+        Ok(())
+    }
+
+    /// Whether no flag rules the setting out. A value that its flag would refuse is an error.
+    fn fits(&mut self, setting: &Setting) -> Result<bool> {
+        let words = self.with(setting)?;
+        match check(&mut self.grammar, &words) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == ErrorKind::ArgumentConflict => Ok(false),
+            Err(error) => {
+                let text = error.to_string();
+                let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+                bail!(usage(format!("{}: {cause}", setting.origin)))
+            }
+        }
+    }
+
+    fn with(&self, setting: &Setting) -> Result<Vec<OsString>> {
+        let words = setting.words().map_err(|error| usage(format!("{}: {error}", setting.origin)))?;
+        Ok([&self.words[..self.gap], &words, &self.words[self.gap..]].concat())
+    }
+}
+
+/// A required option may be absent, since a setting can still supply it.
+fn check(grammar: &mut Command, words: &[OsString]) -> Result<(), clap::Error> {
+    match grammar.try_get_matches_from_mut(words) {
+        Err(error) if error.kind() != ErrorKind::MissingRequiredArgument => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// The names that lead to the command, and its arguments.
+pub fn innermost(mut matches: ArgMatches) -> (Vec<String>, ArgMatches) {
+    let mut names = Vec::new();
+    while let Some((name, inner)) = matches.remove_subcommand() {
+        names.push(name);
+        matches = inner;
+    }
+    (names, matches)
+}

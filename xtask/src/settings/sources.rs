@@ -1,0 +1,97 @@
+//! The settings that the command line, the variables and the file each hold for one command.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use build_tools::names::{self, usage};
+use build_tools::project::settings::{self, Entry};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command};
+
+use super::{Origin, Setting, option};
+use crate::cli;
+
+/// These decide which file is read.
+const BEFORE_THE_FILE: [&str; 2] = ["root", "no-settings"];
+
+/// What was typed, or the defaults.
+pub fn parsed(args: &[Arg], matches: &ArgMatches, source: ValueSource) -> Vec<Setting> {
+    let is_typed = source == ValueSource::CommandLine;
+    let settings = args.iter().filter(|arg| is_typed || arg.get_action().takes_values()).filter_map(|arg| {
+        let id = arg.get_id().as_str();
+        let values = matches.try_get_raw(id).ok()??.map(OsString::from).collect();
+        let origin = if is_typed { Origin::Flag } else { Origin::Default };
+        (matches.value_source(id) == Some(source)).then(|| Setting { arg: arg.clone(), values, origin, is_known: true })
+    });
+    settings.collect()
+}
+
+pub fn variables(args: &[Arg], typed: &ArgMatches) -> Vec<Setting> {
+    let settings = args.iter().filter(|arg| option::can_be_set(arg)).filter_map(|arg| {
+        let own = option::own_variables(arg);
+        if let Some(value) = own.iter().find_map(|name| defined(typed, name)) {
+            return Some(Setting { arg: arg.clone(), values: vec![value], origin: Origin::Flag, is_known: true });
+        }
+        let value_of = |name: &String| Some((name.clone(), std::env::var_os(name).filter(|it| !it.is_empty())?));
+        let (name, value) = std::iter::once(&option::variable(arg)).chain(&own).find_map(value_of)?;
+        let values = match value.to_str() {
+            Some(list) if option::is_list(arg) => list.split(';').filter(|it| !it.is_empty()).map(Into::into).collect(),
+            _ => vec![value],
+        };
+        Some(Setting { arg: arg.clone(), values, is_known: own.contains(&name), origin: Origin::Variable(name) })
+    });
+    settings.collect()
+}
+
+/// TheRock's variables can also be typed, as `-DNAME=VALUE` or `-DNAME:TYPE=VALUE`.
+fn defined(typed: &ArgMatches, name: &str) -> Option<OsString> {
+    let defines = typed.try_get_many::<String>("defines").ok()??.filter_map(|define| define.split_once('='));
+    defines.rev().find(|(key, _)| key.split(':').next() == Some(name)).map(|(_, value)| value.into())
+}
+
+/// The file's settings for `command`: those of its own table first, and those at the top last.
+pub fn file(path: &Path, command: &[String], args: &[Arg]) -> Result<Vec<Vec<Setting>>> {
+    let (entries, grammar) = (settings::load(path)?, cli::grammar());
+    let mut levels: Vec<Vec<Setting>> = (0..=command.len()).map(|_| Vec::new()).collect();
+    for entry in entries {
+        let origin = Origin::File(path.to_owned(), entry.line);
+        check_key(&grammar, &entry).map_err(|error| usage(format!("{origin}: {error}")))?;
+        let arg = args.iter().find(|arg| option::can_be_set(arg) && option::name(arg) == entry.key);
+        if let Some(arg) = arg.filter(|_| command.starts_with(&entry.command)) {
+            let root = path.parent().unwrap_or(path);
+            let values = entry.values.iter().map(|value| option::anchored(arg, value, root)).collect();
+            levels[command.len() - entry.command.len()].push(Setting { arg: arg.clone(), values, origin, is_known: false });
+        }
+    }
+    Ok(levels)
+}
+
+/// A key must be an option of some command that its table covers, whichever command is running.
+fn check_key(grammar: &Command, Entry { command, key, .. }: &Entry) -> Result<()> {
+    ensure!(key != "force" && !BEFORE_THE_FILE.contains(&key.as_str()), "--{key} cannot be set here; type it");
+    let mut args: Vec<&Arg> = Vec::new();
+    for depth in 0..command.len() {
+        args.extend(find_command(grammar, &command[..depth])?.get_arguments().filter(|arg| arg.is_global_set()));
+    }
+    let mut covered = vec![find_command(grammar, command)?];
+    while let Some(command) = covered.pop() {
+        args.extend(command.get_arguments());
+        covered.extend(command.get_subcommands());
+    }
+    let known: Vec<String> = args.into_iter().filter(|arg| option::can_be_set(arg)).map(option::name).collect();
+    let known: Vec<&str> = known.iter().map(String::as_str).collect();
+    match names::nearest(key, &known) {
+        Some((nearest, _)) if !known.contains(&key.as_str()) => {
+            bail!("unknown key `{key}`; the nearest valid key is `{nearest}`")
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn find_command<'a>(grammar: &'a Command, names: &[String]) -> Result<&'a Command> {
+    names.iter().try_fold(grammar, |outer, name| {
+        let known = outer.get_subcommands().map(Command::get_name);
+        outer.find_subcommand(name).ok_or_else(|| usage(names::unknown("command", name, known)))
+    })
+}
