@@ -103,3 +103,25 @@ fn a_new_header_that_shadows_an_old_one_ends_the_reuse_of_objects() {
         assert_eq!(sandbox.read(&format!("{DIST}/made")), format!("from_{dir}\n"));
     }
 }
+
+#[test]
+fn autoreconf_runs_in_the_private_copy_and_only_when_the_build_system_changes() {
+    let sandbox = Sandbox::new();
+    sandbox.component("hi", &[], "source = { path = 'hi' }\nbuilder = 'autotools'\n");
+    sandbox
+        .write("parts/hi/Makefile.am", "bin_PROGRAMS = hi\n")
+        .write("parts/hi/hi.c", "int main(void) { return N; }\n");
+    sandbox.write(
+        "parts/hi/configure.ac",
+        "AC_INIT([hi], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_DEFINE([N], [1])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+    );
+    sandbox.run("build").exits(1).says("add `autoreconf = true`");
+    sandbox.append("parts/recipe-hi.toml", "autoreconf = true\n").build("").says("hi: autoreconf");
+    let answer = || sandbox.sh("build/dist/demo/bin/hi || echo $?");
+    assert_eq!((answer(), sandbox.sh("ls parts/hi | xargs")), ("1".into(), "Makefile.am configure.ac hi.c".into()));
+    sandbox.edit("parts/hi/hi.c", "N;", "N + 1;").build("").never_says("hi: autoreconf").never_says("hi: configure");
+    assert_eq!(answer(), "2");
+    sandbox.run("shell hi -- true").ok().never_says("saved in");
+    sandbox.edit("parts/hi/configure.ac", "[N], [1]", "[N], [5]").build("").says("hi: autoreconf");
+    assert_eq!(answer(), "6");
+}

@@ -8,6 +8,11 @@ use super::shell::{self, Shell};
 use crate::process::Cmd;
 use crate::relocate::PREFIX;
 
+pub fn generate<'a>(shell: &Shell<'a>) -> Cmd<'a> {
+    let command = shell.command("autoreconf").args(["--force", "--install"]).dir(&shell.source_dir());
+    command.env("ACLOCAL_PATH", shell.deps.path("share/aclocal"))
+}
+
 pub fn configure<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
     let script = shell.source_dir().join("configure");
     // A source that came through a zip file has lost its execute bits.

@@ -171,7 +171,7 @@ impl<'a> Component<'a> {
         let epoch = job
             .source
             .as_ref()
-            .map(|source| source.update_view(job.builder, job.is_forced()))
+            .map(|source| source.update_view(job.recipe, job.is_forced()))
             .transpose()?
             .unwrap_or_default();
         reuse::forget_stale_objects(job)?;

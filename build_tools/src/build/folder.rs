@@ -111,6 +111,10 @@ pub fn build<T>(shell: &Shell, source: &Source, epoch: &str, install: impl FnOnc
 
     let is_cmake = job.builder == Builder::Cmake;
     prepare(unit, &need)?;
+    if job.recipe.autoreconf {
+        let step = "autoreconf";
+        source.generate_once(|| shell.begin(step).and_then(|()| shell.run(step, autotools::generate(shell))))?;
+    }
     if need != Need::Compile {
         shell.begin("configure")?;
         shell.run("configure", if is_cmake { cmake::configure(shell)? } else { autotools::configure(shell)? })?;

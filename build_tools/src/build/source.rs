@@ -1,8 +1,9 @@
 //! A build's source by content, and the private view of it that the tools work on.
 
+use std::borrow::Cow;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
@@ -11,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::{Layout, staleness};
 use crate::files;
 use crate::hash::Digest;
-use crate::project::recipe::Builder;
+use crate::project::recipe::{Build, Builder};
 use crate::tree::{self, Entry, FileEntry, Folder, Rules, Snapshot, Survey, Times, Transfer};
 
 const FORMAT: u32 = 1;
+const GENERATED: &str = "source.generated";
 const SNAPSHOTS_KEPT: usize = 24;
 
 pub struct Source {
@@ -26,6 +28,7 @@ pub struct Source {
     snapshot: OnceLock<Snapshot>,
     /// The build's folder, which holds the view and the earlier snapshots.
     dir: PathBuf,
+    generating: Mutex<()>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +36,8 @@ struct View {
     /// Changes whenever the view is made anew, with time stamps that mean nothing to an older build folder.
     epoch: String,
     source: String,
+    #[serde(default)]
+    autoreconf: bool,
 }
 
 /// Where the digests of a folder that is not ours are remembered, for all build folders.
@@ -58,7 +63,8 @@ impl Source {
         let (survey, overlay) = (survey(root, layout)?, overlay.map(|overlay| scan(overlay, layout)).transpose()?);
         let stamp = survey.stamp().map(|stamp| (stamp, overlay.as_ref().map(|overlay| overlay.snapshot.digest())));
         let (root, dir, stamp_file) = (root.to_owned(), dir.to_owned(), dir.join("source.stamp"));
-        let mut source = Source { digest: Digest::of(""), root, survey, overlay, snapshot: OnceLock::new(), dir };
+        let (snapshot, generating) = Default::default();
+        let mut source = Source { digest: Digest::of(""), root, survey, overlay, snapshot, dir, generating };
         match files::read_packed(&stamp_file, FORMAT)? {
             Some((seen, digest)) if Some(seen) == stamp => source.digest = digest,
             _ => {
@@ -104,36 +110,73 @@ impl Source {
 
     /// Brings the view up to date, and gives its epoch. A changed file gets a new time stamp, whatever the original
     /// has. But automake's rules need the original order of times, so a change of the build system renews the view.
-    pub fn update_view(&self, builder: Builder, anew: bool) -> Result<String> {
+    pub fn update_view(&self, recipe: &Build, anew: bool) -> Result<String> {
         let is_as_keyed = self.snapshot()?.digest() == self.digest;
         ensure!(is_as_keyed, "{} changed while it was being read; run the command again", self.root.display());
         let marker = self.dir.join("source.json");
         let keeps_order = |view: &View| {
             let changes = self.changes_since(&view.source).unwrap_or_default();
-            builder == Builder::Cmake || !changes.iter().any(|(name, _)| staleness::shapes_makefiles(name))
+            recipe.builder == Some(Builder::Cmake) || !changes.iter().any(|(name, _)| staleness::shapes_makefiles(name))
         };
-        let known = self.view_record()?.filter(|view| !anew && keeps_order(view));
+        let generated = self.generated()?;
+        let is_complete = |view: &View| -> Result<bool> {
+            let holds = |generated| anyhow::Ok(self.scan_view()?.snapshot.holds_all(generated));
+            Ok(view.autoreconf == recipe.autoreconf && generated.as_ref().map_or(Ok(!recipe.autoreconf), holds)?)
+        };
+        let known = match self.view_record()? {
+            Some(view) if !anew && keeps_order(&view) && is_complete(&view)? => Some(view),
+            _ => None,
+        };
         let times = if known.is_some() { Times::All(SystemTime::now()) } else { Times::Original };
         if known.is_none() {
             files::remove(&marker)?;
+            files::remove(&self.dir.join(GENERATED))?;
             files::remove(&self.view())?;
         }
         let origin = |name: &str, _: &FileEntry| match &self.overlay {
             Some(overlay) if overlay.snapshot.entries.contains_key(name) => overlay.path(name),
             _ => tree::join(&self.root, name),
         };
-        let mut view = Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))?;
-        view.sync(self.snapshot()?, &origin, Transfer::CheckedCopy(times))?;
+        self.scan_view()?.sync(&*self.whole_view()?, &origin, Transfer::CheckedCopy(times))?;
         let now = || format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
-        let view = View { epoch: known.map_or_else(now, |view| view.epoch), source: self.digest.to_string() };
+        let epoch = known.map_or_else(now, |view| view.epoch);
+        let view = View { epoch, source: self.digest.to_string(), autoreconf: recipe.autoreconf };
         files::write_record(&marker, FORMAT, &view)?;
         Ok(view.epoch)
     }
 
+    /// Runs `generate` unless it has run in this view, which then keeps what it wrote.
+    pub fn generate_once(&self, generate: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _turn = self.generating.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.generated()?.is_some() {
+            return Ok(());
+        }
+        generate()?;
+        let (view, original) = (self.scan_view()?.snapshot, self.snapshot()?);
+        let generated = view.subset(|name| !original.holds(name, &view.entries[name]));
+        files::write_packed(&self.dir.join(GENERATED), FORMAT, &generated)
+    }
+
+    fn generated(&self) -> Result<Option<Snapshot>> {
+        files::read_packed(&self.dir.join(GENERATED), FORMAT)
+    }
+
+    fn scan_view(&self) -> Result<Folder> {
+        Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))
+    }
+
+    /// What the view should hold.
+    fn whole_view(&self) -> Result<Cow<'_, Snapshot>> {
+        let mut whole = Cow::Borrowed(self.snapshot()?);
+        for (name, entry) in self.generated()?.unwrap_or_default().entries {
+            whole.to_mut().insert(&name, entry);
+        }
+        Ok(whole)
+    }
+
     /// Copies the files that somebody added to the view or changed in it to `dest`, and gives their names.
     pub fn save_edits_of_view(&self, dest: &Path) -> Result<Vec<String>> {
-        let view = Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))?;
-        let original = self.snapshot()?;
+        let (view, original) = (self.scan_view()?, self.whole_view()?);
         let edited = view.snapshot.subset(|name| !original.holds(name, &view.snapshot.entries[name]));
         let names: Vec<String> = edited.files().map(|(name, _)| name.clone()).collect();
         if !names.is_empty() {

@@ -108,7 +108,9 @@ impl<'a> Job<'a> {
         let Some(source) = &self.source else { return Ok(()) };
         let (file, remedy) = match self.builder {
             Builder::Cmake => ("CMakeLists.txt", ""),
-            _ => ("configure", ", or run autoreconf there"),
+            _ if self.recipe.autoreconf && source.has(&self.subdir().join("configure.in")) => return Ok(()),
+            _ if self.recipe.autoreconf => ("configure.ac", ""),
+            _ => ("configure", ", or add `autoreconf = true` to have it generated"),
         };
         let folder = source.root.join(self.subdir());
         ensure!(
@@ -132,6 +134,7 @@ impl<'a> Job<'a> {
             inputs.add("the C compiler", &host.c.identity);
             inputs.add("the C++ compiler", host.cxx.as_ref().map_or("", |cxx| &cxx.identity));
             self.flags.add_to(&mut inputs);
+            inputs.add("autoreconf", if self.recipe.autoreconf { "on" } else { "" });
             inputs.add("the make arguments", shell_line(&self.recipe.make));
             inputs.add("the version stamp", project.topology.metadata.stamp.as_deref().unwrap_or_default());
         }

@@ -42,7 +42,8 @@ pub fn of_build<'a>(component: &Component, build: &'a Build) -> Vec<&'a str> {
         Some(Builder::Autotools) => &["cc", "make", "pkg-config"],
         _ => &["cc"],
     };
-    implied.iter().copied().chain(build.host.iter().map(String::as_str)).collect()
+    let generators = ["autoconf", "automake", "libtoolize"].into_iter().filter(|_| build.autoreconf);
+    implied.iter().copied().chain(generators).chain(build.host.iter().map(String::as_str)).collect()
 }
 
 /// All that fetching and building `plan` asks of a host that has nothing yet.

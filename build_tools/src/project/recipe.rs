@@ -40,6 +40,7 @@ pub struct Build {
     pub hip: bool,
     pub overlay: Option<PathBuf>,
     pub only_if: Option<PathBuf>,
+    pub autoreconf: bool,
     pub make: Vec<String>,
     pub make_install: Option<Vec<String>>,
     pub install_under: Option<String>,
@@ -199,8 +200,11 @@ impl Build {
         let imports = builder == Builder::RocmBase;
         ensure!(imports == self.import.is_some(), "the `import` table and `builder = \"rocm-base\"` go together");
         ensure!(imports || self.source.is_some(), "`source` is missing; add `source = {{ path = \"DIR\" }}`");
-        let uses_make = !self.make.is_empty() || self.make_install.is_some();
-        ensure!(builder == Builder::Autotools || !uses_make, "`make` and `make_install` need the autotools builder");
+        let uses_make = !self.make.is_empty() || self.make_install.is_some() || self.autoreconf;
+        ensure!(
+            builder == Builder::Autotools || !uses_make,
+            "`autoreconf`, `make` and `make_install` need the autotools builder"
+        );
         let subdirs = self.python.iter().flat_map(|python| &python.subdirs);
         let imported = self.import.iter().flat_map(|import| &import.optional);
         for path in subdirs.chain(imported) {
