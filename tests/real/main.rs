@@ -7,6 +7,7 @@ mod support;
 mod agent;
 mod debugger;
 mod distributed;
+mod sysdeps;
 
 use std::path::PathBuf;
 use std::process::Command;
