@@ -162,4 +162,12 @@ jobs:
           region: ${{ vars.ROCKWRIGHT_AWS_REGION }}
       - run: rockwright install --debug-tools --tests --from "$STORE" --run-id "$GITHUB_RUN_ID" --output-dir "$PREFIX"
       - run: rockwright verify "$PREFIX"
-      - run: rockwright test --prefix "$PREFIX"
+      - run: rockwright test --prefix "$PREFIX" --require ptrace --logs "$RUNNER_TEMP/logs"
+      - if: endsWith(matrix.image, '-gdb')
+        run: rockwright test rocgdb --prefix "$PREFIX" --suite --retries 2 --logs "$RUNNER_TEMP/logs"
+      - if: failure()
+        uses: actions/upload-artifact@v4
+        with:
+          name: logs-${{ matrix.image }}-${{ github.run_attempt }}
+          path: ${{ runner.temp }}/logs
+          if-no-files-found: ignore

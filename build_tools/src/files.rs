@@ -35,7 +35,8 @@ pub fn expand_home(path: &Path) -> PathBuf {
 
 /// A path that a user typed, made absolute, with a leading `~` expanded and no `..` left in its existing part.
 pub fn user_path(path: &Path) -> Result<PathBuf> {
-    let absolute = std::path::absolute(expand_home(path)).with_context(|| format!("`{}` is not a path", path.display()))?;
+    let absolute =
+        std::path::absolute(expand_home(path)).with_context(|| format!("`{}` is not a path", path.display()))?;
     let mut resolved = PathBuf::new();
     for part in absolute.components() {
         if part == Component::ParentDir {

@@ -25,5 +25,8 @@ fn the_agent_links_the_bundled_elfutils() {
     real.build("rocr-debug-agent --bundle-sysdeps --source rocr-debug-agent=tests/real/agent");
     real.move_dist();
     let libraries = real.bare("/usr/bin/ldd").arg("../a copy/lib/librocm-debug-agent.so.2").run().ok();
-    libraries.says("a copy/lib/rocm_sysdeps/lib/librocm_sysdeps_dw.so.1").never_says("libdw.so").never_says("not found");
+    libraries
+        .says("a copy/lib/rocm_sysdeps/lib/librocm_sysdeps_dw.so.1")
+        .never_says("libdw.so")
+        .never_says("not found");
 }

@@ -27,7 +27,9 @@ pub fn grammar() -> Command {
 
 fn expand_homes(command: Command) -> Command {
     let parser = || PathBufValueParser::new().map(|path| files::expand_home(&path));
-    command.mut_args(|arg| if takes_path(&arg) { arg.value_parser(parser()) } else { arg }).mut_subcommands(expand_homes)
+    command
+        .mut_args(|arg| if takes_path(&arg) { arg.value_parser(parser()) } else { arg })
+        .mut_subcommands(expand_homes)
 }
 
 pub fn takes_path(arg: &Arg) -> bool {

@@ -130,7 +130,7 @@ impl<'a> Component<'a> {
             _ if is_changed => (Outcome::Restored, "the stage held files that no build installs now".to_owned()),
             _ => (Outcome::Fresh, "nothing changed".to_owned()),
         };
-        self.describe(stage, families, outcome, reason)
+        Ok(Staged { basis: super::basis::of(&jobs), ..self.describe(stage, families, outcome, reason)? })
     }
 
     pub fn describe(
@@ -151,6 +151,7 @@ impl<'a> Component<'a> {
             snapshot: stage.snapshot,
             digest,
             closure: closure.finish(),
+            basis: digest,
             families,
             outcome,
             reason,

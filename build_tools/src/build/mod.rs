@@ -1,6 +1,7 @@
 //! From sources to stages: keys, the cache, the job pool, and the two builders.
 
 mod autotools;
+mod basis;
 mod cmake;
 mod component;
 mod debug_info;
@@ -77,6 +78,8 @@ pub struct Staged {
     pub digest: Digest,
     /// Of this stage and of all that it stands on.
     pub closure: Digest,
+    /// Of its sources and flags, whichever GPU families are built.
+    pub basis: Digest,
     /// Each GPU family's part of a target-specific component.
     pub families: Vec<(String, Snapshot)>,
     pub outcome: Outcome,

@@ -72,10 +72,9 @@ pub fn update(
     };
 
     let component = &plan.components[name];
-    let dependencies = component
-        .deps
-        .iter()
-        .map(|dep| Ok((dep.clone(), prebuilt.build_of(dep).unwrap_or(deps(dep)?.digest.to_string()))));
+    let identity = |name: &str| super::identity::of(plan, name, deps, prebuilt);
+    let part_of = (!staged.families.is_empty()).then(|| identity(name)).transpose()?;
+    let dependencies = component.deps.iter().map(|dep| Ok((dep.clone(), identity(dep)?)));
     let dependencies = dependencies.collect::<Result<_>>()?;
     let host: BTreeSet<&String> = component.builds.values().flat_map(|build| &build.recipe.host).collect();
     let topology = &project.topology;
@@ -97,7 +96,7 @@ pub fn update(
         platform: plan.platform,
         channel: plan.channel.name.clone(),
         build: build.to_string(),
-        part_of: (build != staged.digest).then(|| staged.digest.to_string()),
+        part_of: part_of.clone(),
         dependencies: Clone::clone(&dependencies),
         host: host.iter().copied().cloned().collect(),
         tests: recipe.tests.clone(),

@@ -4,6 +4,7 @@ mod archives;
 mod catalog;
 mod clean;
 mod dist;
+mod identity;
 pub mod libraries;
 mod prebuilt;
 mod publish;

@@ -101,19 +101,22 @@ impl Prebuilt {
         Ok(())
     }
 
-    /// The name of the build that a prebuilt component's only record gives. Its stage here may have another digest,
+    /// The name of the build that a prebuilt component's records give. Its stage here may have another digest,
     /// since a descriptor need not ship every file.
     pub(super) fn build_of(&self, name: &str) -> Option<String> {
-        let [record] = &self.0.get(name)?.records[..] else { return None };
-        Some(record.build.clone())
+        Some(self.0.get(name)?.records.first()?.whole_build().to_owned())
     }
 
     fn check_they_belong_together(&self) -> Result<()> {
         for record in self.0.values().flat_map(|archives| &archives.records) {
+            let name = &record.name;
+            ensure!(
+                self.build_of(name).as_deref() == Some(record.whole_build()),
+                "the GPU families of the prebuilt {name} come from different builds; take all from one run, or name \
+                 {name} to build it too"
+            );
             for (dep, build) in &record.dependencies {
-                let others = self.0.get(dep).into_iter().flat_map(|archives| &archives.records);
-                let fits = others.filter(|other| other.family == "generic").all(|other| other.build == *build);
-                let name = &record.name;
+                let fits = self.build_of(dep).is_none_or(|other| other == *build);
                 ensure!(
                     fits,
                     "the prebuilt {name} was made against another build of {dep}; take both from one run, or name {name} to build it too"

@@ -24,7 +24,7 @@ pub struct Record {
     pub channel: String,
     /// The digest of the stage's content, which names this build.
     pub build: String,
-    /// For one family of a component, the digest of the stage of all families, by which dependents name it.
+    /// For one family of a component, what it shares with the others, by which dependents name it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part_of: Option<String>,
     /// Each direct dependency, with the build of it that this one was made against.

@@ -50,7 +50,11 @@ impl Project {
                 return Ok((dir.to_owned(), file));
             }
         }
-        bail!("{} is not in a project: no {} found; name one with --root, or make one with `init`", start.display(), TOPOLOGY_FILES[0])
+        bail!(
+            "{} is not in a project: no {} found; name one with --root, or make one with `init`",
+            start.display(),
+            TOPOLOGY_FILES[0]
+        )
     }
 
     fn load(root: &Path, topology_file: &Path) -> Result<Project> {

@@ -118,6 +118,12 @@ fn a_stage_fetches_only_its_own_sources_and_names_what_the_store_lacks() {
     assert!(!tools.exists("build/artifacts/words_generic.json"));
     tools.run(&push).ok();
     base.run(&format!("build index {from}")).exits(1).says("has no artifact of kernels for gfx94X-dcgpu;");
+    base.append("parts/kernels/kernel.c", "int more;\n")
+        .build(&format!("kernels --amdgpu-families gfx94X-dcgpu {from}"));
+    base.run(&format!("push kernels --to {} --run-id 7", origin.arg("../store"))).ok();
+    base.run(&format!("build index {from}"))
+        .exits(1)
+        .says("families of the prebuilt kernels come from different builds");
 
     origin.sh("echo damage >> ../store/7-linux/words_lib_generic.tar.zst");
     base.run(&format!("build speak {from}")).exits(1).says("does not have the hash that its record gives");

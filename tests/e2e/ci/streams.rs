@@ -28,9 +28,13 @@ fn every_command_ends_quietly_when_its_reader_has_left() {
         "explain words",
         "cache stats",
         "python --json",
-        "artifact ls build/artifacts/words_lib_generic.tar.zst",
+        "artifact list build/artifacts/words_lib_generic.tar.zst",
         "matrix --json",
         "host-packages --manager apt",
+        "completions bash",
+        "man",
+        "settings build",
+        "push --to ../store",
         "--version",
     ];
     let names = command_names(&sandbox);

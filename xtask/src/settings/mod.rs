@@ -121,7 +121,8 @@ impl CommandLine {
             if is_hidden || !self.fits(&setting)? { &mut self.overridden } else { &mut accepted }.push(setting);
         }
         for setting in accepted {
-            let contradiction = || usage(format!("{}: `{}` contradicts another setting", setting.origin, setting.name()));
+            let contradiction =
+                || usage(format!("{}: `{}` contradicts another setting", setting.origin, setting.name()));
             self.fits(&setting)?.then_some(()).ok_or_else(contradiction)?;
             self.words = self.with(&setting)?;
             self.settings.push(setting);

@@ -46,7 +46,8 @@ pub fn words(arg: &Arg, values: &[OsString]) -> Result<Vec<OsString>> {
         return Ok(values.iter().map(|value| [flag.as_ref(), value.as_os_str()].join("=".as_ref())).collect());
     }
     let text = values[0].to_string_lossy();
-    let count = text.parse().ok().filter(|count| matches!(arg.get_action(), ArgAction::Count) && *count <= MOST_REPEATS);
+    let count =
+        text.parse().ok().filter(|count| matches!(arg.get_action(), ArgAction::Count) && *count <= MOST_REPEATS);
     let count = count.or(names::parse_switch(&text).map(usize::from));
     Ok(vec![flag.into(); count.with_context(|| format!("`{name}` is true or false, not `{text}`"))?])
 }

@@ -61,7 +61,12 @@ pub fn file(path: &Path, command: &[String], args: &[Arg]) -> Result<Vec<Vec<Set
         if let Some(arg) = arg.filter(|_| command.starts_with(&entry.command)) {
             let root = path.parent().unwrap_or(path);
             let values = entry.values.iter().map(|value| option::anchored(arg, value, root)).collect();
-            levels[command.len() - entry.command.len()].push(Setting { arg: arg.clone(), values, origin, is_known: false });
+            levels[command.len() - entry.command.len()].push(Setting {
+                arg: arg.clone(),
+                values,
+                origin,
+                is_known: false,
+            });
         }
     }
     Ok(levels)
