@@ -1,9 +1,10 @@
 //! What this machine offers a plan: compilers, tools, libraries, Pythons and the ROCm base.
 
 pub mod compiler;
+pub mod disk;
 pub mod environment;
 pub mod hip;
-mod installer;
+pub mod installer;
 pub mod licences;
 pub mod probes;
 pub mod python;
@@ -122,11 +123,11 @@ pub fn examine_pythons(executables: &[PathBuf]) -> Result<Vec<Verdict>> {
     executables.iter().map(|executable| python::examine(executable, &compiler, &probes)).collect()
 }
 
-fn builds(plan: &Plan) -> impl Iterator<Item = &Build> {
+pub fn builds(plan: &Plan) -> impl Iterator<Item = &Build> {
     plan.components.values().flat_map(|component| component.builds.values()).map(|build| &build.recipe)
 }
 
-fn needs<'a>(plan: &'a Plan, request: &Request) -> Needs<'a> {
+pub fn needs<'a>(plan: &'a Plan, request: &Request) -> Needs<'a> {
     let mut needs = Needs::new();
     if request.needs_git {
         needs.entry("git").or_default().insert("fetch");

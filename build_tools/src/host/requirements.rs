@@ -16,8 +16,8 @@ use crate::{process, toml_file};
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Requirement {
-    tool: Option<String>,
-    library: Option<String>,
+    pub tool: Option<String>,
+    pub library: Option<String>,
     header: Option<String>,
     pub apt: Vec<String>,
     pub dnf: Vec<String>,

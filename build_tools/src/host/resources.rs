@@ -9,7 +9,7 @@ use super::{PROBE_TIME, environment};
 use crate::process::Cmd;
 
 /// What compiling GDB's largest files takes.
-const BYTES_PER_JOB: u64 = 1 << 30;
+pub const BYTES_PER_JOB: u64 = 1 << 30;
 
 /// The usable processors, which honours a cgroup's quota, or fewer when memory is short.
 pub fn default_jobs() -> usize {
@@ -27,13 +27,13 @@ pub fn distributed_jobs(launcher: &[String]) -> Result<Option<usize>> {
     jobs.map(Some).context("distcc cannot say how many jobs its hosts take; set DISTCC_HOSTS, or give -j")
 }
 
-fn jobs_for(processors: usize, root: &Path) -> usize {
+pub fn jobs_for(processors: usize, root: &Path) -> usize {
     let by_memory = memory(root).map_or(u64::MAX, |bytes| bytes / BYTES_PER_JOB);
     processors.min(usize::try_from(by_memory).unwrap_or(usize::MAX)).max(1)
 }
 
 /// The least of the available memory and the limits of our cgroup and its parents.
-fn memory(root: &Path) -> Option<u64> {
+pub fn memory(root: &Path) -> Option<u64> {
     let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
     let info = read(Path::new("proc/meminfo"));
     let available = info.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.split_whitespace().next());

@@ -73,6 +73,16 @@ pub fn share_with_children(file: &fs::File) -> Option<i32> {
     Some(std::os::fd::AsRawFd::as_raw_fd(file))
 }
 
+/// Asks without opening it.
+pub fn may_write(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::READ_OK | rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+/// The bytes that a user may still write on the file system of `path`.
+pub fn free_space(path: &Path) -> Option<u64> {
+    rustix::fs::statvfs(path).ok().map(|space| space.f_bavail.saturating_mul(space.f_frsize))
+}
+
 pub fn is_superuser() -> bool {
     rustix::process::geteuid().is_root()
 }

@@ -77,6 +77,14 @@ pub fn share_with_children(_: &std::fs::File) -> Option<i32> {
     None
 }
 
+pub fn may_write(path: &Path) -> bool {
+    tempfile::tempfile_in(path).is_ok()
+}
+
+pub fn free_space(_: &Path) -> Option<u64> {
+    None
+}
+
 pub fn is_superuser() -> bool {
     false
 }

@@ -37,6 +37,17 @@ impl Written {
     }
 }
 
+/// It lies beside the tree, so that it lasts exactly as long.
+fn state_file(project: &Project, layout: &Layout) -> std::path::PathBuf {
+    layout.dist(project).with_file_name(format!(".{}.owned", project.topology.dist()))
+}
+
+/// The components that are merged into the tree.
+pub fn dist_components(project: &Project, layout: &Layout) -> Result<Vec<String>> {
+    let written: Written = files::read_packed(&state_file(project, layout), FORMAT)?.unwrap_or_default();
+    Ok(written.components.into_keys().collect())
+}
+
 /// Of the components that were merged earlier and are not among `layers`, those that `stays` accepts remain.
 /// Tells whether there was nothing to do and nothing to say.
 pub fn update(
@@ -48,8 +59,7 @@ pub fn update(
     report: &dyn Report,
 ) -> Result<bool> {
     let root = layout.dist(project);
-    // It lies beside the tree, so that it lasts exactly as long.
-    let state = root.with_file_name(format!(".{}.owned", project.topology.dist()));
+    let state = state_file(project, layout);
     let mut before: Written = files::read_packed(&state, FORMAT)?.unwrap_or_default();
     let mut dist = Folder::scan(&root, Rules::Exact, Some(&layout.shared("dist.index")))?;
     let labelled: Vec<_> = layers.iter().map(|layer| (layer.component, &layer.files)).collect();

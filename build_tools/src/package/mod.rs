@@ -19,6 +19,7 @@ use indexmap::IndexMap;
 
 pub use catalog::{BareArchive, Catalog};
 pub use clean::clean;
+pub use dist::dist_components;
 pub use prebuilt::Prebuilt;
 pub use publish::{Published, publish};
 pub use record::{ArchiveRecord, Record};

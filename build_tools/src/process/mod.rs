@@ -1,5 +1,7 @@
 //! The one door to child processes: logs, time-outs, interrupts, and no survivors.
 
+mod deadline;
+mod descendants;
 mod interrupt;
 
 use std::ffi::{OsStr, OsString};
@@ -12,9 +14,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+pub use deadline::{Pending, TimedOut};
 pub use interrupt::{Interrupted, catch_interrupts, check_interrupt, sleep};
 
 use crate::{files, os};
+use descendants::Descendants;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long a child gets between being asked to stop and being killed.
@@ -28,6 +32,7 @@ pub struct Cmd<'a> {
     command: Command,
     timeout: Option<Duration>,
     foreground: bool,
+    stops_descendants: bool,
     watcher: Option<Watcher<'a>>,
 }
 
@@ -41,7 +46,7 @@ impl<'a> Cmd<'a> {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        Cmd { command, timeout: None, foreground: false, watcher: None }
+        Cmd { command, timeout: None, foreground: false, stops_descendants: false, watcher: None }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -73,6 +78,11 @@ impl<'a> Cmd<'a> {
     /// Leaves the child in our process group, where it can prompt on the terminal.
     pub fn foreground(self) -> Self {
         Cmd { foreground: true, ..self }
+    }
+
+    /// If it has to be stopped, so are its descendants in sessions of their own, such as those on a pseudo-terminal.
+    pub fn stop_descendants(self) -> Self {
+        Cmd { stops_descendants: true, ..self }
     }
 
     pub fn watch(self, watcher: impl FnMut(&str) -> Result<()> + 'a) -> Self {
@@ -154,6 +164,8 @@ impl<'a> Cmd<'a> {
                 break reason;
             }
         };
+        let descendants = self.stops_descendants.then(|| Descendants::of(id));
+        // A process inside a stuck driver survives both signals, and is left behind.
         for force in [false, true] {
             os::stop_process(id, force);
             tree.iter().for_each(|tree| tree.stop(force));
@@ -161,13 +173,14 @@ impl<'a> Cmd<'a> {
                 break;
             }
         }
+        descendants.into_iter().for_each(Descendants::kill);
         Err(reason)
     }
 
     fn may_continue(&mut self, start: Instant, output: Option<&Path>) -> Result<()> {
         check_interrupt()?;
         if let Some(limit) = self.timeout.filter(|limit| start.elapsed() > *limit) {
-            bail!("`{}` gave no answer within {} s", self.line(), limit.as_secs());
+            bail!(TimedOut { what: format!("`{}`", self.line()), limit });
         }
         match (&mut self.watcher, output) {
             (Some(watcher), Some(output)) => watcher(&last_line(output).unwrap_or_default()),

@@ -31,6 +31,19 @@ pub struct Project {
     pub recipes: HashMap<String, Recipe>,
 }
 
+#[derive(Debug)]
+pub struct NoProject {
+    start: PathBuf,
+    pub was_named: bool,
+}
+
+impl std::fmt::Display for NoProject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (start, file) = (self.start.display(), TOPOLOGY_FILES[0]);
+        write!(f, "{start} is not in a project: no {file} found; name one with --root, or make one with `init`")
+    }
+}
+
 impl Project {
     /// Loads the project at `root`, or else the nearest one that holds the current folder.
     pub fn open(root: Option<&Path>) -> Result<Project> {
@@ -50,11 +63,7 @@ impl Project {
                 return Ok((dir.to_owned(), file));
             }
         }
-        bail!(
-            "{} is not in a project: no {} found; name one with --root, or make one with `init`",
-            start.display(),
-            TOPOLOGY_FILES[0]
-        )
+        bail!(NoProject { start, was_named: root.is_some() })
     }
 
     fn load(root: &Path, topology_file: &Path) -> Result<Project> {

@@ -1,0 +1,139 @@
+//! Smoke tests: one command each, judged by its exit status and its output.
+
+use std::path::PathBuf;
+use std::process::ExitStatus;
+
+use anyhow::Result;
+
+use super::abilities::Unmet;
+use super::bench::{Bench, decided};
+use super::subject::Subject;
+use super::variants::{Variant, WITHOUT_PYTHON};
+use super::{Case, Job, Outcome, Run};
+use crate::files;
+use crate::process::{self, shell_line};
+use crate::project::families::Family;
+use crate::project::tests::{Smoke, fill};
+
+const DEFAULT_SECONDS: u64 = 60;
+/// Automake's status for a test that cannot run here.
+const SKIP_STATUS: i32 = 77;
+
+/// A test, for one variant and one family where it names those.
+#[derive(Clone, Copy)]
+struct Instance<'a> {
+    bench: &'a Bench<'a>,
+    smoke: &'a Smoke,
+    variant: Option<&'a Variant>,
+    family: Option<&'a Family>,
+}
+
+pub(super) fn jobs<'a>(bench: &'a Bench<'a>, subject: &'a Subject) -> Vec<Job<'a>> {
+    let mut jobs = Vec::new();
+    for smoke in &subject.tests.smoke {
+        let plain = Run::new(&subject.name, &smoke.name, None, None);
+        let mut variants = match smoke.uses("@variant@").then(|| bench.variants(subject)) {
+            None => vec![None],
+            Some(Ok(variants)) => variants.into_iter().map(Some).collect(),
+            Some(Err(error)) => {
+                jobs.push(decided(plain, Outcome::Failed, error.to_string()));
+                continue;
+            }
+        };
+        variants.retain(|variant| !smoke.python_only || variant.is_some_and(|it| it.name != WITHOUT_PYTHON));
+        let families = if smoke.uses("@family@") { subject.families.iter().map(Some).collect() } else { vec![None] };
+        if variants.is_empty() && smoke.python_only {
+            jobs.push(bench.withhold(plain, Unmet::new("python", "no variant has Python", "build one with --python")));
+        } else if families.is_empty() {
+            jobs.push(bench.withhold(plain, Unmet::new("gpu", "no record names a GPU family for it", "install one")));
+        }
+        for variant in variants {
+            jobs.extend(families.iter().map(|&family| Instance { bench, smoke, variant, family }.job(subject)));
+        }
+    }
+    jobs
+}
+
+impl<'a> Instance<'a> {
+    fn job(self, subject: &Subject) -> Job<'a> {
+        let (variant, family) = (self.variant.map(|it| it.name.as_str()), self.family.map(|it| it.name.as_str()));
+        let run = Run::new(&subject.name, &self.smoke.name, variant, family);
+        let uses_gpu = self.smoke.needs.iter().any(|need| need == "gpu");
+        if let Err(unmet) = self.check_needs(uses_gpu) {
+            return self.bench.withhold(run, unmet);
+        }
+        let only_if = self.smoke.only_if.as_deref().map(|path| self.text(path));
+        if let Some(path) = only_if.filter(|path| !self.bench.root.join(path).exists()) {
+            return decided(run, Outcome::Skipped, format!("{path} is not installed"));
+        }
+        Job { run: run.clone(), uses_gpu, work: Some(Box::new(move |attempt| self.attempt(&run, attempt))) }
+    }
+
+    fn check_needs(&self, uses_gpu: bool) -> Result<(), Unmet> {
+        let abilities = &self.bench.abilities;
+        if uses_gpu {
+            abilities.check_gpu(self.family.map_or(&[], |family| &family.targets))?;
+        }
+        self.variant.map_or(Ok(()), |variant| variant.usable.clone())?;
+        abilities.check(&self.smoke.needs, |placeholder| self.smoke.uses(placeholder))
+    }
+
+    fn words(&self, placeholder: &str) -> Vec<String> {
+        match placeholder {
+            "cc" => self.bench.abilities.cc.clone(),
+            "cxx" => self.bench.abilities.cxx.clone(),
+            "variant" => self.variant.iter().map(|variant| variant.name.clone()).collect(),
+            "family" => self.family.iter().map(|family| family.name.clone()).collect(),
+            _ => vec![self.bench.root.display().to_string()],
+        }
+    }
+
+    fn text(&self, template: &str) -> String {
+        fill(template, |name| self.words(name).join(" "))
+    }
+
+    fn command(&self) -> Vec<String> {
+        if let Some(script) = &self.smoke.script {
+            return vec!["sh".to_owned(), "-ec".to_owned(), fill(script, |name| shell_line(self.words(name)))];
+        }
+        let expand = |word: &String| match word.as_str() {
+            "@cc@" | "@cxx@" => self.words(word.trim_matches('@')),
+            _ => vec![self.text(word)],
+        };
+        self.smoke.run.iter().flat_map(expand).collect()
+    }
+
+    fn attempt(&self, run: &Run, attempt: u16) -> Result<(Vec<Case>, PathBuf)> {
+        let dir = self.bench.scratch().join(&run.component).join(format!("smoke-{attempt}")).join(run.stem());
+        files::create_dir(&dir)?;
+        self.smoke.files.iter().try_for_each(|(name, content)| files::write(&dir.join(name), content))?;
+        let command = self.command();
+        let (ending, said) =
+            self.bench.execute(&command, &dir, self.bench.limit(self.smoke.timeout, DEFAULT_SECONDS))?;
+        self.bench.discard(&dir);
+        let log = self.bench.save_log(run, attempt, "log", &format!("$ {}\n{said}", shell_line(&command)))?;
+        Ok((vec![self.judge(ending, &said)], log))
+    }
+
+    fn judge(&self, ending: Result<ExitStatus, String>, said: &str) -> Case {
+        let last_line = said.lines().map(str::trim).rfind(|line| !line.is_empty());
+        let last_line: Option<String> = last_line.map(|line| line.chars().take(200).collect());
+        let fault = match ending {
+            Ok(status) if status.code() == Some(SKIP_STATUS) => {
+                return Case::whole(Outcome::Skipped, last_line.unwrap_or("it exited with 77".to_owned()));
+            }
+            Ok(status) if status.success() => {
+                let absent = self.smoke.says.iter().map(|text| self.text(text)).find(|text| !said.contains(text));
+                let present = self.smoke.never_says.iter().map(|text| self.text(text)).find(|text| said.contains(text));
+                match (absent, present) {
+                    (Some(text), _) => format!("it did not say {text:?}"),
+                    (_, Some(text)) => format!("it said {text:?}"),
+                    (None, None) => return Case::whole(Outcome::Passed, String::new()),
+                }
+            }
+            Ok(status) => process::describe(status),
+            Err(why) => why,
+        };
+        Case::whole(Outcome::Failed, fault + &last_line.map(|line| format!("; last line: {line}")).unwrap_or_default())
+    }
+}
