@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+pub const MOST_BULLETS: usize = 10;
+const MOST_CHOICES: usize = 100;
+
 /// A mistake on the command line, which exits with status 2 instead of 1.
 #[derive(Debug)]
 pub struct UsageError(pub String);
@@ -19,10 +22,17 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
     UsageError(message.into()).into()
 }
 
+/// As much of a name or a line as a message quotes.
+pub fn clipped(text: &str) -> String {
+    let mut letters = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
+    let start: String = letters.by_ref().take(120).collect();
+    if letters.next().is_some() { start + "…" } else { start }
+}
+
 /// The candidate that `typed` most resembles, with their similarity from 0 to 1.
 pub fn nearest<'a>(typed: &str, candidates: &[&'a str]) -> Option<(&'a str, f64)> {
-    let typed = typed.to_lowercase();
-    let scored = candidates.iter().map(|name| (*name, strsim::jaro_winkler(&typed, &name.to_lowercase())));
+    let typed = clipped(typed).to_lowercase();
+    let scored = candidates.iter().map(|name| (*name, strsim::jaro_winkler(&typed, &clipped(name).to_lowercase())));
     scored.rev().max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
@@ -30,8 +40,10 @@ pub fn nearest<'a>(typed: &str, candidates: &[&'a str]) -> Option<(&'a str, f64)
 pub fn unknown<S: AsRef<str>>(what: &str, typed: &str, known: impl IntoIterator<Item = S>) -> String {
     let known: Vec<S> = known.into_iter().collect();
     let known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
-    match nearest(typed, &known) {
+    let typed = clipped(typed);
+    match nearest(&typed, &known) {
         Some((name, similarity)) if similarity > 0.8 => format!("unknown {what} `{typed}`; did you mean `{name}`?"),
+        Some(_) if known.len() > MOST_CHOICES => format!("unknown {what} `{typed}`; none has a similar name"),
         Some(_) => format!("unknown {what} `{typed}`; choose from: {}", known.join(", ")),
         None => format!("unknown {what} `{typed}`; this project defines none"),
     }
@@ -67,7 +79,7 @@ pub fn parse_switch(text: &str) -> Option<bool> {
 /// Up to ten `items`, one per indented line, then a count of the rest.
 pub fn bullet_list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let mut text: String = items.by_ref().take(10).map(|item| format!("\n  {item}")).collect();
+    let mut text: String = items.by_ref().take(MOST_BULLETS).map(|item| format!("\n  {item}")).collect();
     let rest = items.count();
     if rest > 0 {
         text += &format!("\n  and {rest} more");

@@ -10,6 +10,9 @@ use serde::de::DeserializeOwned;
 use crate::names;
 
 const SIZE_LIMIT: u64 = 8 << 20;
+/// What web pages and word processors put for a space and for quotes.
+const LOOKALIKES: [char; 5] = ['\u{a0}', '‘', '’', '“', '”'];
+const LOOKALIKE_HINT: &str = "\n  this line has a no-break space or typographic quotes; type plain ones";
 
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse(&read_text(path)?, path)
@@ -27,8 +30,9 @@ pub fn read_text(path: &Path) -> Result<String> {
         .and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(bytes.len() as u64 <= SIZE_LIMIT, "{} is larger than 8 MiB; is it the right file?", path.display());
-    let text = String::from_utf8(bytes).map_err(|_| anyhow!("{} is not UTF-8; save it as UTF-8", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    let text = text.with_context(|| format!("{} is not UTF-8; save it as UTF-8", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// `path` only names the text in errors.
@@ -39,8 +43,9 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
             return anyhow!("{}: {message}", path.display());
         };
         let line = before.matches('\n').count();
-        let quoted: String = text.lines().nth(line).unwrap_or_default().trim().chars().take(120).collect();
-        anyhow!("{}:{}: {message}\n  {quoted}", path.display(), line + 1)
+        let quoted = text.lines().nth(line).unwrap_or_default();
+        let hint = if quoted.contains(LOOKALIKES) { LOOKALIKE_HINT } else { "" };
+        anyhow!("{}:{}: {message}\n  {}{hint}", path.display(), line + 1, names::clipped(quoted.trim()))
     })
 }
 
@@ -54,7 +59,7 @@ fn with_suggestion(message: &str) -> String {
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let Some((typed, valid)) = quoted.split_first() else { return message.to_owned() };
     match names::nearest(typed, valid) {
-        Some((name, _)) => format!("unknown {what} `{typed}`; the nearest valid {what} is `{name}`"),
+        Some((name, _)) => format!("unknown {what} `{}`; the nearest valid {what} is `{name}`", names::clipped(typed)),
         None => message.to_owned(),
     }
 }

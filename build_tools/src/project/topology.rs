@@ -182,16 +182,23 @@ impl Topology {
         }
         let groups = &self.artifact_groups;
         for (name, stage) in &self.build_stages {
-            faults.extend(unresolved(&format!("build_stages.{name}"), "group", &stage.artifact_groups, groups));
+            add_unresolved(&mut faults, &format!("build_stages.{name}"), "group", &stage.artifact_groups, groups);
         }
         for (name, group) in groups {
-            faults.extend(unresolved(&format!("artifact_groups.{name}"), "group", &group.artifact_group_deps, groups));
-            faults.extend(unresolved(
+            add_unresolved(
+                &mut faults,
+                &format!("artifact_groups.{name}"),
+                "group",
+                &group.artifact_group_deps,
+                groups,
+            );
+            add_unresolved(
+                &mut faults,
                 &format!("artifact_groups.{name}"),
                 "source set",
                 &group.source_sets,
                 &self.source_sets,
-            ));
+            );
         }
         for source in self.source_sets.values().flat_map(|set| &set.external_git_sources) {
             let ExternalSource { name, origin, commit, path } = source;
@@ -204,9 +211,9 @@ impl Topology {
         for (name, artifact) in &self.artifacts {
             let table = format!("artifacts.{name}");
             if !artifact.artifact_group.is_empty() {
-                faults.extend(unresolved(&table, "group", std::slice::from_ref(&artifact.artifact_group), groups));
+                add_unresolved(&mut faults, &table, "group", std::slice::from_ref(&artifact.artifact_group), groups);
             }
-            faults.extend(unresolved(&table, "dependency", &artifact.artifact_deps, &self.artifacts));
+            add_unresolved(&mut faults, &table, "dependency", &artifact.artifact_deps, &self.artifacts);
             let is_ordinary = |dep: &&String| self.artifacts.get(*dep).is_some_and(|it| it.bundles.is_empty());
             for dep in artifact.artifact_deps.iter().filter(is_ordinary).filter(|_| !artifact.bundles.is_empty()) {
                 faults.push(format!("{table}: with `bundles` it may need only others that have it, and {dep} has not"));
@@ -232,9 +239,12 @@ impl Topology {
     }
 }
 
-fn unresolved<T>(table: &str, what: &str, references: &[String], known: &IndexMap<String, T>) -> Vec<String> {
-    let missing = references.iter().filter(|name| !known.contains_key(*name));
-    missing.map(|name| format!("{table}: {}", names::unknown(what, name, known.keys()))).collect()
+fn add_unresolved<T>(faults: &mut Vec<String>, table: &str, what: &str, used: &[String], known: &IndexMap<String, T>) {
+    for name in used.iter().filter(|name| !known.contains_key(*name)) {
+        // A suggestion reads every name, so faults that will only be counted get none.
+        let candidates = known.keys().take(if faults.len() < names::MOST_BULLETS { usize::MAX } else { 0 });
+        faults.push(format!("{}: {}", names::clipped(table), names::unknown(what, name, candidates)));
+    }
 }
 
 /// The nodes with dependencies first, or one cycle. Iterative, because a file controls the depth.

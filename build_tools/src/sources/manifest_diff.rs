@@ -1,5 +1,6 @@
 //! Compares two manifests, and asks git which commits lie between their pins.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -58,9 +59,11 @@ pub fn compare(project: &Project, sides: [&str; 2], options: &FetchOptions, repo
         old.submodules.iter().chain(&new.submodules).map(|entry| &entry.submodule_name).collect();
     names.sort();
     names.dedup();
+    let by_name: [HashMap<&String, &Entry>; 2] =
+        [&old, &new].map(|side| side.submodules.iter().rev().map(|entry| (&entry.submodule_name, entry)).collect());
     let mut submodules = Vec::new();
     for name in names {
-        let [old, new] = [&old, &new].map(|side| side.submodules.iter().find(|entry| entry.submodule_name == *name));
+        let [old, new] = by_name.each_ref().map(|side| side.get(name).copied());
         submodules.push(change(&session, name, old, new)?);
     }
     Ok(Diff { format: 1, from: old.the_rock_commit, to: new.the_rock_commit, submodules })
@@ -160,8 +163,7 @@ fn history(session: &Session, entry: &Entry, pins: &[Pin; 2]) -> Result<Git> {
 
 impl Diff {
     pub fn to_markdown(&self) -> String {
-        let id =
-            |commit: &Option<String>| commit.as_deref().map_or("-".to_owned(), |commit| format!("`{}`", short(commit)));
+        let id = |commit: &Option<String>| commit.as_deref().map_or("-".to_owned(), |commit| code(short(commit)));
         let changes: Vec<&Change> = self.submodules.iter().filter(|change| change.status != "unchanged").collect();
         let mut lines = vec![format!("# Source changes from {} to {}\n", id(&self.from), id(&self.to))];
         if changes.is_empty() {
@@ -179,8 +181,8 @@ impl Diff {
                 }
             }
             items.extend(change.commits.is_none().then(|| "- the commits could not be listed".to_owned()));
-            items.extend(change.added_patches.iter().map(|patch| format!("- patch added: `{patch}`")));
-            items.extend(change.removed_patches.iter().map(|patch| format!("- patch removed: `{patch}`")));
+            items.extend(change.added_patches.iter().map(|patch| format!("- patch added: {}", code(patch))));
+            items.extend(change.removed_patches.iter().map(|patch| format!("- patch removed: {}", code(patch))));
             if !items.is_empty() {
                 lines.push(format!("\n## {}\n\n{}", escape(&change.name), items.join("\n")));
             }
@@ -190,5 +192,11 @@ impl Diff {
 }
 
 fn escape(text: &str) -> String {
-    text.chars().flat_map(|c| "\\`*_[]<>|".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    let text = text.replace(char::is_control, " ");
+    text.chars().flat_map(|c| "\\`*_[]<>|&~#$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// Nothing can be escaped in a code span, so a text that would end the span or its table cell goes without one.
+fn code(text: &str) -> String {
+    if text.contains(|c: char| c.is_control() || "`|".contains(c)) { escape(text) } else { format!("`{text}`") }
 }

@@ -42,8 +42,11 @@ pub fn at_commit(git: &Git, commit: &str) -> Result<Vec<Module>> {
     if git.read(&["ls-tree", commit, "--", ".gitmodules"])?.is_empty() {
         return Ok(Vec::new());
     }
-    let listing =
-        git.read(&["config", "--null", "--list", "--no-includes", "--blob", &format!("{commit}:.gitmodules")])?;
+    // Git skips a byte-order mark in a file, but stumbles over it in a blob.
+    let copy = tempfile::NamedTempFile::new().context("cannot create a temporary file")?.into_temp_path();
+    crate::files::write(&copy, git.read(&["cat-file", "blob", &format!("{commit}:.gitmodules")])?)?;
+    let listing = git.read(&["config", "--null", "--list", "--no-includes", "--file", &copy.to_string_lossy()]);
+    let listing = listing.with_context(|| format!(".gitmodules of {commit}"))?;
     let mut modules = from_settings(parse_settings(&listing)).with_context(|| format!(".gitmodules of {commit}"))?;
     let mut args = vec!["--literal-pathspecs", "ls-tree", "-z", commit, "--"];
     args.extend(modules.iter().map(|module| module.path.as_str()));

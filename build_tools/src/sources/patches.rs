@@ -15,6 +15,7 @@ use crate::hash::Hasher;
 
 /// TheRock's tag, which its manifest and `fetch_sources.py` use.
 pub const THEROCK_TAG: &str = "amd-mainline";
+const SIZE_LIMIT: u64 = 256 << 20;
 const APPLY: [&str; 5] = ["-c", "apply.ignoreWhitespace=no", "apply", "--whitespace=nowarn", "-p1"];
 
 /// In name order.
@@ -49,7 +50,11 @@ impl Series {
         let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "patch") && !is_hidden(path));
         paths.sort();
-        let patches = paths.iter().map(|path| Ok(Patch { path: session.shown(path), bytes: files::read(path)? }));
+        let patches = paths.iter().map(|file| {
+            let (path, size) = (session.shown(file), fs::metadata(file).map_or(0, |metadata| metadata.len()));
+            ensure!(size <= SIZE_LIMIT, "{path} is larger than 256 MiB; is it the right file?");
+            Ok(Patch { path, bytes: files::read(file)? })
+        });
         patches.collect::<Result<_>>().map(Series)
     }
 

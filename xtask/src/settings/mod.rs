@@ -83,7 +83,9 @@ impl CommandLine {
     /// A fault in what was typed, and a request for help, come back as a [`clap::Error`].
     pub fn complete(words: Vec<OsString>) -> Result<CommandLine> {
         let mut grammar = cli::grammar();
-        check(&mut grammar, &words)?;
+        if let Some(error) = grammar.try_get_matches_from_mut(&words).err().filter(|error| !lacks_argument(error)) {
+            return Err(error.into());
+        }
         let mut lenient = cli::grammar().ignore_errors(true);
         let (command, typed) = innermost(lenient.try_get_matches_from_mut(&words)?);
         let mut reaches_command = |end: &usize| {
@@ -133,8 +135,10 @@ impl CommandLine {
     /// Whether no flag rules the setting out. A value that its flag would refuse is an error.
     fn fits(&mut self, setting: &Setting) -> Result<bool> {
         let words = self.with(setting)?;
-        match check(&mut self.grammar, &words) {
-            Ok(()) => Ok(true),
+        let source = |matches| innermost(matches).1.value_source(setting.arg.get_id().as_str());
+        match self.grammar.try_get_matches_from_mut(&words) {
+            Ok(matches) => Ok(words == self.words || source(matches) == Some(ValueSource::CommandLine)),
+            Err(error) if lacks_argument(&error) => Ok(true),
             Err(error) if error.kind() == ErrorKind::ArgumentConflict => Ok(false),
             Err(error) => {
                 let text = error.to_string();
@@ -150,12 +154,9 @@ impl CommandLine {
     }
 }
 
-/// A required option may be absent, since a setting can still supply it.
-fn check(grammar: &mut Command, words: &[OsString]) -> Result<(), clap::Error> {
-    match grammar.try_get_matches_from_mut(words) {
-        Err(error) if error.kind() != ErrorKind::MissingRequiredArgument => Err(error),
-        _ => Ok(()),
-    }
+/// Not yet a fault, since a weaker setting can still supply it.
+fn lacks_argument(error: &clap::Error) -> bool {
+    error.kind() == ErrorKind::MissingRequiredArgument
 }
 
 /// The names that lead to the command, and its arguments.

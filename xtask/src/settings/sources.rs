@@ -30,7 +30,8 @@ pub fn parsed(args: &[Arg], matches: &ArgMatches, source: ValueSource) -> Vec<Se
 pub fn variables(args: &[Arg], typed: &ArgMatches) -> Vec<Setting> {
     let settings = args.iter().filter(|arg| option::can_be_set(arg)).filter_map(|arg| {
         let own = option::own_variables(arg);
-        if let Some(value) = own.iter().find_map(|name| defined(typed, name)) {
+        let therocks = option::variable(arg).replacen("ROCKWRIGHT", "THEROCK", 1);
+        if let Some(value) = own.iter().chain([&therocks]).find_map(|name| defined(typed, name)) {
             return Some(Setting { arg: arg.clone(), values: vec![value], origin: Origin::Flag, is_known: true });
         }
         let value_of = |name: &String| Some((name.clone(), std::env::var_os(name).filter(|it| !it.is_empty())?));
@@ -44,7 +45,7 @@ pub fn variables(args: &[Arg], typed: &ArgMatches) -> Vec<Setting> {
     settings.collect()
 }
 
-/// TheRock's variables can also be typed, as `-DNAME=VALUE` or `-DNAME:TYPE=VALUE`.
+/// Some options can also be typed as TheRock's settings, as `-DNAME=VALUE` or `-DNAME:TYPE=VALUE`.
 fn defined(typed: &ArgMatches, name: &str) -> Option<OsString> {
     let defines = typed.try_get_many::<String>("defines").ok()??.filter_map(|define| define.split_once('='));
     defines.rev().find(|(key, _)| key.split(':').next() == Some(name)).map(|(_, value)| value.into())

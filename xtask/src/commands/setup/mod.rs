@@ -13,6 +13,8 @@ use clap::Subcommand;
 use crate::global::Global;
 use crate::ui::Ui;
 
+const RECIPE_SCHEMA: &str = include_str!("../../../../features/recipe.schema.json");
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Write the debug-tools project, or a small example, into a folder
@@ -23,6 +25,9 @@ pub enum Command {
     Completions(completions::Args),
     /// Print or write the man pages
     Man(man::Args),
+    /// Print the JSON Schema of recipes, for editors and validators
+    #[command(after_help = "Example:\n  rockwright schema > recipe.schema.json")]
+    Schema,
 }
 
 impl Command {
@@ -32,6 +37,7 @@ impl Command {
             Command::Settings(args) => settings::run(args, ui),
             Command::Completions(args) => completions::run(args, ui),
             Command::Man(args) => man::run(args, ui),
+            Command::Schema => ui.result(RECIPE_SCHEMA.trim_end()),
         };
         done.map(|()| ExitCode::SUCCESS)
     }
