@@ -46,7 +46,8 @@ impl Drop for Chunk {
 }
 
 /// Decompressed bytes that another thread can use without a copy.
-pub(super) struct Slice(Arc<Chunk>, Range<usize>);
+#[derive(Clone)]
+pub struct Slice(Arc<Chunk>, Range<usize>);
 
 impl Slice {
     pub fn bytes(&self) -> &[u8] {

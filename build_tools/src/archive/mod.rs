@@ -17,6 +17,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, anyhow};
 
+pub use decode::Slice;
 pub use encode::{Codec, PackOptions, Packed};
 pub use limits::{Limit, Limits, OverLimit};
 pub use name::{Name, show};

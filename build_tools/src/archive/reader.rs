@@ -62,7 +62,11 @@ pub(super) fn decimal(text: &[u8]) -> Result<u64> {
     str::from_utf8(text).ok().and_then(|text| text.parse().ok()).ok_or_else(|| damaged("a number is malformed"))
 }
 
+/// Sees each piece of data that is read, with its offset in the file.
+pub type Tap = Box<dyn FnMut(u64, Slice)>;
+
 pub struct Reader {
+    pub tap: Option<Tap>,
     decoder: Decoder,
     limits: Limits,
     members: u64,
@@ -75,7 +79,7 @@ pub struct Reader {
 impl Reader {
     pub fn open(path: &Path, limits: Limits, workers: &Workers) -> Result<Reader> {
         let decoder = Decoder::open(path, workers)?;
-        Ok(Reader { decoder, limits, members: 0, size: 0, extents: VecDeque::new(), padding: 0 })
+        Ok(Reader { tap: None, decoder, limits, members: 0, size: 0, extents: VecDeque::new(), padding: 0 })
     }
 
     /// `None` means that the archive has ended and that its compression's checksums hold.
@@ -125,6 +129,7 @@ impl Reader {
         let slice = self.decoder.next_slice(extent.length)?.ok_or_else(|| damaged("it ends inside a member"))?;
         let (offset, count) = (extent.offset, slice.bytes().len() as u64);
         *extent = Extent { offset: offset + count, length: extent.length - count };
+        self.tap.iter_mut().for_each(|tap| tap(offset, slice.clone()));
         Ok(Some((offset, slice)))
     }
 

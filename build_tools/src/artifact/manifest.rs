@@ -34,7 +34,7 @@ pub(super) fn parse_basedir(text: &[u8]) -> Result<Name> {
 }
 
 impl Manifest {
-    pub(super) fn name() -> Name {
+    pub fn name() -> Name {
         Name::default().child(FILE_NAME.as_ref())
     }
 
@@ -53,7 +53,7 @@ impl Manifest {
     }
 
     /// The manifest of the artifact folder `dir`.
-    pub(super) fn load(dir: &Path) -> Result<Manifest> {
+    pub fn load(dir: &Path) -> Result<Manifest> {
         let path = dir.join(FILE_NAME);
         ensure!(path.is_file(), "{} has no {FILE_NAME}; `artifact split` makes artifact folders", dir.display());
         let mut text = Vec::new();
@@ -63,7 +63,7 @@ impl Manifest {
     }
 
     /// Advances `reader` to its manifest, and also tells whether other members came before it.
-    pub(super) fn seek(reader: &mut Reader) -> Result<(Manifest, bool)> {
+    pub fn seek(reader: &mut Reader) -> Result<(Manifest, bool)> {
         let mut passed_members = false;
         while let Some(Member { name, kind, .. }) = reader.next_member()? {
             if let Kind::File { size } = kind
@@ -95,7 +95,7 @@ impl Manifest {
     }
 
     /// Whether `name` is a basedir or a folder above one.
-    pub(super) fn leads_to_basedir(&self, name: &Name) -> bool {
+    pub fn leads_to_basedir(&self, name: &Name) -> bool {
         let prefix = with_slash(name);
         self.sorted.range(prefix.clone()..).next().is_some_and(|basedir| basedir.starts_with(&prefix))
     }

@@ -21,5 +21,5 @@ pub use manifest::Manifest;
 pub use pack::{archive_name, pack, release};
 pub use part::Part;
 pub use populate::{Layout, ReadOptions, populate, populate_with};
-pub use sidecar::{update_sidecars, write_hash_file, write_sidecar};
+pub use sidecar::{check as check_sidecars, update_sidecars, write_hash_file, write_sidecar};
 pub use split::{Split, split};

@@ -26,7 +26,7 @@ pub fn update_sidecars(archive: &Path, digest: &Digest) -> Result<()> {
 }
 
 /// Compares `archive` with each sidecar that it has: a bare digest, or a line of `sha256sum`.
-pub(super) fn check(archive: &Path) -> Result<()> {
+pub fn check(archive: &Path) -> Result<()> {
     for path in existing(archive) {
         let text = toml_file::read_text(&path)?;
         let sidecar = path.display();

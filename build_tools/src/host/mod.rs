@@ -38,6 +38,7 @@ pub struct Request {
     pub cc: Option<String>,
     pub cxx: Option<String>,
     pub rocm_path: Option<PathBuf>,
+    pub unpack_base: Option<rocm::Unpack>,
     /// With none named, the default `python3` is used if it can be embedded.
     pub pythons: Vec<PathBuf>,
     pub no_python: bool,
@@ -81,6 +82,7 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
     let libraries: Vec<_> = builds(plan).flat_map(|build| &build.import).flat_map(|it| &it.libraries).collect();
     let search =
         (!libraries.is_empty()).then(|| rocm::Search::new(&project.root, libraries, &plan.channel)).transpose()?;
+    let search = search.map(|search| search.unpacking(request.unpack_base));
     let choose_base = || search.as_ref().map(|it| it.choose(request.rocm_path.as_deref(), report)).transpose();
 
     let mut base = choose_base()?;

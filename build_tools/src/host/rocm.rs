@@ -31,7 +31,11 @@ pub struct Base {
     version: Option<Version>,
 }
 
+/// Turns a named base that is a tarball or a folder of artifacts into a prefix. That work lies above this module.
+pub type Unpack = fn(&Path, &dyn Report) -> Result<PathBuf>;
+
 pub struct Search<'a> {
+    unpack: Option<Unpack>,
     settings: Settings,
     libraries: Vec<&'a ImportedLibrary>,
     channel: &'a Channel,
@@ -49,7 +53,12 @@ pub fn find_library(prefix: &Path, name: &str) -> Option<PathBuf> {
 
 impl<'a> Search<'a> {
     pub fn new(root: &Path, libraries: Vec<&'a ImportedLibrary>, channel: &'a Channel) -> Result<Search<'a>> {
-        Ok(Search { settings: toml_file::load_optional(&root.join("features/rocm-base.toml"))?, libraries, channel })
+        let settings = toml_file::load_optional(&root.join("features/rocm-base.toml"))?;
+        Ok(Search { unpack: None, settings, libraries, channel })
+    }
+
+    pub fn unpacking(self, unpack: Option<Unpack>) -> Search<'a> {
+        Search { unpack, ..self }
     }
 
     /// A base that the user named must do; the usual places are only tried. The inner error says why none does.
@@ -58,13 +67,14 @@ impl<'a> Search<'a> {
         if let Some((path, origin)) =
             named.map(|it| (it, "--rocm-path")).or(variable.as_deref().map(|it| (it, "ROCM_PATH")))
         {
-            let prefix = files::user_path(path)?;
+            let path = files::user_path(path)?;
+            let prefix = self.unpack.map_or(Ok(path.clone()), |unpack| unpack(&path, report))?;
             return match self.inspect(&prefix) {
                 Ok(base) => Ok(Ok(self.accept(base, &format!("from {origin}"), report))),
                 Err(fault) => bail!(
                     "the ROCm base {} (from {origin}) {fault}\n  name another with --rocm-path, or name none and use \
                      --install-deps",
-                    prefix.display()
+                    path.display()
                 ),
             };
         }
@@ -104,7 +114,7 @@ impl<'a> Search<'a> {
                 return Err(format!("has no lib{}.so", library.name));
             }
             if !prefix.join("include").join(&library.header).exists() {
-                return Err(format!("has no include/{}", library.header.display()));
+                return Err(format!("has no include/{}; its `dev` files are needed", library.header.display()));
             }
         }
         Ok(Base { prefix: prefix.to_owned(), version })

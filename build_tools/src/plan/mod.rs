@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 
-pub use selection::Selection;
+pub use selection::{Selection, Wish};
 
 use crate::project::Project;
 use crate::project::channels::{Channel, Source};
@@ -18,7 +18,6 @@ use crate::project::families::Family;
 use crate::project::recipe::{Build, SourceRef};
 use crate::project::topology::{Platform, Targeting};
 use crate::{names, tree};
-use selection::Wish;
 
 pub struct Plan {
     pub platform: Platform,

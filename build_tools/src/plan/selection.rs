@@ -27,7 +27,7 @@ pub struct Selection {
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Wish {
+pub enum Wish {
     /// Skipping it is an error.
     Named,
     /// Part of a group, a stage or the default.
@@ -39,7 +39,7 @@ pub(super) enum Wish {
 }
 
 impl Selection {
-    pub(super) fn check_names(&self, topology: &Topology) -> Result<()> {
+    pub fn check_names(&self, topology: &Topology) -> Result<()> {
         let mut features = BTreeSet::from(["ALL".to_owned()]);
         for (name, artifact) in &topology.artifacts {
             features.extend([artifact.feature(name), artifact.group_feature()]);
@@ -64,7 +64,7 @@ impl Selection {
         Ok(())
     }
 
-    pub(super) fn wish(&self, topology: &Topology, name: &str) -> Result<Wish> {
+    pub fn wish(&self, topology: &Topology, name: &str) -> Result<Wish> {
         let artifact = &topology.artifacts[name];
         let feature = artifact.feature(name);
         let switch = self.switches.get(&feature).copied();

@@ -14,6 +14,11 @@ pub fn is_cache(name: &str) -> bool {
     tree::split(folder).1 == FOLDER && (file.ends_with(".pyc") || file.contains(".pyc."))
 }
 
+/// Such a file or its folder, which Python and people rewrite and delete at will.
+pub fn is_disposable(name: &str) -> bool {
+    is_cache(name) || tree::split(name).1 == FOLDER
+}
+
 /// Whether the entry `name` of `root` is a folder with nothing but such files.
 pub fn is_cache_folder(root: &Path, name: &str) -> bool {
     let is_one = |entry: fs::DirEntry| is_cache(&format!("{name}/{}", tree::name_of(&entry.file_name())));

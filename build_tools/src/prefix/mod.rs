@@ -1,16 +1,55 @@
 //! Installed prefixes: filling, changing and checking them, with no checkout.
+//!
+//! Every command that changes a prefix makes a new `State` and a tree with the files that it lacks, and gives both to
+//! `change`, which turns the difference into renames for the `journal`.
 
+mod base;
 mod bytecode;
+mod change;
+mod choose;
+mod content;
+mod glibc;
+mod gpu;
 mod home;
+mod host_packages;
+mod install;
 mod journal;
+mod linking;
+mod objections;
+mod offer;
+mod owns;
+mod remove;
+mod restore;
 mod state;
+mod therock;
+mod unpack;
+mod verify;
 
 use std::path::Path;
 
 use anyhow::Result;
 
+pub use base::unpack_base;
+pub use change::Tally;
+pub use choose::Wishes;
+pub use glibc::{Glibc, lowest_glibc};
+pub use install::{Installation, install};
+pub use offer::Source;
+pub use owns::{Owner, owners_in_prefix, owners_in_store};
+pub use remove::{rollback, uninstall};
+pub use verify::{Fault, Verdict, repair, verify};
+
 use crate::package::Record;
 use crate::report::Silent;
+
+/// What every command that changes a prefix takes.
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Go ahead despite mixed builds, missing libraries or files in the way, which are saved.
+    pub force: bool,
+    pub offline: bool,
+    pub threads: usize,
+}
 
 /// The record of each artifact in `prefix`, with only the archives that are installed. Fails if there is none.
 pub fn installed_records(prefix: &Path) -> Result<Vec<Record>> {

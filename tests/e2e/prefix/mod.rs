@@ -1,1 +1,8 @@
-//! End-to-end tests of `prefix`.
+//! `install`, `verify`, `owns`, `rollback` and `uninstall`.
+
+mod changes;
+mod crashes;
+mod fixture;
+mod select;
+mod therock;
+mod verify;

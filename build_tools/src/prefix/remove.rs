@@ -1,0 +1,71 @@
+//! `rollback` and `uninstall`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::change::{self, Change, Tally};
+use super::home::{HOME, Home, PREVIOUS};
+use super::offer::Source;
+use super::state::{Installed, State};
+use super::{Options, restore};
+use crate::names;
+use crate::report::Report;
+
+/// Undoes the last change, which then becomes the one to roll back.
+pub fn rollback(prefix: &Path, source: Option<&Source>, options: Options, report: &dyn Report) -> Result<Tally> {
+    let home = Home::to_change(prefix, report)?;
+    let (old, root) = (home.state()?, home.root.display());
+    ensure!(home.path(PREVIOUS).exists(), "{root} has not changed since its first install; `uninstall` undoes that");
+    let new = State::load(&home.path(&format!("{PREVIOUS}/state")))?
+        .with_context(|| format!("the earlier record of {root} is damaged; `install` the earlier build instead"))?;
+
+    let present = old.owned()?;
+    let wanted =
+        new.owned()?.into_iter().filter(|(name, it)| present.get(name).is_none_or(|now| now.entry != it.entry));
+    let retired = |name: &str| Some(home.path(&format!("{PREVIOUS}/{}", change::retired_name(name))));
+    // A file that was missing or modified at the time of the change has no copy.
+    let lacking = restore::from_copies(&home, wanted.collect(), &retired)?;
+    match restore::from_sources(&home, lacking, source, options, report) {
+        Err(error) if options.force => report.warn(&format!("rolling back without some files: {error:#}")),
+        gathered => gathered.context("some earlier files were not kept, and --force rolls back without them")?,
+    }
+    Change { home: &home, old: &old, new, staged: restore::STAGED, force: options.force }.apply(report)
+}
+
+/// Removes `components` and what only they needed, or with none named everything. Gives what went.
+pub fn uninstall(
+    prefix: &Path,
+    components: &[String],
+    force: bool,
+    report: &dyn Report,
+) -> Result<(Vec<String>, Tally)> {
+    let mut home = Home::to_change(prefix, report)?;
+    let old = home.state()?;
+    names::check_known("installed component", components, old.artifacts.iter().map(|it| &it.record.name))?;
+    let mut new = old.clone();
+    new.artifacts.retain(|it| !components.is_empty() && !components.contains(&it.record.name));
+    new.drop_orphans();
+    let needs = |it: &Installed| {
+        let dep = it.record.dependencies.keys().find(|dep| components.contains(dep))?;
+        Some(format!("{} needs {dep}", it.label()))
+    };
+    let stranded = names::bullet_list(new.artifacts.iter().filter_map(needs));
+    if !stranded.is_empty() {
+        ensure!(force, "nothing was changed, because:{stranded}\n  name these too, or add --force");
+        report.warn(&format!("uninstalling although:{stranded}"));
+    }
+
+    let gone = old.artifacts.iter().filter(|it| new.find(&it.record).is_none()).map(Installed::label).collect();
+    let is_all = new.artifacts.is_empty();
+    let tally = Change { home: &home, old: &old, new, staged: restore::STAGED, force: false }.apply(report)?;
+    if is_all {
+        let (root, ours) = (home.root.clone(), home.path(HOME));
+        home.made.extend((!old.found_folders.contains("")).then_some(root));
+        drop(home);
+        if ours.exists() {
+            report.note(&format!("{} stays, because it holds saved files or ones that are in use", ours.display()));
+        }
+    }
+    Ok((gone, tally))
+}
