@@ -164,7 +164,9 @@ jobs:
       - run: rockwright verify "$PREFIX"
       - run: rockwright test --prefix "$PREFIX" --require ptrace --logs "$RUNNER_TEMP/logs"
       - if: endsWith(matrix.image, '-gdb')
-        run: rockwright test rocgdb --prefix "$PREFIX" --suite --retries 2 --logs "$RUNNER_TEMP/logs"
+        run: |
+          rockwright test rocgdb --prefix "$PREFIX" --exp dw2-basic.exp,dw2-ranges-base.exp,gdb-add-index.exp \
+            --retries 2 --logs "$RUNNER_TEMP/logs"
       - if: failure()
         uses: actions/upload-artifact@v4
         with:

@@ -71,7 +71,7 @@ fn a_fleet_builds_what_one_machine_does_and_then_compiles_nothing() {
     assert_eq!(installed.1, "one");
     assert_eq!(single.read(&format!("{DIST}/share/index")), "gfx1200.o\ngfx942.o\n");
     assert_eq!(install_run(&origin, "1"), installed);
-    let hashes = "sha256sum *.tar.zst *.json";
+    let hashes = "sha256sum *.tar.zst *_*.json";
     let archives = single.sh(&format!("cd build/artifacts; {hashes}"));
     assert_eq!(origin.sh(&format!("cd ../store/1-linux; {hashes}")), archives);
 

@@ -35,6 +35,10 @@ fn every_command_ends_quietly_when_its_reader_has_left() {
         "man",
         "settings build",
         "push --to ../store",
+        "install speak --from ../store --output-dir ../prefix",
+        "verify ../prefix",
+        "owns ../prefix/bin/speak",
+        "doctor",
         "--version",
     ];
     let names = command_names(&sandbox);
