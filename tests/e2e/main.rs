@@ -33,6 +33,7 @@ mod manifest;
 mod mirror;
 mod patches;
 mod pin;
+mod pitfalls;
 mod plan;
 mod prefix;
 mod python;

@@ -7,6 +7,7 @@ mod support;
 mod agent;
 mod debugger;
 mod distributed;
+mod suite;
 mod sysdeps;
 
 use std::path::PathBuf;

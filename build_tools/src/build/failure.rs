@@ -11,7 +11,7 @@ use super::shell::{self, Shell};
 use crate::{os, process};
 
 const LINE_LIMIT: usize = 400;
-const SIGNS: [&str; 9] = [
+const SIGNS: [&str; 11] = [
     "error: ",
     "ERROR: ",
     "CMake Error",
@@ -20,6 +20,9 @@ const SIGNS: [&str; 9] = [
     "cannot find -l",
     "No rule to make target",
     "No space left",
+    // pkgconf and pkg-config, on a dependency that is too old.
+    "required version is",
+    "but version of",
     ": not found",
 ];
 

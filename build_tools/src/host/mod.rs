@@ -1,7 +1,6 @@
 //! What this machine offers a plan: compilers, tools, libraries, Pythons and the ROCm base.
 
 pub mod compiler;
-pub mod disk;
 pub mod environment;
 pub mod hip;
 pub mod installer;

@@ -67,13 +67,18 @@ fn each_python_gets_a_verdict_and_only_a_named_one_is_a_problem() {
     let sandbox = Sandbox::new();
     sandbox.script_component("tool", &[], "true").append("parts/recipe-tool.toml", "[python]\n");
     let path = sandbox.path_without(&["python3*"]);
-    sandbox.write("../bin/python3.8", "#!/bin/sh\nexit 1\n");
+    sandbox.write("../bin/python3.8", "#!/bin/sh\necho not selected >&2; exit 1\n");
     sandbox.sh(&format!("ln -s {0} ../bin/python3.14; ln -s {0} ../system/python3.14", test_tool("python").display()));
     let doctor = |args: &str| sandbox.rockwright(&format!("doctor --json {args}")).env("PATH", &path).run();
     let outcome = doctor("").ok().never_says("system/python3.14");
     check(&outcome, "python3", "warning", &["no such program", "python3-dev"]);
     check(&outcome, &sandbox.arg("../bin/python3.14"), "ok", &["gives py3.14", "libpython3.14"]);
-    check(&outcome, &sandbox.arg("../bin/python3.8"), "note", &["does not run as a Python 3", "--python"]);
+    check(
+        &outcome,
+        &sandbox.arg("../bin/python3.8"),
+        "note",
+        &["does not run as a Python 3 (not selected)", "--python"],
+    );
     check(&doctor("--python python3.8").exits(1), "python3.8", "problem", &["cannot be embedded"]);
     doctor("--no-python").ok().never_says("python3");
 }

@@ -78,6 +78,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
         host::prepare(&project, &mut plan, &Request { install_deps, needs_git, ..settings.request(global) }, ui)?;
     build::check_options(&plan, &host, &options)?;
     select::report_skips(&plan, ui);
+    build_tools::diagnose::disk::warn_if_short(&project, &plan, &layout, ui)?;
     let recorder = Recorder::new(ui);
     let sources = sources::fetch(&project, &plan, &settings.fetch.options(global)?, &recorder)?;
 

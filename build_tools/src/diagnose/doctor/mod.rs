@@ -4,13 +4,14 @@ mod rocm;
 mod system;
 mod tools;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::build::Layout;
 use crate::host::Request;
 use crate::plan::Plan;
 use crate::process::{self, Pending, TimedOut};
@@ -44,7 +45,7 @@ pub struct Finding {
 pub struct Intent {
     pub project: Project,
     pub plan: Plan,
-    pub build_dir: PathBuf,
+    pub layout: Layout,
 }
 
 pub struct Question {

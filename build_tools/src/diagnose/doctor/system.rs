@@ -3,9 +3,8 @@
 use anyhow::Result;
 
 use super::{Checks, Intent, Level, Question, Verdict};
-use crate::build::Layout;
+use crate::diagnose::disk::{self, Demand};
 use crate::diagnose::machine::{Lack, Machine, NoGpu, Tracing};
-use crate::host::disk::{self, Demand};
 use crate::host::resources::{self, BYTES_PER_JOB};
 use crate::project::topology::Platform;
 use crate::{files, os, size};
@@ -53,15 +52,9 @@ fn memory(machine: &Machine, asked_jobs: Option<usize>) -> Verdict {
 }
 
 fn space(question: &Question) -> Result<Verdict> {
-    let cache = files::cache_dir()?;
     let demands = match &question.intent {
-        Some(Intent { project, plan, build_dir }) => {
-            let layout = Layout::new(project, Some(build_dir))?;
-            let is_built = |name: &String| project.recipes.get(name).is_some_and(|it| layout.stage(it, name).exists());
-            let unbuilt: Vec<String> = plan.components.keys().filter(|name| !is_built(name)).cloned().collect();
-            disk::demands(&project.root, &unbuilt, &layout.root, &cache)?
-        }
-        None => vec![Demand::new(&[&cache], 0)],
+        Some(Intent { project, plan, layout }) => disk::demands(project, plan, layout)?,
+        None => vec![Demand::new(&[&files::cache_dir()?], 0)],
     };
     let mut folders = demands.iter().flat_map(|demand| &demand.folders).map(|folder| disk::existing(folder));
     if let Some(closed) = folders.find(|folder| !folder.is_dir() || !os::may_write(folder)) {

@@ -170,6 +170,10 @@ fn embedding(question: &Question, path: &Path, level: Level, has_compiler: bool)
         Ok(python) => return Ok(Verdict::ok(format!("gives {}, with {}", python.variant, python.libpython.display()))),
         Err(reason) => reason,
     };
+    // A version manager's shim says why it starts nothing.
+    let tried = environment::clean(Cmd::new(&verdict.executable)).arg("--version").timeout(question.timeout).output();
+    let failure = tried.ok().filter(|output| !output.status.success());
+    let reason = reason + &failure.and_then(|it| Some(format!(" ({})", it.stderr.lines().next()?))).unwrap_or_default();
     let is_elsewhere = verdict.executable.canonicalize().is_ok_and(|real| !real.starts_with("/usr/bin"));
     let remedy = match is_elsewhere || level == Level::Problem {
         true => "name with --python one that has headers and a shared libpython (--enable-shared)".to_owned(),

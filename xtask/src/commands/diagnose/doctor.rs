@@ -60,7 +60,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<bool> {
 
 fn intent(settings: &Settings, global: &Global) -> Result<Intent> {
     let project = global.project()?;
-    Ok(Intent { plan: settings.select.plan(&project)?, build_dir: global.layout(&project)?.root, project })
+    Ok(Intent { plan: settings.select.plan(&project)?, layout: global.layout(&project)?, project })
 }
 
 fn text(finding: &Finding) -> String {

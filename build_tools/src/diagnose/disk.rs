@@ -6,7 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use serde::Deserialize;
 
-use crate::{os, size, toml_file};
+use crate::build::Layout;
+use crate::plan::Plan;
+use crate::project::Project;
+use crate::report::Report;
+use crate::{files, os, size, toml_file};
 
 /// For a component that `features/disk-space.toml` does not list.
 const UNLISTED: u64 = 10 << 20;
@@ -19,20 +23,31 @@ struct Entry {
 }
 
 /// One file system.
-pub struct Demand {
+pub(super) struct Demand {
     pub folders: Vec<PathBuf>,
     pub needed: u64,
     /// `None` where the system does not say.
     pub free: Option<u64>,
 }
 
-/// What the first build of `components` takes in the build folder and in the cache.
-pub fn demands(root: &Path, components: &[String], build: &Path, cache: &Path) -> Result<Vec<Demand>> {
-    let file = root.join("features/disk-space.toml");
+/// Only a warning, since the figures are estimates and the cache may spare the work.
+pub fn warn_if_short(project: &Project, plan: &Plan, layout: &Layout, report: &dyn Report) -> Result<()> {
+    for demand in demands(project, plan, layout)?.iter().filter(|demand| demand.is_short()) {
+        report.warn(&format!("{}\n  {REMEDY}", demand.text()));
+    }
+    Ok(())
+}
+
+/// What the components that have no stage yet will take in the build folder and in the cache.
+pub(super) fn demands(project: &Project, plan: &Plan, layout: &Layout) -> Result<Vec<Demand>> {
+    let is_built = |name: &String| project.recipes.get(name).is_some_and(|it| layout.stage(it, name).exists());
+    let components: Vec<&String> = plan.components.keys().filter(|name| !is_built(name)).collect();
+    let (build, cache): (&Path, &Path) = (&layout.root, &files::cache_dir()?);
+    let file = project.root.join("features/disk-space.toml");
     let entries: BTreeMap<String, Entry> = toml_file::load_optional(&file)?;
     let total = |pick: fn(&Entry) -> &str| {
         components.iter().try_fold(0u64, |sum, name| {
-            let bytes = entries.get(name).map_or(Ok(UNLISTED), |entry| size::parse(pick(entry)));
+            let bytes = entries.get(*name).map_or(Ok(UNLISTED), |entry| size::parse(pick(entry)));
             bytes.map(|bytes| sum.saturating_add(bytes)).map_err(|how| anyhow!("{}: {name}: {how}", file.display()))
         })
     };
@@ -63,10 +78,10 @@ impl Demand {
     }
 }
 
-pub const REMEDY: &str = "free some space (`clean` and `cache` remove ours), or choose another place with \
+pub(super) const REMEDY: &str = "free some space (`clean` and `cache` remove ours), or choose another place with \
                           --build-dir or ROCKWRIGHT_CACHE_DIR";
 
 /// The nearest folder at or above `path` that exists.
-pub fn existing(path: &Path) -> &Path {
+pub(super) fn existing(path: &Path) -> &Path {
     path.ancestors().find(|folder| folder.exists()).unwrap_or(path)
 }

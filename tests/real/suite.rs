@@ -1,0 +1,43 @@
+//! The recipes' smoke tests and part of GDB's own suite, on an installed prefix.
+
+use crate::support::{Outcome, Run};
+use crate::{Real, folder};
+
+const FILES: &str =
+    "dw2-basic.exp,dw2-ranges-base.exp,gdb-add-index.exp,gdb.python/py-function.exp,gdb.rocm/simple.exp";
+
+fn runs_that(outcome: &Outcome, count: &str) -> Vec<String> {
+    let runs = outcome.json()["runs"].as_array().unwrap().clone();
+    runs.iter().filter(|run| run[count] != 0).map(|run| run["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn an_installed_debugger_passes_its_tests_and_a_bare_machine_skips_only_what_it_must() {
+    let real = Real::new();
+    real.build("--debug-tools");
+    let sandbox = &real.sandbox;
+    let prefix = sandbox.path("../my rocm");
+    let mut install = sandbox.rockwright("install rocgdb --tests --dev --output-dir");
+    install.arg(&prefix).arg("--from").arg(folder("real/build/artifacts")).run().ok();
+    // An empty folder describes a machine without a GPU.
+    let test = |args: &str| {
+        let mut command = sandbox.rockwright(&format!("test --json {args} --prefix"));
+        command.arg(&prefix).env("ROCKWRIGHT_SYSTEM_ROOT", sandbox.path(""));
+        command
+    };
+
+    let outcome = test(&format!("--require cc,python --exp {FILES}")).run().ok();
+    assert_eq!(runs_that(&outcome, "skipped"), ["gpu-breakpoint", "gdb.rocm/simple.exp"]);
+    assert_eq!(runs_that(&outcome, "passed").iter().filter(|name| name.ends_with(".exp")).count(), 4);
+
+    let bare = sandbox.path_without(&["cc", "gcc", "clang", "python*", "make", "runtest"]);
+    let outcome = test("--variant pynone").env("PATH", bare).run().ok();
+    assert_eq!(
+        runs_that(&outcome, "passed"),
+        ["loads", "launcher", "gpu-architecture", "breakpoint", "tui", "binutils"]
+    );
+    assert_eq!(runs_that(&outcome, "skipped"), ["matches-its-header", "source-level", "python", "gpu-breakpoint"]);
+
+    std::fs::remove_dir_all(prefix.join("share/rocgdb")).unwrap();
+    assert_eq!(runs_that(&test("--variant pynone").run().exits(1), "failed"), ["breakpoint"]);
+}
