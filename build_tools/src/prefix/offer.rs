@@ -19,7 +19,7 @@ use crate::{files, toml_file, tree};
 const RELEASE: &str = "release";
 
 pub enum Source {
-    Store(Store),
+    Store(Box<Store>),
     /// A flattened tree.
     Tarball(PathBuf),
 }
@@ -36,7 +36,11 @@ pub struct Offer<'a> {
 impl Source {
     /// The opposite of [`Source::location`].
     pub(super) fn open(location: &str, is_tarball: bool, offline: bool) -> Result<Source> {
-        Ok(if is_tarball { Source::Tarball(location.into()) } else { Source::Store(Store::open(location, offline)?) })
+        Ok(if is_tarball {
+            Source::Tarball(location.into())
+        } else {
+            Source::Store(Box::new(Store::open(location, offline)?))
+        })
     }
 
     pub fn location(&self) -> String {

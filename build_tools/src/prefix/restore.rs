@@ -33,7 +33,10 @@ pub fn from_copies<'a>(
             (Entry::Folder, _) => fs::create_dir_all(&path),
             (Entry::Symlink(target), _) => os::symlink(&tree::path_of(target), &path),
             (file, Some(copy)) if content::read(&copy)?.is(file) => link_or_copy(&copy, &path),
-            _ => Ok(lacking.push((name, owned))),
+            _ => {
+                lacking.push((name, owned));
+                continue;
+            }
         };
         made.map_err(|error| archive::write_error(format_args!("`{name}`"), error))?;
     }

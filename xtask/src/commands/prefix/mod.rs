@@ -51,7 +51,7 @@ fn source(
     ui: &Ui,
 ) -> Result<Option<Source>> {
     Ok(flags.open(platform, families, global, ui)?.map(|supply| match supply {
-        Supply::Artifacts(store) => Source::Store(store),
+        Supply::Artifacts(store) => Source::Store(store.into()),
         Supply::Tarball(path) => Source::Tarball(path),
     }))
 }
