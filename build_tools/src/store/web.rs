@@ -9,18 +9,19 @@ use crate::net::FailureKind;
 use crate::net::http::Request;
 
 pub fn list(url: &str, start: &str, link: Link) -> Result<Vec<Listed>> {
-    // A page that the server does not have or show is empty.
+    // `Err` holds the words for a page that the server does not have or show.
     let page = |url: &str| {
         link.retry("listing", || {
             let response = Request::get(url, []).send(link.patience)?;
             match response.verdict() {
-                _ if response.status == 200 => response.text(),
+                _ if response.status == 200 => response.text().map(Ok),
                 (FailureKind::Passing, _) => Err(response.refusal()),
-                _ => Ok(String::new()),
+                (_, refusal) => Ok(Err(refusal)),
             }
         })
     };
-    let entries = of_index(&page(&format!("{url}/"))?);
+    let index = page(&format!("{url}/"))?;
+    let entries = of_index(index.as_deref().unwrap_or_default());
     if !entries.is_empty() {
         return Ok(entries);
     }
@@ -30,13 +31,13 @@ pub fn list(url: &str, start: &str, link: Link) -> Result<Vec<Listed>> {
     let in_path = (!first.is_empty()).then(|| (format!("{origin}/{first}"), rest));
     for (bucket, prefix) in [(format!("{origin}/"), path)].into_iter().chain(in_path) {
         let prefix = if prefix.is_empty() { String::new() } else { address::decode(prefix) + "/" };
-        if let Some(entries) = listing::read(&prefix, start, |query| page(&format!("{bucket}?{query}")))? {
+        let page = |query: &str| Ok(page(&format!("{bucket}?{query}"))?.unwrap_or_default());
+        if let Some(entries) = listing::read(&prefix, start, page)? {
             return Ok(entries);
         }
     }
-    bail!(
-        "it has no index page with files, and is no public bucket; check the address, and let the server list folders"
-    )
+    let cause = index.err().unwrap_or_else(|| "its index page names no archives".to_owned());
+    bail!("{cause}, and it is no public bucket; check the address, and let the server list folders")
 }
 
 /// An entry of the `files` constant in TheRock's index pages, or of a listing in JSON.

@@ -1,7 +1,13 @@
 //! Stores and the remote cache.
 
+mod credentials;
 mod folder;
+mod relay;
 mod remote_cache;
+mod s3;
+mod seaweed;
+mod therock;
+mod web;
 
 use std::process::Command;
 
