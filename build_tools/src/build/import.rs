@@ -1,12 +1,12 @@
 //! The `rocm-base` builder: copies libraries out of the ROCm base, with what they need in a private folder.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::conda_paths;
 use crate::hash::{Digest, Hasher};
 use crate::host::licences::Owners;
 use crate::host::{Host, rocm};
@@ -23,6 +23,7 @@ const LICENCE_DIR: &str = "share/licenses/rocm_base";
 #[derive(Serialize, Deserialize)]
 pub struct Listing {
     entries: BTreeMap<String, Content>,
+    base: PathBuf,
     pub digest: Digest,
 }
 
@@ -45,7 +46,7 @@ impl Listing {
         let prefix =
             &host.base.as_ref().context("the recipe imports no library; add one to `import.libraries`")?.prefix;
         let compilers = (&host.c.identity, host.cxx.as_ref().map(|cxx| &cxx.identity));
-        host.probes.ask(&("import with licences", prefix, import, compilers), |watched| {
+        host.probes.ask(&("import without conda's paths", prefix, import, compilers), |watched| {
             watched.extend(rocm::library_dirs(prefix));
             let mut lister = Lister { prefix, host, entries: BTreeMap::new(), watched };
             let libraries: Vec<PathBuf> =
@@ -59,12 +60,12 @@ impl Listing {
                 match content {
                     Content::CopyOf(path) => {
                         lister.watched.push(path.clone());
-                        hasher.field(Digest::of_file(path)?.as_bytes());
+                        hasher.field(conda_paths::digest(path, prefix)?.as_bytes());
                     }
                     Content::Symlink(text) | Content::Text(text) => hasher.field(text),
                 }
             }
-            Ok(Listing { entries: lister.entries, digest: hasher.finish() })
+            Ok(Listing { entries: lister.entries, base: prefix.clone(), digest: hasher.finish() })
         })
     }
 
@@ -73,9 +74,7 @@ impl Listing {
             let path = tree::join(root, name);
             files::create_parent(&path)?;
             match content {
-                Content::CopyOf(from) => {
-                    fs::copy(from, &path).with_context(|| format!("cannot copy {}", from.display()))?;
-                }
+                Content::CopyOf(from) => conda_paths::copy(from, &self.base, &path)?,
                 Content::Symlink(target) => os::symlink(Path::new(target), &path)?,
                 Content::Text(text) => files::write(&path, text)?,
             }

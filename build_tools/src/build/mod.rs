@@ -4,6 +4,7 @@ mod autotools;
 mod basis;
 mod cmake;
 mod component;
+mod conda_paths;
 mod debug_info;
 mod durations;
 mod embed;
