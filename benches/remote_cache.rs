@@ -42,7 +42,8 @@ fn machine(args: &Args, store: &str, is_first: bool) -> Result<f64> {
         (serde_json::from_slice(&output.stdout)?, if is_first { "built" } else { "restored" });
     let mut components = report["components"].as_array().into_iter().flatten();
     ensure!(components.all(|it| it["outcome"] == expected), "not all was {expected}: {report}");
-    let check = Command::new("sh").args(["-ec", &args.check]).current_dir(&clone).env_remove("LD_LIBRARY_PATH").output()?;
+    let check =
+        Command::new("sh").args(["-ec", &args.check]).current_dir(&clone).env_remove("LD_LIBRARY_PATH").output()?;
     ensure!(check.status.success(), "the check failed: {}", String::from_utf8_lossy(&check.stderr));
     Ok(seconds)
 }

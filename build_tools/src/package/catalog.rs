@@ -18,6 +18,8 @@ pub struct Catalog {
     pub records: Vec<Record>,
     /// Empty in a store with records, where an archive without one is an unfinished push.
     pub bare: Vec<BareArchive>,
+    /// All that the store lists.
+    pub keys: Vec<String>,
     /// The local file of each of `records`.
     pub(super) record_files: Vec<PathBuf>,
 }
@@ -37,7 +39,8 @@ impl Catalog {
         let described = keys.iter().filter(|key| *key == MARK || is_record(key));
         let wanted: Vec<Wanted> = described.map(|key| Wanted { key, sha256: None }).collect();
         let bare = keys.iter().filter_map(|key| BareArchive::parse(key)).collect();
-        let (mut catalog, mut is_ours) = (Catalog { records: Vec::new(), bare, record_files: Vec::new() }, false);
+        let (mut catalog, mut is_ours) =
+            (Catalog { records: Vec::new(), bare, keys: keys.clone(), record_files: Vec::new() }, false);
         for (Wanted { key, .. }, file) in wanted.iter().zip(store.fetch(&wanted, report)?) {
             if *key == MARK {
                 files::read_record::<IgnoredAny>(&file, MARK_FORMAT)?;

@@ -69,7 +69,7 @@ impl<'a> Offer<'a> {
                 });
             }
         };
-        let (Catalog { records, mut bare, .. }, keys) = (Catalog::read(store, report)?, store.list()?);
+        let Catalog { records, mut bare, keys, .. } = Catalog::read(store, report)?;
         let mut keys: BTreeSet<String> = keys.into_iter().collect();
         if !records.is_empty() {
             let is_plain = |file: &str| !file.contains(['/', '\\']) && files::is_inner_path(Path::new(file));

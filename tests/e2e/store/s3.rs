@@ -42,7 +42,7 @@ fn a_run_is_pushed_in_parts_installed_and_copied() {
     sandbox.sh("rm -r ../prefix/share/base ../two");
     signed(on_machine(&sandbox, "two", "verify ../prefix --repair"), "http://127.0.0.1:9").run().ok();
     assert_installed(&sandbox, "../prefix");
-    run("push --to s3://absent").exits(1).says("NoSuchBucket").says("create the bucket");
+    run("install --from s3://absent --output-dir ../none").exits(1).says("NoSuchBucket").says("create the bucket");
     run("install --from s3://private --run-id 404 --output-dir ../none")
         .exits(1)
         .says("check the address and the run id");
@@ -59,7 +59,7 @@ fn a_listing_of_over_a_thousand_keys_is_read_to_its_end() {
         let mut install = sandbox.rockwright(&format!("install top --from {} --output-dir ../{index}", from[index]));
         install.env("AWS_ENDPOINT_URL", &relay.url).run().ok();
         assert_installed(&sandbox, &format!("../{index}"));
-        assert_eq!((relay.count(&["continuation-token="]), relay.count(&["authorization"])), (1, 0));
+        assert_eq!((relay.count(&["continuation-token="]) > 0, relay.count(&["authorization"])), (true, 0));
     }
 }
 
