@@ -55,7 +55,7 @@ fn a_bundled_library_is_planned_only_on_request() {
 #[test]
 fn programs_use_the_private_copy_after_a_move_and_the_hosts_without_the_flag() {
     let sandbox = project();
-    sandbox.build("--bundle-sysdeps").never_says("warning");
+    sandbox.build("--bundle-sysdeps").never_says("warning").says("the tree runs on glibc 2.");
     sandbox.sh(&format!("cp -a {DIST} ../moved; mv build ../hidden"));
     for program in ["../moved/bin/by-make", "../moved/bin/by-cmake"] {
         assert_eq!(sandbox.sh(program), "ours ours");

@@ -140,7 +140,7 @@ fn platform_compiler(cxx: bool, probes: &Probes) -> Result<Option<(PathBuf, Vari
             search.out_dir(scratch.path()).cargo_metadata(false).cargo_warnings(false).emit_rerun_if_env_changed(false);
             let Ok(tool) = search.try_get_compiler() else { return Ok(None) };
             watched.extend(which::which(tool.path()));
-            let variables = tool.env().iter().filter(|_| tool.is_like_msvc());
+            let variables = tool.get_envs().filter(|_| tool.is_like_msvc());
             let variables = variables.map(|(name, it)| (name.display().to_string(), it.display().to_string()));
             Ok(Some((tool.path().to_owned(), variables.collect())))
         })?;

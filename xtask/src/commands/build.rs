@@ -9,7 +9,7 @@ use build_tools::package::{self, Delivery, Prebuilt};
 use build_tools::plan::Plan;
 use build_tools::report::Report;
 use build_tools::timeline::Recorder;
-use build_tools::{names, sources};
+use build_tools::{names, prefix, sources};
 use serde_json::json;
 
 use crate::build_flags::Settings;
@@ -100,7 +100,11 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
         ui.note(&format!("timings: {page}, and {trace} for a trace viewer"));
     }
     // The program is about to end, and freeing every name of every stage takes a while.
-    summarize(&args, &plan, Some(&std::mem::ManuallyDrop::new(delivery?)), ui)
+    let delivery = std::mem::ManuallyDrop::new(delivery?);
+    if plan.components.keys().any(|name| !project.topology.artifacts[name].bundles.is_empty()) {
+        prefix::lowest_glibc(&delivery.dist)?.inspect(|glibc| ui.note(&format!("the tree {glibc}")));
+    }
+    summarize(&args, &plan, Some(&delivery), ui)
 }
 
 fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, ui: &Ui) -> Result<()> {
