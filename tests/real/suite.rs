@@ -29,6 +29,7 @@ fn an_installed_debugger_passes_its_tests_and_a_bare_machine_skips_only_what_it_
     let outcome = test(&format!("--require cc,python --exp {FILES}")).run().ok();
     assert_eq!(runs_that(&outcome, "skipped"), ["gpu-breakpoint", "gdb.rocm/simple.exp"]);
     assert_eq!(runs_that(&outcome, "passed").iter().filter(|name| name.ends_with(".exp")).count(), 4);
+    assert_eq!(sandbox.sh("find '../my rocm' -name __pycache__"), "");
 
     let bare = sandbox.path_without(&["cc", "gcc", "clang", "python*", "make", "runtest"]);
     let outcome = test("--variant pynone").env("PATH", bare).run().ok();

@@ -25,7 +25,8 @@ fn built(files: &[(&str, &str)]) -> Sandbox {
     sandbox.make_component("calc", &[], "all:\ninstall:\n\tmkdir -p $(out)\n\tcp -r $(srcdir)/tree/. $(out)\n");
     sandbox.append(RECIPE, KEYS).write("parts/artifact-calc.toml", DESCRIPTOR);
     for variant in ["py3.12", "pynone"] {
-        sandbox.write(&format!("parts/calc/tree/bin/calc-{variant}"), format!("#!/bin/sh\necho {variant}\n"));
+        let script = format!("#!/bin/sh\n[ \"$PYTHONDONTWRITEBYTECODE\" ] || touch \"$0.pyc\"\necho {variant}\n");
+        sandbox.write(&format!("parts/calc/tree/bin/calc-{variant}"), script);
     }
     // Like GDB's, it splits the program's path at spaces.
     let support = [

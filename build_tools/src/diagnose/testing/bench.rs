@@ -100,9 +100,8 @@ impl<'a> Bench<'a> {
         let (program, args) = words.split_first().context("no command is given")?;
         let for_gpu = std::env::vars_os()
             .filter(|(name, _)| name.to_str().is_some_and(|name| GPU_VARIABLES.iter().any(|it| name.starts_with(it))));
-        let command = environment::clean(Cmd::new(program)).args(args).dir(dir).with(|it| it.envs(for_gpu));
-        // Nothing of the user's settings is read, and nothing is written into the tree.
-        let command = command.env("HOME", dir).env("TMPDIR", self.scratch()).env("PYTHONDONTWRITEBYTECODE", "1");
+        let command = isolated(program).args(args).dir(dir).with(|it| it.envs(for_gpu));
+        let command = command.env("HOME", dir).env("TMPDIR", self.scratch());
         let log = tempfile::NamedTempFile::new_in(self.scratch()).context("cannot create a log; check TMPDIR")?;
         let heading = format!("$ {}\n", command.line());
         let ending = command.timeout(limit).stop_descendants().log_to(log.path()).map_err(|error| {
@@ -129,6 +128,11 @@ impl<'a> Bench<'a> {
             let _ = files::remove(dir);
         }
     }
+}
+
+/// A program that gets none of the user's settings, and whose Python writes nothing into the tree.
+pub(super) fn isolated(program: impl AsRef<std::ffi::OsStr>) -> Cmd<'static> {
+    environment::clean(Cmd::new(program)).env("PYTHONDONTWRITEBYTECODE", "1")
 }
 
 pub(super) fn decided<'j>(mut run: Run, outcome: Outcome, detail: String) -> Job<'j> {

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::abilities::Unmet;
+use super::bench::isolated;
 use crate::diagnose::machine::Lack;
-use crate::host::environment;
-use crate::process::{self, Cmd};
+use crate::process;
 use crate::tree;
 use crate::version::Version;
 
@@ -40,7 +40,7 @@ pub(super) fn find(root: &Path, program: &str, limit: Duration) -> Result<Vec<Va
 
 /// Only the loader's word that libpython is absent counts. Any other fault is for the tests to find.
 fn has_its_python(program: &Path, limit: Duration) -> Result<(), Unmet> {
-    let said = environment::clean(Cmd::new(program)).arg("--version").timeout(limit).output();
+    let said = isolated(program).arg("--version").timeout(limit).output();
     let said = said.map(|output| output.stderr).unwrap_or_default();
     let absent = said.split_once(": cannot open shared object").and_then(|(before, _)| before.rsplit(' ').next());
     match absent.filter(|library| library.starts_with("libpython")) {
