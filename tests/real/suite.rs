@@ -4,7 +4,7 @@ use crate::support::{Outcome, Run};
 use crate::{Real, folder};
 
 const FILES: &str =
-    "dw2-basic.exp,dw2-ranges-base.exp,gdb-add-index.exp,gdb.python/py-function.exp,gdb.rocm/simple.exp";
+    "dw2-basic.exp,dw2-ranges-base.exp,gdb-add-index.exp,i386-sse.exp,py-function.exp,gdb.rocm/simple.exp";
 
 fn runs_that(outcome: &Outcome, count: &str) -> Vec<String> {
     let runs = outcome.json()["runs"].as_array().unwrap().clone();
@@ -28,7 +28,7 @@ fn an_installed_debugger_passes_its_tests_and_a_bare_machine_skips_only_what_it_
 
     let outcome = test(&format!("--require cc,python --exp {FILES}")).run().ok();
     assert_eq!(runs_that(&outcome, "skipped"), ["gpu-breakpoint", "gdb.rocm/simple.exp"]);
-    assert_eq!(runs_that(&outcome, "passed").iter().filter(|name| name.ends_with(".exp")).count(), 4);
+    assert_eq!(runs_that(&outcome, "passed").iter().filter(|name| name.ends_with(".exp")).count(), 5);
     assert_eq!(sandbox.sh("find '../my rocm' -name __pycache__"), "");
 
     let bare = sandbox.path_without(&["cc", "gcc", "clang", "python*", "make", "runtest"]);
