@@ -1,5 +1,6 @@
 //! What a newcomer meets: `init`, help, settings, files as people write them, and the manual's commands.
 
+mod docs;
 mod help;
 mod init;
 mod inputs;
@@ -7,6 +8,7 @@ mod packaging;
 mod paths;
 mod schema;
 mod settings;
+mod stand_in;
 mod text;
 
 use crate::support::{Run, Sandbox};
