@@ -79,12 +79,22 @@ pub fn parse_switch(text: &str) -> Option<bool> {
 /// Up to ten `items`, one per indented line, then a count of the rest.
 pub fn bullet_list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let mut text: String = items.by_ref().take(MOST_BULLETS).map(|item| format!("\n  {item}")).collect();
+    let mut text: String =
+        items.by_ref().take(MOST_BULLETS).map(|item| format!("\n  {}", shortened(item.to_string()))).collect();
     let rest = items.count();
     if rest > 0 {
         text += &format!("\n  and {rest} more");
     }
     text
+}
+
+/// Cuts the middle out of a line that a file made absurdly long, since the remedy stands at its end.
+fn shortened(mut line: String) -> String {
+    const KEPT: usize = 4096;
+    if line.len() > 2 * KEPT {
+        line.replace_range(line.floor_char_boundary(KEPT)..line.ceil_char_boundary(line.len() - KEPT), "…");
+    }
+    line
 }
 
 #[cfg(test)]

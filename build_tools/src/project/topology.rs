@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
@@ -252,14 +252,12 @@ fn sort<T>(nodes: &IndexMap<String, T>, deps: impl Fn(&T) -> &Vec<String>) -> Re
     let mut order = Vec::new();
     let mut sorted = HashSet::new();
     for start in nodes.keys() {
-        let mut path = IndexSet::from([start.as_str()]);
-        while let Some(&name) = path.last() {
-            let pending =
-                deps(&nodes[name]).iter().find(|dep| nodes.contains_key(*dep) && !sorted.contains(dep.as_str()));
-            match pending {
+        let mut path = IndexMap::from([(start.as_str(), deps(&nodes[start]).iter())]);
+        while let Some((&name, unvisited)) = path.last_mut() {
+            match unvisited.find(|dep| nodes.contains_key(*dep) && !sorted.contains(dep.as_str())) {
                 Some(dep) => {
-                    if let (index, false) = path.insert_full(dep) {
-                        return Err(path.into_iter().skip(index).chain([dep.as_str()]).collect());
+                    if let (index, Some(_)) = path.insert_full(dep, deps(&nodes[dep]).iter()) {
+                        return Err(path.into_keys().skip(index).chain([dep.as_str()]).collect());
                     }
                 }
                 None => {

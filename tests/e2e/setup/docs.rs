@@ -6,7 +6,7 @@ use super::{assert_parses, stand_in};
 use crate::support::{BINARY, REPOSITORY, Run, Sandbox};
 
 /// What the reader has, and what takes its place in the sandbox.
-const STAND_INS: [(&str, &str); 7] = [
+const STAND_INS: [(&str, &str); 8] = [
     (" --install-deps", ""),
     ("s3://my-bucket", "../bucket"),
     (" /srv/", " ../srv/"),
@@ -14,6 +14,7 @@ const STAND_INS: [(&str, &str); 7] = [
     ("python3.12", "/usr/bin/python3"),
     ("python3.13", "/usr/bin/python3"),
     ("py3.12", "pynone"),
+    ("librocm-dbgapi.so", "libamd-dbgapi.so"),
 ];
 
 /// A text that marks a command, and why such a command is only parsed.
@@ -43,7 +44,9 @@ fn blocks(page: &str) -> Vec<Vec<String>> {
         *language == "sh"
     });
     let is_command = |line: &&str| !line.is_empty() && !line.starts_with('#');
-    shell.map(|(_, text)| text.replace("\\\n", "").lines().map(str::trim).filter(is_command).map(Into::into).collect()).collect()
+    shell
+        .map(|(_, text)| text.replace("\\\n", "").lines().map(str::trim).filter(is_command).map(Into::into).collect())
+        .collect()
 }
 
 fn reason_not_to_run(command: &str) -> Option<&'static str> {

@@ -143,6 +143,9 @@ fn oversized_and_absurdly_nested_files_are_refused_in_few_words() {
     let entry = |n| format!("[artifacts.a{n}]\nartifact_deps = ['z{n}']\n");
     let faults = sandbox.write(TOPOLOGY, (0..20_000).map(entry).collect::<String>()).run("plan").exits(1);
     assert!(faults.says("and 19990 more").stderr.len() < 2000);
+    let link = |n| format!("[artifacts.a{n}]\nartifact_deps = ['a{}']\n", (n + 1) % 20_000);
+    let cycle = sandbox.write(TOPOLOGY, (0..20_000).map(link).collect::<String>()).run("plan").exits(1);
+    assert!(cycle.says("dependency cycle: a0 -> a1").says("a19999 -> a0; remove").stderr.len() < 10_000);
 }
 
 #[test]

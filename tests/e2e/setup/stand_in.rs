@@ -19,11 +19,12 @@ printf '\tinstall -Dm644 %s/README %s\n' "${0%/*}" "$out/lib/lib$name.so" >> Mak
 pub fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.run("init").ok();
-    sandbox.write("../up/configure", CONFIGURE).write("../up/program", "#!/bin/sh\necho ran\n").write("../up/README", "1\n");
-    let hash = sandbox.sh(
-        "rm -rf patches; cp -R ../up small; cp -R ../up ../home/gdb; tar cf ../up.tar -C .. up
-         cd ../up; git init -q -b amd-staging; git add -A; git commit -qm Start; sha256sum ../up.tar | cut -c -64",
-    );
+    sandbox
+        .write("../up/configure", CONFIGURE)
+        .write("../up/program", "#!/bin/sh\necho ran\n")
+        .write("../up/README", "1\n");
+    let hash = sandbox.sh("rm -rf patches; cp -R ../up small; cp -R ../up ../home/gdb; tar cf ../up.tar -C .. up
+         cd ../up; git init -q -b amd-staging; git add -A; git commit -qm Start; sha256sum ../up.tar | cut -c -64");
     let (up, commit) = (sandbox.arg("../up"), sandbox.sh("git init -q -b main; git -C ../up rev-parse HEAD"));
     let pin = format!("url = 'file://{up}', branch = 'amd-staging', commit = '{commit}'");
     let mut sources = format!("[channels]\nmonorepo.repositories.up = {{ {pin} }}\n");
@@ -46,7 +47,10 @@ pub fn project() -> Sandbox {
         let source = if is_fetched { format!("'{name}'") } else { format!("{{ path = '{}' }}", sandbox.arg("small")) };
         let python = if name == "rocgdb" { "python = {}\n" } else { "" };
         let smoke = format!("tests.smoke = [{{ name = 'runs', run = ['@prefix@/bin/{name}'] }}]");
-        sandbox.write(file, format!("source = {source}\nbuilder = 'autotools'\nargs = ['--name={name}']\n{python}{smoke}"));
+        sandbox.write(
+            file,
+            format!("source = {source}\nbuilder = 'autotools'\nargs = ['--name={name}']\n{python}{smoke}"),
+        );
     }
     sandbox.sh("git add -A; git commit -qm Start; git update-ref refs/remotes/origin/main HEAD");
     sandbox.build("");

@@ -96,7 +96,7 @@ impl CommandLine {
         let (settings, overridden) = (sources::parsed(&args, &typed, ValueSource::CommandLine), Vec::new());
         let mut line = CommandLine { command, file: None, settings, overridden, grammar, words, gap };
 
-        line.add(sources::variables(&args, &typed))?;
+        line.add(sources::variables(&line.grammar, &args, &typed))?;
         let (_, so_far) = innermost(lenient.try_get_matches_from_mut(&line.words)?);
         if !matches!(so_far.try_get_one("no_settings"), Ok(Some(true))) {
             let root = so_far.get_one::<PathBuf>("root").map(PathBuf::as_path);

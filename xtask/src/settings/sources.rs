@@ -27,7 +27,7 @@ pub fn parsed(args: &[Arg], matches: &ArgMatches, source: ValueSource) -> Vec<Se
     settings.collect()
 }
 
-pub fn variables(args: &[Arg], typed: &ArgMatches) -> Vec<Setting> {
+pub fn variables(grammar: &Command, args: &[Arg], typed: &ArgMatches) -> Vec<Setting> {
     let settings = args.iter().filter(|arg| option::can_be_set(arg)).filter_map(|arg| {
         let own = option::own_variables(arg);
         let therocks = option::variable(arg).replacen("ROCKWRIGHT", "THEROCK", 1);
@@ -36,6 +36,10 @@ pub fn variables(args: &[Arg], typed: &ArgMatches) -> Vec<Setting> {
         }
         let value_of = |name: &String| Some((name.clone(), std::env::var_os(name).filter(|it| !it.is_empty())?));
         let (name, value) = std::iter::once(&option::variable(arg)).chain(&own).find_map(value_of)?;
+        // ROCKWRIGHT_RETRIES belongs to the network's --retries, and must not repeat failed tests.
+        if !own.contains(&name) && options_below(grammar).iter().any(|it| option::own_variables(it).contains(&name)) {
+            return None;
+        }
         let values = match value.to_str() {
             Some(list) if option::is_list(arg) => list.split(';').filter(|it| !it.is_empty()).map(Into::into).collect(),
             _ => vec![value],
@@ -76,14 +80,9 @@ pub fn file(path: &Path, command: &[String], args: &[Arg]) -> Result<Vec<Vec<Set
 /// A key must be an option of some command that its table covers, whichever command is running.
 fn check_key(grammar: &Command, Entry { command, key, .. }: &Entry) -> Result<()> {
     ensure!(key != "force" && !BEFORE_THE_FILE.contains(&key.as_str()), "--{key} cannot be set here; type it");
-    let mut args: Vec<&Arg> = Vec::new();
+    let mut args = options_below(find_command(grammar, command)?);
     for depth in 0..command.len() {
         args.extend(find_command(grammar, &command[..depth])?.get_arguments().filter(|arg| arg.is_global_set()));
-    }
-    let mut covered = vec![find_command(grammar, command)?];
-    while let Some(command) = covered.pop() {
-        args.extend(command.get_arguments());
-        covered.extend(command.get_subcommands());
     }
     let known: Vec<String> = args.into_iter().filter(|arg| option::can_be_set(arg)).map(option::name).collect();
     let known: Vec<&str> = known.iter().map(String::as_str).collect();
@@ -93,6 +92,10 @@ fn check_key(grammar: &Command, Entry { command, key, .. }: &Entry) -> Result<()
         }
         _ => Ok(()),
     }
+}
+
+fn options_below(command: &Command) -> Vec<&Arg> {
+    command.get_arguments().chain(command.get_subcommands().flat_map(options_below)).collect()
 }
 
 pub fn find_command<'a>(grammar: &'a Command, names: &[String]) -> Result<&'a Command> {
