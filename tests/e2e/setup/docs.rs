@@ -28,8 +28,9 @@ const NOT_RUN: [(&str, &str); 6] = [
 ];
 
 /// What a page expects its reader to have done before a command that starts so.
-const PREPARATIONS: [(&str, &str); 2] = [
+const PREPARATIONS: [(&str, &str); 3] = [
     ("git -C debug-tools/rocgdb/source commit", "echo 2 > debug-tools/rocgdb/source/README"),
+    ("rockwright test --prefix", "rockwright install --tests --from build/artifacts --output-dir ~/rocm"),
     ("rockwright copy ", "rockwright push --to ../bucket/ci --run-id 41"),
 ];
 

@@ -85,7 +85,7 @@ fn a_stronger_setting_replaces_or_rules_out_a_weaker_one() {
     ] {
         assert_eq!(setting(&sandbox, variables, &format!("build {args}"), name), expected, "{variables:?} {args}");
     }
-    assert_eq!(setting(&sandbox, &[("ROCKWRIGHT_RETRIES", "5")], "--no-settings test", "retries"), "");
+    assert_eq!(setting(&sandbox, &[("ROCKWRIGHT_RETRIES", "5")], "--no-settings test", "retries"), "[0] (default)");
     sandbox.write(FILE, "D = ['THEROCK_ENABLE_ROLL=OFF']\n[plan]\njson = true\n");
     assert_eq!(with_settings(&sandbox, "plan").run().ok().json()["build"], serde_json::json!(["libdice"]));
     with_settings(&sandbox, "plan --graph").run().ok().says("flowchart");

@@ -15,6 +15,14 @@ printf 'all:\ninstall:\n\tinstall -D %s/program %s\n' "${0%/*}" "$out/bin/$name"
 printf '\tinstall -Dm644 %s/README %s\n' "${0%/*}" "$out/lib/lib$name.so" >> Makefile
 "#;
 
+const DEBUGGER: &str = "python = {}
+steps = [{ copy = 'bin/rocgdb', to = 'bin/rocgdb-@variant@' }, { copy = '@source@/suite', to = 'tests/testsuite' }]
+tests.variants = 'bin/rocgdb-@variant@'
+tests.suite = { dir = 'tests/testsuite', tool = 'gdb', default = ['gdb.dwarf2'] }
+";
+const SUITE: [(&str, &str); 4] =
+    [("lib/gdb.exp", ""), ("config/unix.exp", ""), ("gdb.dwarf2/a.exp", "pass a"), ("gdb.python/py-a.exp", "pass a")];
+
 /// Committed to git and built once. `~/gdb` is a developer's own tree.
 pub fn project() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -23,6 +31,9 @@ pub fn project() -> Sandbox {
         .write("../up/configure", CONFIGURE)
         .write("../up/program", "#!/bin/sh\necho ran\n")
         .write("../up/README", "1\n");
+    for (file, text) in SUITE {
+        sandbox.write(&format!("../up/suite/{file}"), text);
+    }
     let hash = sandbox.sh("rm -rf patches; cp -R ../up small; cp -R ../up ../home/gdb; tar cf ../up.tar -C .. up
          cd ../up; git init -q -b amd-staging; git add -A; git commit -qm Start; sha256sum ../up.tar | cut -c -64");
     let (up, commit) = (sandbox.arg("../up"), sandbox.sh("git init -q -b main; git -C ../up rev-parse HEAD"));
@@ -45,12 +56,10 @@ pub fn project() -> Sandbox {
         let name = file.rsplit_once("recipe-").unwrap().1.trim_end_matches(".toml");
         let is_fetched = FETCHED.iter().any(|(fetched, _)| *fetched == name);
         let source = if is_fetched { format!("'{name}'") } else { format!("{{ path = '{}' }}", sandbox.arg("small")) };
-        let python = if name == "rocgdb" { "python = {}\n" } else { "" };
+        let more = if name == "rocgdb" { DEBUGGER } else { "" };
         let smoke = format!("tests.smoke = [{{ name = 'runs', run = ['@prefix@/bin/{name}'] }}]");
-        sandbox.write(
-            file,
-            format!("source = {source}\nbuilder = 'autotools'\nargs = ['--name={name}']\n{python}{smoke}"),
-        );
+        sandbox
+            .write(file, format!("source = {source}\nbuilder = 'autotools'\nargs = ['--name={name}']\n{more}{smoke}"));
     }
     sandbox.sh("git add -A; git commit -qm Start; git update-ref refs/remotes/origin/main HEAD");
     sandbox.build("");
