@@ -37,7 +37,7 @@ pub fn remember(layout: &Layout) -> Result<()> {
 
 /// Those from variables and the settings file do not count: the last build's command line gets them too.
 fn has_typed_settings() -> Result<bool> {
-    let (_, matches) = settings::innermost(cli::grammar().ignore_errors(true).try_get_matches()?);
+    let (_, matches) = settings::parse_so_far(&mut cli::grammar(), &Vec::from_iter(std::env::args_os()))?;
     let mut typed = Settings::from_arg_matches(&matches)?;
     typed.select.components.clear();
     Ok(typed != Settings::default())

@@ -83,27 +83,23 @@ impl CommandLine {
     /// A fault in what was typed, and a request for help, come back as a [`clap::Error`].
     pub fn complete(words: Vec<OsString>) -> Result<CommandLine> {
         let mut grammar = cli::grammar();
-        if let Some(error) = grammar.try_get_matches_from_mut(&words).err().filter(|error| !lacks_argument(error)) {
-            return Err(error.into());
-        }
-        let mut lenient = cli::grammar().ignore_errors(true);
-        let (command, typed) = innermost(lenient.try_get_matches_from_mut(&words)?);
-        let mut reaches_command = |end: &usize| {
-            lenient.try_get_matches_from_mut(&words[..*end]).is_ok_and(|matches| innermost(matches).0 == command)
-        };
-        let gap = (1..words.len()).find(&mut reaches_command).unwrap_or(words.len());
+        let (command, typed) = parse_so_far(&mut grammar, &words)?;
+        let reaches_command = |end: &usize| parse_so_far(&mut grammar, &words[..*end]).is_ok_and(|it| it.0 == command);
+        let gap = (1..words.len()).find(reaches_command).unwrap_or(words.len());
         let args: Vec<Arg> = find_command(&grammar, &command)?.get_arguments().cloned().collect();
         let (settings, overridden) = (sources::parsed(&args, &typed, ValueSource::CommandLine), Vec::new());
         let mut line = CommandLine { command, file: None, settings, overridden, grammar, words, gap };
 
         line.add(sources::variables(&line.grammar, &args, &typed))?;
-        let (_, so_far) = innermost(lenient.try_get_matches_from_mut(&line.words)?);
+        let (_, so_far) = parse_so_far(&mut line.grammar, &line.words)?;
         if !matches!(so_far.try_get_one("no_settings"), Ok(Some(true))) {
             let root = so_far.get_one::<PathBuf>("root").map(PathBuf::as_path);
             line.file = Project::locate(root).ok().map(|(root, _)| root.join(project::settings::FILE_NAME));
         }
         if let Some(file) = &line.file {
-            sources::file(file, &line.command, &args)?.into_iter().try_for_each(|level| line.add(level))?;
+            sources::file(&line.grammar, file, &line.command, &args)?
+                .into_iter()
+                .try_for_each(|level| line.add(level))?;
         }
         let mut defaults = sources::parsed(&args, &typed, ValueSource::DefaultValue);
         defaults.retain(|default| !line.settings.iter().any(|setting| setting.hides(default)));
@@ -135,10 +131,9 @@ impl CommandLine {
     /// Whether no flag rules the setting out. A value that its flag would refuse is an error.
     fn fits(&mut self, setting: &Setting) -> Result<bool> {
         let words = self.with(setting)?;
-        let source = |matches| innermost(matches).1.value_source(setting.arg.get_id().as_str());
-        match self.grammar.try_get_matches_from_mut(&words) {
-            Ok(matches) => Ok(words == self.words || source(matches) == Some(ValueSource::CommandLine)),
-            Err(error) if lacks_argument(&error) => Ok(true),
+        let id = setting.arg.get_id().as_str();
+        match parse_so_far(&mut self.grammar, &words) {
+            Ok((_, matches)) => Ok(words == self.words || matches.value_source(id) == Some(ValueSource::CommandLine)),
             Err(error) if error.kind() == ErrorKind::ArgumentConflict => Ok(false),
             Err(error) => {
                 let text = error.to_string();
@@ -154,17 +149,16 @@ impl CommandLine {
     }
 }
 
-/// Not yet a fault, since a weaker setting can still supply it.
-fn lacks_argument(error: &clap::Error) -> bool {
-    error.kind() == ErrorKind::MissingRequiredArgument
-}
-
-/// The names that lead to the command, and its arguments.
-pub fn innermost(mut matches: ArgMatches) -> (Vec<String>, ArgMatches) {
+/// The names that lead to the command, and its arguments. Required ones may be absent, since a setting can supply them.
+pub fn parse_so_far(grammar: &mut Command, words: &[OsString]) -> Result<(Vec<String>, ArgMatches), clap::Error> {
+    let mut matches = grammar.try_get_matches_from_mut(words).or_else(|error| match error.kind() {
+        ErrorKind::MissingRequiredArgument => cli::grammar().ignore_errors(true).try_get_matches_from(words),
+        _ => Err(error),
+    })?;
     let mut names = Vec::new();
     while let Some((name, inner)) = matches.remove_subcommand() {
         names.push(name);
         matches = inner;
     }
-    (names, matches)
+    Ok((names, matches))
 }

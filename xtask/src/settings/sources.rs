@@ -10,7 +10,6 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
 use super::{Origin, Setting, option};
-use crate::cli;
 
 /// These decide which file is read.
 const BEFORE_THE_FILE: [&str; 2] = ["root", "no-settings"];
@@ -56,12 +55,11 @@ fn defined(typed: &ArgMatches, name: &str) -> Option<OsString> {
 }
 
 /// The file's settings for `command`: those of its own table first, and those at the top last.
-pub fn file(path: &Path, command: &[String], args: &[Arg]) -> Result<Vec<Vec<Setting>>> {
-    let (entries, grammar) = (settings::load(path)?, cli::grammar());
+pub fn file(grammar: &Command, path: &Path, command: &[String], args: &[Arg]) -> Result<Vec<Vec<Setting>>> {
     let mut levels: Vec<Vec<Setting>> = (0..=command.len()).map(|_| Vec::new()).collect();
-    for entry in entries {
+    for entry in settings::load(path)? {
         let origin = Origin::File(path.to_owned(), entry.line);
-        check_key(&grammar, &entry).map_err(|error| usage(format!("{origin}: {error}")))?;
+        check_key(grammar, &entry).map_err(|error| usage(format!("{origin}: {error}")))?;
         let arg = args.iter().find(|arg| option::can_be_set(arg) && option::name(arg) == entry.key);
         if let Some(arg) = arg.filter(|_| command.starts_with(&entry.command)) {
             let root = path.parent().unwrap_or(path);
