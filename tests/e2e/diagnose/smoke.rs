@@ -132,7 +132,7 @@ fn each_variant_is_tested_and_only_a_missing_python_excuses_one() {
     let sandbox = built(&format!("[tests]\nvariants = 'bin/tool-@variant@'\n{tests}"));
     sandbox.run("test").exits(1).says("the tree has no bin/tool-@variant@");
     sandbox.sh(&format!("cp {DIST}/bin/tool {DIST}/bin/tool-pynone"));
-    sandbox.run("test").ok().says("skipped: no variant has Python");
+    sandbox.run("test").ok().says("skipped: no variant under test has Python");
     sandbox.write("a.c", "int main(void) { return 0; }\n").sh(&format!(
         "cp {DIST}/bin/tool {DIST}/bin/tool-py3.9
          needing() {{ cc -shared a.c -o $1; cc a.c -Wl,--no-as-needed -L. -l:$1 -o {DIST}/bin/tool-$2; }}

@@ -43,7 +43,12 @@ pub(super) fn jobs<'a>(bench: &'a Bench<'a>, subject: &'a Subject) -> Vec<Job<'a
         variants.retain(|variant| !smoke.python_only || variant.is_some_and(|it| it.name != WITHOUT_PYTHON));
         let families = if smoke.uses("@family@") { subject.families.iter().map(Some).collect() } else { vec![None] };
         if variants.is_empty() && smoke.python_only {
-            jobs.push(bench.withhold(plain, Unmet::new("python", "no variant has Python", "build one with --python")));
+            jobs.push(
+                bench.withhold(
+                    plain,
+                    Unmet::new("python", "no variant under test has Python", "build one with --python"),
+                ),
+            );
         } else if families.is_empty() {
             jobs.push(bench.withhold(plain, Unmet::new("gpu", "no record names a GPU family for it", "install one")));
         }
