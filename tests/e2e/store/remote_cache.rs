@@ -112,3 +112,22 @@ fn a_web_server_serves_it_with_one_request_for_each_entry() {
     let outcome = build(&sandbox, "two", &format!("--remote-cache {}", server.url)).never_says("warning");
     assert_eq!((outcome.outcomes(), server.take_requests().len()), ("base=restored top=restored".into(), 3));
 }
+
+#[test]
+fn machines_share_results_though_conda_wrote_its_path_into_their_bases() {
+    let sandbox = Sandbox::new();
+    let import = "[import]\nlibraries = [{ name = 'rt', header = 'rt.h', cmake_target = 'rt' }]\n";
+    sandbox.component("base", &[], &format!("builder = 'rocm-base'\n{import}")).script_component("top", &["base"], ":");
+    sandbox.sh(&format!("echo 'char data[] = \"{}/share\";' | cc -xc - -shared -fPIC -o ../rt.so", "@".repeat(255)));
+    let packaged = std::fs::read(sandbox.path("../rt.so")).unwrap();
+    let start = packaged.windows(255).position(|bytes| bytes == [b'@'; 255]).unwrap();
+    let outcomes = ["one", "the-second"].map(|machine| {
+        let (base, mut library) = (sandbox.arg(&format!("../{machine}/env")), packaged.clone());
+        library[start..start + 261].copy_from_slice(format!("{:\0<261}", format!("{base}/share")).as_bytes());
+        sandbox.write(&format!("{base}/lib/librt.so"), library).write(&format!("{base}/include/rt.h"), "");
+        sandbox.write(&format!("{base}/conda-meta/history"), "");
+        build(&sandbox, machine, &format!("{WRITE} --rocm-path {base}")).outcomes()
+    });
+    assert_eq!(outcomes, ["base=built top=built", "base=restored top=restored"]);
+    sandbox.sh("grep -qF /nonexistent/rockwright/share ../one/build/dist/demo/lib/librt.so");
+}
