@@ -154,10 +154,19 @@ pub fn read_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Opti
     if !path.exists() {
         return Ok(None);
     }
+    Ok(parse_record(path, format)?.ok())
+}
+
+/// Like [`read_record`] for a file that exists; the inner error says how it is damaged.
+pub fn parse_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<serde_json::Result<T>> {
     let bytes = read(path)?;
-    let Ok(header) = serde_json::from_slice::<Versioned<serde_json::Value>>(&bytes) else { return Ok(None) };
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let header = match serde_json::from_slice::<Versioned<serde_json::Value>>(json) {
+        Ok(header) => header,
+        Err(error) => return Ok(Err(error)),
+    };
     ensure_known_format(path, header.format, format)?;
-    Ok(serde_json::from_value(header.value).ok())
+    Ok(serde_json::from_value(header.value))
 }
 
 /// Like [`write_record`], in a binary form for large values: the format, the value, and a checksum of both.

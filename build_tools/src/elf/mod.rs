@@ -27,6 +27,13 @@ pub struct Dynamic {
     slot: Option<Slot>,
 }
 
+impl Dynamic {
+    /// Whether `runpath` is a `DT_RPATH`, which the loader searches before `LD_LIBRARY_PATH` instead of after it.
+    pub fn is_rpath(&self) -> bool {
+        self.slot.as_ref().is_some_and(|slot| slot.old_tag.is_some())
+    }
+}
+
 /// Where the RUNPATH lies in the file.
 #[derive(Clone, PartialEq, Debug)]
 struct Slot {

@@ -44,19 +44,25 @@ impl Catalog {
         for (Wanted { key, .. }, file) in wanted.iter().zip(store.fetch(&wanted, report)?) {
             if *key == MARK {
                 files::read_record::<IgnoredAny>(&file, MARK_FORMAT)?;
-            } else if let Some(record) = files::read_record::<Record>(&file, Record::FORMAT)?
-                && Record::file_name(&record.name, &record.family) == *key
-            {
-                catalog.records.push(record);
-                catalog.record_files.push(file);
-            } else if catalog.bare.iter().any(|archive| Record::file_name(&archive.name, &archive.family) == *key) {
-                report
-                    .warn(&format!("{key} in {store} is damaged, so its artifact is left out; build or push it again"));
-            } else {
-                // Somebody else's file, such as `therock_manifest.json`.
+                is_ours = true;
                 continue;
             }
-            is_ours = true;
+            let damage = match files::parse_record::<Record>(&file, Record::FORMAT)? {
+                Ok(record) if Record::file_name(&record.name, &record.family) == *key => {
+                    catalog.records.push(record);
+                    catalog.record_files.push(file);
+                    is_ours = true;
+                    continue;
+                }
+                Ok(record) => format!("it describes {:?} for {:?}", record.name, record.family),
+                Err(error) => error.to_string(),
+            };
+            // Without archives it is somebody else's file, such as `therock_manifest.json`.
+            if catalog.bare.iter().any(|archive| Record::file_name(&archive.name, &archive.family) == *key) {
+                let remedy = "build or push it again";
+                report.warn(&format!("{key} in {store} is damaged, so its artifact is left out: {damage}; {remedy}"));
+                is_ours = true;
+            }
         }
         catalog.bare.retain(|_| !is_ours);
         Ok(catalog)

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::bytecode;
 use super::content::{self, Found};
-use super::home::{CURRENT, Home, PREVIOUS, WORK};
+use super::home::{CURRENT, Home, NEXT, PREVIOUS, SAVING, WORK};
 use super::journal::{self, Move};
 use super::state::{Owned, State};
 use crate::hash::Digest;
@@ -47,8 +47,10 @@ struct Planner<'a> {
     /// Modified files that stay.
     spared: Vec<&'a str>,
     /// Files that were there before, equal to ours.
-    adopted: Vec<&'a str>,
-    found_folders: BTreeSet<String>,
+    equal: Vec<&'a str>,
+    /// Whether those become ours: by force, or since a damaged record no longer says that they are.
+    adopts: bool,
+    found: BTreeSet<String>,
     tally: Tally,
 }
 
@@ -74,28 +76,29 @@ impl Change<'_> {
         let mut add = |from: &str, to: String| moves.push(Move { from: from.to_owned(), to });
         plan.retired.iter().for_each(|name| add(name, format!("{next}/{}", retired_name(name))));
         for (name, _) in &plan.saved {
-            files::create_parent(&home.path(&format!("{WORK}/saved/{name}")))?;
-            add(name, format!("{WORK}/saved/{name}"));
+            files::create_parent(&home.path(&format!("{SAVING}/{name}")))?;
+            add(name, format!("{SAVING}/{name}"));
         }
         plan.folders.iter().enumerate().for_each(|(index, name)| add(name, format!("{WORK}/folder-{index}")));
         plan.placed.iter().for_each(|&name| add(&format!("{}/{name}", self.staged), name.to_owned()));
         if !plan.saved.is_empty() {
-            add(&format!("{WORK}/saved"), saved_dir.clone());
+            add(SAVING, saved_dir.clone());
         }
         let is_shipped = |name: &str| plan.old.contains_key(name) || plan.new.contains_key(name);
         bytecode::forget(&home.root, plan.retired.iter().copied().chain(plan.saved.iter().map(|it| it.0)), &is_shipped);
         let (spared, saved) = (names::bullet_list(&plan.spared), names::bullet_list(plan.saved.iter().map(|it| it.0)));
-        let adopted = names::bullet_list(&plan.adopted);
-        let Planner { tally, found_folders, .. } = plan;
+        let equal = names::bullet_list(&plan.equal);
+        let Planner { tally, found, adopts, .. } = plan;
 
-        self.new.found_folders = found_folders;
+        self.new.found = found;
         if !moves.is_empty() || !self.new.same_content(self.old) || summary(&self.new)? != summary(self.old)? {
             files::create_dir(&home.path(&format!("{next}/retired")))?;
             moves.extend(self.swap_states(&next)?);
             journal::run(home, &moves)?;
         }
-        if !adopted.is_empty() {
-            report.note(&format!("taken over, because they were there with the same content:{adopted}"));
+        if !equal.is_empty() {
+            let fate = if adopts { "taken over" } else { "used but left yours" };
+            report.note(&format!("{fate}, because they were there with the same content:{equal}"));
         }
         if !spared.is_empty() {
             report.warn(&format!("left as they are, because they were modified:{spared}"));
@@ -108,8 +111,7 @@ impl Change<'_> {
 
     /// `next` holds the retired files, and becomes the previous state if there is a difference to roll back.
     fn swap_states(&self, next: &str) -> Result<Vec<Move>> {
-        let (home, state) = (self.home, format!("{WORK}/state"));
-        let mut moves = Vec::new();
+        let (home, mut moves) = (self.home, Vec::new());
         let mut add = |from: &str, to: &str| {
             moves.extend(home.path(from).exists().then(|| Move { from: from.to_owned(), to: to.to_owned() }))
         };
@@ -121,8 +123,8 @@ impl Change<'_> {
             }
         }
         if !self.new.artifacts.is_empty() {
-            self.new.save(&home.path(&state))?;
-            add(&state, CURRENT);
+            self.new.save(&home.path(NEXT))?;
+            add(NEXT, CURRENT);
         }
         Ok(moves)
     }
@@ -135,10 +137,11 @@ fn summary(state: &State) -> Result<Vec<u8>> {
 impl<'a> Planner<'a> {
     fn new(change: &'a Change) -> Result<Planner<'a>> {
         let (old, new) = (change.old.owned()?, change.new.owned()?);
-        let found_folders = change.old.found_folders.iter().filter(|it| it.is_empty() || new.contains_key(it.as_str()));
+        let found = change.old.found.iter().filter(|it| it.is_empty() || new.contains_key(it.as_str()));
         Ok(Planner {
             change,
-            found_folders: found_folders.cloned().collect(),
+            found: found.cloned().collect(),
+            adopts: change.force || (change.old.artifacts.is_empty() && change.home.path(CURRENT).exists()),
             old,
             new,
             retired: Vec::new(),
@@ -146,7 +149,7 @@ impl<'a> Planner<'a> {
             folders: Vec::new(),
             placed: Vec::new(),
             spared: Vec::new(),
-            adopted: Vec::new(),
+            equal: Vec::new(),
             tally: Tally::default(),
         })
     }
@@ -161,6 +164,9 @@ impl<'a> Planner<'a> {
             let is_folder = [old, new].contains(&Some(&Entry::Folder));
             if let Some(&is_placed) = closed.get(tree::split(name).0) {
                 closed.extend(is_folder.then_some((name, is_placed)));
+                if is_placed {
+                    self.found.remove(name);
+                }
                 self.tally.written += usize::from(is_placed && new.is_some_and(|entry| *entry != Entry::Folder));
                 continue;
             }
@@ -179,14 +185,16 @@ impl<'a> Planner<'a> {
 
     fn decide(&mut self, name: &'a str, old: Option<&Entry>, new: Option<&Entry>, is_staged: bool, found: &Found) {
         if new.is_some_and(|new| found.is(new)) {
-            if new == Some(&Entry::Folder) && old != new {
-                self.found_folders.insert(name.to_owned());
-            } else if old.is_none() {
-                self.adopted.push(name);
+            let is_folder = new == Some(&Entry::Folder);
+            if old.is_none_or(|old| !found.is(old)) && (is_folder || (old.is_none() && !self.adopts)) {
+                self.found.insert(name.to_owned());
             }
+            self.equal.extend((old.is_none() && !is_folder).then_some(name));
             return;
         }
-        let is_old = old.is_some_and(|old| found.is(old)) || (bytecode::is_cache(name) && !found.is(&Entry::Folder));
+        let is_theirs = old.is_none() || (old != Some(&Entry::Folder) && self.change.old.found.contains(name));
+        let is_old = (!is_theirs && old.is_some_and(|old| found.is(old)))
+            || (bytecode::is_cache(name) && !found.is(&Entry::Folder));
         match found {
             Found::Nothing => {}
             Found::Entry(Entry::Folder) if is_old => self.folders.push(name),
@@ -194,16 +202,16 @@ impl<'a> Planner<'a> {
                 self.retired.push(name);
                 self.tally.removed += usize::from(!is_staged);
             }
+            _ if is_theirs && new.is_none() => return,
             _ if !is_staged || (old == new && !self.change.force && old != Some(&Entry::Folder)) => {
                 return self.spared.push(name);
             }
-            _ if old.is_some() => {
-                self.saved.push((name, format!("of {} was modified", self.old[name].artifact.label())))
-            }
-            _ => self.saved.push((name, "was not installed by us".to_owned())),
+            _ if is_theirs => self.saved.push((name, "was not installed by us".to_owned())),
+            _ => self.saved.push((name, format!("of {} was modified", self.old[name].artifact.label()))),
         }
         if is_staged {
             self.placed.push(name);
+            self.found.remove(name);
             self.tally.written += usize::from(new != Some(&Entry::Folder));
         }
     }
@@ -218,7 +226,7 @@ impl<'a> Planner<'a> {
                 leaving.contains(&*child) || bytecode::is_cache(&child) || bytecode::is_cache_folder(&home.root, &child)
             };
             let is_needed = self.placed.binary_search(&name).is_ok();
-            let may_go = is_needed || !old.found_folders.contains(name);
+            let may_go = is_needed || !old.found.contains(name);
             if may_go && fs::read_dir(home.path(name)).is_ok_and(|entries| entries.flatten().all(goes)) {
                 self.folders.push(name);
                 leaving.insert(name);

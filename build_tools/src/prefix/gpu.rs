@@ -44,11 +44,11 @@ pub fn serving<'a>(family: &Family, builds: &[&'a Record], known: &Families) -> 
     chosen
 }
 
-/// `gfx90a` is `gfx90a:xnack-` and `gfx90a:xnack+`, but those two are not each other.
+/// One processor, with no feature on in one and off in the other: `gfx90a:xnack-` is `gfx90a` and
+/// `gfx90a:sramecc+:xnack-`, as `rocminfo` spells it, but not `gfx90a:xnack+`.
 fn same(a: &str, b: &str) -> bool {
-    match (a.split_once(':'), b.split_once(':')) {
-        (Some((a, _)), None) => a.eq_ignore_ascii_case(b),
-        (None, Some((b, _))) => a.eq_ignore_ascii_case(b),
-        _ => a.eq_ignore_ascii_case(b),
-    }
+    let (a, b) = (a.to_ascii_lowercase(), b.to_ascii_lowercase());
+    let (mut ours, mut theirs) = (a.split(':'), b.split(':'));
+    let conflict = |a: &str, b: &str| a != b && a.trim_end_matches(['+', '-']) == b.trim_end_matches(['+', '-']);
+    ours.next() == theirs.next() && !ours.any(|a| theirs.clone().any(|b| conflict(a, b)))
 }

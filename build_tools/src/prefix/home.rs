@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::journal;
 use super::state::State;
@@ -19,6 +19,10 @@ pub const CURRENT: &str = ".rockwright/current";
 pub const PREVIOUS: &str = ".rockwright/previous";
 /// All that a running command has made so far.
 pub const WORK: &str = ".rockwright/work";
+/// The state that a running command is about to reach.
+pub const NEXT: &str = ".rockwright/work/state";
+/// Where a running command gathers the files of others that it replaces.
+pub const SAVING: &str = ".rockwright/work/saved";
 const LOCK: &str = ".rockwright/lock";
 /// A work folder that could not be deleted, as when a running program holds a file on NFS or Windows.
 const LEFTOVER: &str = "leftover";
@@ -34,8 +38,7 @@ pub struct Home {
 impl Home {
     /// Makes the prefix if need be.
     pub fn to_fill(prefix: &Path, report: &dyn Report) -> Result<Home> {
-        let root = files::user_path(prefix)?;
-        ensure!(root.is_dir() || !root.exists(), "{} is not a folder; choose another prefix", root.display());
+        let root = fillable(prefix)?;
         let made = root.ancestors().take_while(|dir| dir.symlink_metadata().is_err()).map(Path::to_owned).collect();
         let mut home = Home { root, made, lock: None, writes: true };
         home.lock(report).with_context(|| {
@@ -71,9 +74,17 @@ impl Home {
 
     pub fn state(&self) -> Result<State> {
         ensure!(self.path(CURRENT).exists(), nothing_installed(&self.root));
-        State::load(&self.path(CURRENT))?.with_context(|| {
-            format!("the record in {} is damaged; run `install` again to write it anew", self.path(CURRENT).display())
-        })
+        let remedy = "run `install` again, for all that was installed, to write it anew";
+        State::load(&self.path(CURRENT))?.map_err(|why| anyhow!("{}\n  {remedy}", self.damaged(CURRENT, &why)))
+    }
+
+    pub fn damaged(&self, record: &str, why: &str) -> String {
+        format!("the record in {} is damaged: {why}", self.path(record).display())
+    }
+
+    /// Whether the folder `name` is something else now, such as a link, so that what lies beneath is not in the prefix.
+    pub fn is_displaced(&self, name: &str) -> bool {
+        self.path(name).symlink_metadata().is_ok_and(|found| !found.is_dir())
     }
 
     /// The first of `<stem>-1`, `<stem>-2` and so on that is free in our folder.
@@ -128,9 +139,24 @@ impl Home {
     }
 }
 
+/// `prefix` made absolute, unless something that is no folder is in its place or on the way to it.
+pub fn fillable(prefix: &Path) -> Result<PathBuf> {
+    let root = files::user_path(prefix)?;
+    if let Some(found) = root.ancestors().find(|it| it.symlink_metadata().is_ok()).filter(|it| !it.is_dir()) {
+        let what = if found.is_symlink() { "a symlink that leads to no folder" } else { "not a folder" };
+        bail!("{} is {what}; choose another prefix", found.display());
+    }
+    Ok(root)
+}
+
 fn existing(prefix: &Path) -> Result<PathBuf> {
     let root = files::user_path(prefix)?;
-    ensure!(root.join(HOME).is_dir(), nothing_installed(&root));
+    match fs::metadata(root.join(LOCK)) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            bail!("cannot read {}: {error}; run this as its owner", root.display())
+        }
+        _ => ensure!(root.join(HOME).is_dir(), nothing_installed(&root)),
+    }
     Ok(root)
 }
 

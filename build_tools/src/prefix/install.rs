@@ -1,6 +1,6 @@
 //! `install`: a first one, an addition and an upgrade are the same thing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,12 +10,12 @@ use serde::Serialize;
 use super::change::{Change, Tally};
 use super::choose::{self, Choice, Wishes};
 use super::glibc::Glibc;
-use super::home::{CURRENT, Home, WORK};
+use super::home::{self, CURRENT, Home, WORK};
+use super::linking::{Shadows, Unresolved};
 use super::objections::Objections;
 use super::offer::{Offer, Source};
 use super::state::{Installed, Kind, Owned, Part, State};
-use super::{Options, linking, unpack};
-use crate::files;
+use super::{Options, bytecode, linking, unpack};
 use crate::package::{ArchiveRecord, Record};
 use crate::project::topology::Platform;
 use crate::report::Report;
@@ -55,7 +55,7 @@ pub fn install(
     options: Options,
     report: &dyn Report,
 ) -> Result<Installation> {
-    let prefix = files::user_path(prefix)?;
+    let prefix = home::fillable(prefix)?;
     let offer = Offer::read(source, wishes.platform(), report)?;
     let home = match dry_run {
         true => super::is_prefix(&prefix).then(|| Home::to_read(&prefix, report)).transpose()?,
@@ -98,8 +98,14 @@ pub fn install(
         name if !owned.contains_key(&*name) && old.parts().any(|it| it.1.entries.contains_key(&name)) => PathBuf::new(),
         name => home.path(&name),
     };
-    let mut linking = linking::check(&owned, &locate)?;
-    linking.unresolved.retain(|it| is_for_here && is_staged(&it.file));
+    let mut linking = linking::check(&owned, &home.root, &locate, Shadows::Ignored)?;
+    linking.unresolved.retain(|_| is_for_here);
+    // A file that stays counts only if it is this change that takes its library away.
+    if linking.unresolved.iter().any(|it| !is_staged(&it.file)) {
+        let before = linking::check(&old.owned()?, &home.root, &|name| home.path(name), Shadows::Ignored)?.unresolved;
+        let before: HashSet<_> = before.iter().map(Unresolved::key).collect();
+        linking.unresolved.retain(|it| is_staged(&it.file) || !before.contains(&it.key()));
+    }
     // Nothing can be left out of a tarball, and TheRock's hold programs for MPI, Fortran and more.
     let objections = Objections { force: options.force || offer.kind == Kind::Tarball, report };
     objections.check_links(&linking.unresolved, &home.path(&unpacked.root), &prefix)?;
@@ -110,14 +116,13 @@ pub fn install(
 }
 
 fn old_state(home: &Home, report: &dyn Report) -> Result<State> {
-    if let Some(state) = State::load(&home.path(CURRENT))? {
-        return Ok(state);
-    }
     if home.path(CURRENT).exists() {
-        let record = home.path(CURRENT);
-        report.warn(&format!("the record in {} is damaged; files that match are taken over", record.display()));
+        match State::load(&home.path(CURRENT))? {
+            Ok(state) => return Ok(state),
+            Err(why) => report.warn(&format!("{}; files that match are taken over", home.damaged(CURRENT, &why))),
+        }
     }
-    Ok(State { found_folders: home.made.is_empty().then(String::new).into_iter().collect(), ..State::default() })
+    Ok(State { found: home.made.is_empty().then(String::new).into_iter().collect(), ..State::default() })
 }
 
 /// The state to reach, in which the parts that are still to be unpacked have no entries.
@@ -133,8 +138,12 @@ fn merge<'a>(prefix: &Path, offer: &Offer, old: &State, choices: &[Choice<'a>]) 
         for &archive in archives {
             let sha256 = Some(archive.sha256.clone()).filter(|it| !it.is_empty());
             let is_whole = |part: &&Part| {
-                let is_there = |name: &String| tree::join(prefix, name).symlink_metadata().is_ok();
-                sha256.is_some() && part.sha256 == sha256 && part.entries.keys().all(is_there)
+                // What lies beyond a link in a folder's place would be gone once the folder is back.
+                let is_there = |(name, entry): (&String, &Entry)| {
+                    let found = tree::join(prefix, name).symlink_metadata();
+                    bytecode::is_disposable(name) || found.is_ok_and(|it| it.is_dir() || *entry != Entry::Folder)
+                };
+                sha256.is_some() && part.sha256 == sha256 && part.entries.iter().all(is_there)
             };
             let entries = old.find(record).and_then(|it| it.parts.iter().find(is_whole)).map(|it| it.entries.clone());
             pending.extend(entries.is_none().then_some(Pending { archive, record }));

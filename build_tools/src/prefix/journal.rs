@@ -4,14 +4,16 @@
 //! undoes it. Undoing needs no free space, and reads from the files which moves were made, so it can be killed too.
 
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::bytecode;
-use super::home::{HOME, Home};
+use super::home::{HOME, Home, NEXT, SAVING};
+use super::state::State;
+use super::{bytecode, content};
 use crate::report::Report;
 use crate::{archive, files, process, tree};
 
@@ -34,11 +36,20 @@ pub fn run(home: &Home, moves: &[Move]) -> Result<()> {
     let done = moves.iter().try_for_each(|Move { from, to }| {
         process::check_interrupt()?;
         let shown = if is_ours(from) { to } else { from };
-        fs::rename(home.path(from), home.path(to)).map_err(|error| archive::write_error(format!("`{shown}`"), error))
+        fs::rename(home.path(from), home.path(to)).map_err(|error| refusal(&home.path(shown), error))
     });
     let end = || files::remove(&home.path(JOURNAL));
     let Err(error) = done.and_then(|()| end()) else { return Ok(()) };
     undo(home, moves).and_then(|()| end()).with_context(|| format!("{error:#}")).and(Err(error))
+}
+
+fn refusal(path: &Path, error: io::Error) -> anyhow::Error {
+    let remedy = match error.kind() {
+        ErrorKind::PermissionDenied => "make its folder writable, or run this as its owner",
+        ErrorKind::CrossesDevices | ErrorKind::ResourceBusy => "a prefix must lie on one file system",
+        _ => return archive::write_error(path.display(), error),
+    };
+    anyhow!("cannot change {}: {error}; {remedy}", path.display())
 }
 
 /// Undoes what a killed command began.
@@ -66,25 +77,29 @@ fn undo(home: &Home, moves: &[Move]) -> Result<()> {
     Ok(())
 }
 
-/// Gives back what somebody wrote since the kill to the files and folders that undoing it took away.
+/// Gives back whatever undoing left in the work folder that we did not put there, such as what somebody wrote since
+/// the kill. Content tells, because `mv` and `cp -p` keep old times and a copy of the prefix has new ones.
 fn rescue(home: &Home, moves: &[Move], report: &dyn Report) -> Result<()> {
-    let begun = fs::metadata(home.path(JOURNAL))?.modified()?;
-    let saved = home.free_name("saved");
-    for Move { from, to } in moves.iter().filter(|it| !is_ours(&it.to)) {
-        for entry in WalkDir::new(home.path(from)).follow_root_links(false).into_iter().flatten() {
+    let next = State::load(&home.path(NEXT))?.unwrap_or_default();
+    let (owned, saved) = (next.owned()?, home.free_name("saved"));
+    let placed = moves.iter().filter(|it| !is_ours(&it.to)).map(|it| (it.from.as_str(), it.to.as_str()));
+    for (from, to) in placed.chain([(SAVING, "")]) {
+        let entries = WalkDir::new(home.path(from)).follow_root_links(false).into_iter().flatten();
+        for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
             let below = tree::name_of(entry.path().strip_prefix(home.path(from))?.as_os_str());
-            let name = if below.is_empty() { to.clone() } else { format!("{to}/{below}") };
-            let is_later = entry.metadata().is_ok_and(|found| found.modified().is_ok_and(|time| time > begun));
-            if entry.file_type().is_dir() || !is_later || bytecode::is_cache(&name) {
+            let name = format!("{to}/{below}").trim_matches('/').to_owned();
+            let is_intact = |ours| content::read(entry.path()).is_ok_and(|found| found.is(ours));
+            if bytecode::is_cache(&name) || owned.get(&*name).is_some_and(|it| is_intact(it.entry)) {
                 continue;
             }
-            let is_free = !is_there(&home.path(&name)) && files::create_parent(&home.path(&name)).is_ok();
+            process::check_interrupt()?;
+            let is_free = !is_there(&home.path(&name)) && !tree::parents(&name).any(|it| home.is_displaced(it));
             let place = home.path(&if is_free { name.clone() } else { format!("{saved}/{name}") });
             files::create_parent(&place)?;
             fs::hard_link(entry.path(), &place)
                 .or_else(|_| fs::copy(entry.path(), &place).map(drop))
-                .with_context(|| format!("cannot keep {name}, which was written since"))?;
-            report.warn(&format!("{name} was written since, and is kept as {}", place.display()));
+                .with_context(|| format!("cannot keep your {name}"))?;
+            report.warn(&format!("your {name} is kept as {}", place.display()));
         }
     }
     Ok(())

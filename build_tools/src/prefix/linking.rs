@@ -1,6 +1,6 @@
 //! Follows the dynamic loader through a tree without running anything, to find what it would miss.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -24,14 +24,32 @@ pub struct Unresolved {
 
 pub struct Linking {
     pub unresolved: Vec<Unresolved>,
+    /// Libraries on `LD_LIBRARY_PATH` that are loaded instead of the tree's.
+    pub shadows: BTreeSet<PathBuf>,
     pub glibc: Option<Glibc>,
+}
+
+/// Whether `LD_LIBRARY_PATH` wins over a RUNPATH, as it does for the loader. It is no reason to refuse an install.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shadows {
+    Counted,
+    Ignored,
 }
 
 /// Where the machine keeps libraries.
 pub struct Machine {
-    dirs: Vec<PathBuf>,
+    /// `LD_LIBRARY_PATH`.
+    asked: Vec<PathBuf>,
+    usual: Vec<PathBuf>,
     /// The versions that each candidate defines; `None` if it is no library for this processor.
     seen: HashMap<PathBuf, Option<Vec<String>>>,
+}
+
+impl Unresolved {
+    /// What is lacking, wherever the files lie.
+    pub fn key(&self) -> (&str, &str, Option<&str>) {
+        (&self.file, &self.library, self.version.as_ref().map(|(version, _)| version.as_str()))
+    }
 }
 
 impl std::fmt::Display for Unresolved {
@@ -46,19 +64,21 @@ impl std::fmt::Display for Unresolved {
 impl Machine {
     pub fn new() -> Machine {
         let variable = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let mut dirs: Vec<PathBuf> = std::env::split_paths(&variable).filter(|dir| dir.is_absolute()).collect();
-        configured_dirs(Path::new("/etc/ld.so.conf"), 0, &mut dirs);
-        dirs.extend(["/", "/usr"].into_iter().flat_map(|top| crate::host::rocm::library_dirs(Path::new(top))));
-        Machine { dirs, seen: HashMap::new() }
+        let asked = std::env::split_paths(&variable).filter(|dir| dir.is_absolute()).collect();
+        let mut usual = Vec::new();
+        configured_dirs(Path::new("/etc/ld.so.conf"), 0, &mut usual);
+        usual.extend(["/", "/usr"].into_iter().flat_map(|top| crate::host::rocm::library_dirs(Path::new(top))));
+        Machine { asked, usual, seen: HashMap::new() }
     }
 
     pub fn has(&mut self, library: &str) -> bool {
-        self.find(library, Vec::new()).is_some()
+        let candidates = self.asked.iter().chain(&self.usual).map(|dir| dir.join(library)).collect();
+        self.find(candidates).is_some()
     }
 
-    /// The first of `candidates`, or else of the machine's own, that can be loaded.
-    fn find(&mut self, library: &str, candidates: Vec<PathBuf>) -> Option<(PathBuf, Vec<String>)> {
-        candidates.into_iter().chain(self.dirs.iter().map(|dir| dir.join(library))).find_map(|path| {
+    /// The first of `candidates` that can be loaded, with the versions that it defines.
+    fn find(&mut self, candidates: Vec<PathBuf>) -> Option<(PathBuf, Vec<String>)> {
+        candidates.into_iter().find_map(|path| {
             let read =
                 || Some(elf::needs(path.is_file().then_some(&path)?).ok()?.filter(Needs::is_native)?.dynamic.versions);
             let versions = self.seen.entry(path.clone()).or_insert_with(read).clone()?;
@@ -89,8 +109,13 @@ fn configured_dirs(file: &Path, depth: usize, dirs: &mut Vec<PathBuf>) {
     }
 }
 
-/// `locate` gives the place on disk of a name in the tree.
-pub fn check(owned: &BTreeMap<&str, Owned>, locate: &(dyn Fn(&str) -> PathBuf + Sync)) -> Result<Linking> {
+/// `locate` gives the place on disk of a name in the tree, which is or will be at `root`.
+pub fn check(
+    owned: &BTreeMap<&str, Owned>,
+    root: &Path,
+    locate: &(dyn Fn(&str) -> PathBuf + Sync),
+    shadowing: Shadows,
+) -> Result<Linking> {
     let loadable: Vec<_> = owned.iter().filter(|(name, it)| libraries::is_loadable(name, it.entry)).collect();
     let read = |(name, owned): (&&str, &Owned)| {
         let path = locate(name);
@@ -102,13 +127,19 @@ pub fn check(owned: &BTreeMap<&str, Owned>, locate: &(dyn Fn(&str) -> PathBuf + 
     let anywhere: HashMap<&str, &str> =
         owned.keys().filter(|name| libraries::is_library(name)).map(|name| (tree::split(name).1, *name)).collect();
 
-    let (mut machine, mut unresolved) = (Machine::new(), Vec::new());
+    // The machine may look into the prefix itself, where a library is about to come or go.
+    let place = |dir: &Path, library: &str| {
+        let path = dir.join(library);
+        path.strip_prefix(root).map(|name| locate(&tree::name_of(name.as_os_str()))).unwrap_or(path)
+    };
+
+    let (mut machine, mut unresolved, mut shadows) = (Machine::new(), Vec::new(), BTreeSet::new());
     for (file, artifact, kind, needs) in &files {
         crate::process::check_interrupt()?;
         for library in &needs.dynamic.needed {
             let in_dir = |dir: &String| match libraries::runpath_folder(file, dir) {
                 Some(folder) => Some(locate(format!("{folder}/{library}").trim_start_matches('/'))),
-                None => dir.starts_with('/').then(|| Path::new(dir).join(library)),
+                None => dir.starts_with('/').then(|| place(Path::new(dir), library)),
             };
             let mut candidates: Vec<PathBuf> = needs.dynamic.runpath.iter().filter_map(in_dir).collect();
             // Other people's libraries may count on the program to have loaded theirs.
@@ -119,7 +150,18 @@ pub fn check(owned: &BTreeMap<&str, Owned>, locate: &(dyn Fn(&str) -> PathBuf + 
                 let (file, artifact, library) = (file.clone(), artifact.clone(), library.clone());
                 unresolved.push(Unresolved { file, artifact, library, version, has_fallback });
             };
-            let Some((found, defined)) = machine.find(library, candidates) else {
+            let [asked, usual] =
+                [&machine.asked, &machine.usual].map(|dirs| dirs.iter().map(|dir| place(dir, library)).collect());
+            let (mut own, asked) = (machine.find(candidates), machine.find(asked));
+            if let (Some((ours, _)), Some((other, _))) = (&own, &asked)
+                && shadowing == Shadows::Counted
+                && !needs.dynamic.is_rpath()
+                && ours.canonicalize().ok() != other.canonicalize().ok()
+            {
+                shadows.insert(other.clone());
+                own = None;
+            }
+            let Some((found, defined)) = own.or(asked).or_else(|| machine.find(usual)) else {
                 add(None);
                 continue;
             };
@@ -129,5 +171,9 @@ pub fn check(owned: &BTreeMap<&str, Owned>, locate: &(dyn Fn(&str) -> PathBuf + 
             wanted.filter(|(_, it)| !defined.contains(it)).for_each(|(_, it)| add(Some((it.clone(), found.clone()))));
         }
     }
-    Ok(Linking { unresolved, glibc: glibc::highest(files.iter().map(|(file, _, _, needs)| (file.as_str(), needs))) })
+    Ok(Linking {
+        unresolved,
+        shadows,
+        glibc: glibc::highest(files.iter().map(|(file, _, _, needs)| (file.as_str(), needs))),
+    })
 }

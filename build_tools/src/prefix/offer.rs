@@ -72,10 +72,14 @@ impl<'a> Offer<'a> {
         let Catalog { records, mut bare, keys, .. } = Catalog::read(store, report)?;
         let mut keys: BTreeSet<String> = keys.into_iter().collect();
         if !records.is_empty() {
-            let is_plain = |file: &str| !file.contains(['/', '\\']) && files::is_inner_path(Path::new(file));
-            let odd = records.iter().find(|record| record.archives.iter().any(|archive| !is_plain(&archive.file)));
-            let odd = odd.map(|record| Record::file_name(&record.name, &record.family));
-            ensure!(odd.is_none(), "{} names a file outside its store; push it again", odd.unwrap_or_default());
+            for record in &records {
+                let (name, mut seen) = (Record::file_name(&record.name, &record.family), BTreeSet::new());
+                for ArchiveRecord { file, .. } in &record.archives {
+                    let is_plain = !file.contains(['/', '\\']) && files::is_inner_path(Path::new(file));
+                    ensure!(is_plain, "{name} names a file outside its store; push it again");
+                    ensure!(seen.insert(file), "{name} lists {file} twice; push it again");
+                }
+            }
             return Ok(Offer { source, kind: Kind::Recorded, records, table: Table::default(), keys });
         }
         // zstd unpacks fastest.

@@ -1,19 +1,22 @@
 //! What is installed in a prefix. It holds no path of the prefix, which can therefore be moved.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::home::HOME;
 use crate::files;
 use crate::package::Record;
-use crate::tree::Entry;
+use crate::tree::{self, Entry};
 
 const FORMAT: u32 = 1;
 const SUMMARY: &str = "installed.json";
-/// The entries of all parts, in the order of the summary.
+/// The entries of each part, by its [`list_key`].
 const LISTS: &str = "files";
 
 /// By name below the prefix, with every folder. A file's digest is the one that `content` defines.
@@ -22,8 +25,8 @@ pub type Entries = BTreeMap<String, Entry>;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct State {
     pub artifacts: Vec<Installed>,
-    /// Folders that we use but did not make; the prefix itself is the empty name.
-    pub found_folders: BTreeSet<String>,
+    /// Folders and files that we use but did not make, and so never remove; the prefix itself is the empty name.
+    pub found: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -97,22 +100,50 @@ impl std::fmt::Display for Mix {
     }
 }
 
+/// Ties a list to its part, so that an edited summary cannot give files to another owner.
+fn list_key(record: &Record, part: &Part) -> String {
+    format!("{} {} {}", label(record), record.build, part.file)
+}
+
+/// Whether `name` lies in the prefix, outside our folder, and is reached through folders alone.
+fn is_safe(name: &str, entries: &Entries) -> bool {
+    let (folder, file) = tree::split(name);
+    let is_plain = !matches!(file, "" | ".") && files::is_inner_path(&tree::path_of(name));
+    is_plain && !name.eq_ignore_ascii_case(HOME) && (folder.is_empty() || entries.get(folder) == Some(&Entry::Folder))
+}
+
 impl State {
-    /// `None` if it is absent or damaged.
-    pub fn load(dir: &Path) -> Result<Option<State>> {
-        let Some(mut state) = files::read_record::<State>(&dir.join(SUMMARY), FORMAT)? else { return Ok(None) };
-        let Some(lists) = files::read_packed::<Vec<Entries>>(&dir.join(LISTS), FORMAT)? else { return Ok(None) };
-        if state.parts().count() != lists.len() {
-            return Ok(None);
+    /// The inner error says how it is damaged. One that we may not read is not.
+    pub fn load(dir: &Path) -> Result<Result<State, String>> {
+        for name in [SUMMARY, LISTS] {
+            match File::open(dir.join(name)) {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Err(format!("`{name}` is gone"))),
+                opened => opened.with_context(|| format!("cannot read {}", dir.join(name).display()))?,
+            };
         }
-        let parts = state.artifacts.iter_mut().flat_map(|artifact| &mut artifact.parts);
-        parts.zip(lists).for_each(|(part, entries)| part.entries = Arc::new(entries));
-        Ok(Some(state))
+        let mut state = match files::parse_record::<State>(&dir.join(SUMMARY), FORMAT)? {
+            Ok(state) => state,
+            Err(error) => return Ok(Err(format!("`{SUMMARY}`: {error}"))),
+        };
+        let Some(mut lists) = files::read_packed::<BTreeMap<String, Entries>>(&dir.join(LISTS), FORMAT)? else {
+            return Ok(Err(format!("`{LISTS}` is corrupt")));
+        };
+        if let Some(name) = lists.values().find_map(|list| list.keys().find(|name| !is_safe(name, list))) {
+            return Ok(Err(format!("`{LISTS}` names {name:?}, which is no place for an installed file")));
+        }
+        let disagreement = format!("`{SUMMARY}` and `{LISTS}` list different archives");
+        for Installed { record, parts, .. } in &mut state.artifacts {
+            for part in parts {
+                let Some(entries) = lists.remove(&list_key(record, part)) else { return Ok(Err(disagreement)) };
+                part.entries = Arc::new(entries);
+            }
+        }
+        Ok(if lists.is_empty() { Ok(state) } else { Err(disagreement) })
     }
 
     pub fn save(&self, dir: &Path) -> Result<()> {
-        let lists: Vec<&Entries> = self.parts().map(|(_, part)| &*part.entries).collect();
-        files::write_packed(&dir.join(LISTS), FORMAT, &lists)?;
+        let lists = self.parts().map(|(artifact, part)| (list_key(&artifact.record, part), &*part.entries));
+        files::write_packed(&dir.join(LISTS), FORMAT, &lists.collect::<BTreeMap<_, _>>())?;
         files::write_record(&dir.join(SUMMARY), FORMAT, self)
     }
 

@@ -65,6 +65,8 @@ pub fn unpack(home: &Home, root: &str, inputs: &[Input], threads: usize, report:
             let inner = |(name, entry): (String, Entry)| Some((name.split_once('/')?.1.to_owned(), entry));
             *entries = std::mem::take(entries).into_iter().filter_map(inner).collect();
         }
+        let is_empty = input.is_flat && entries.values().all(|entry| *entry == Entry::Folder);
+        ensure!(!is_empty, "{} holds no files; check what was downloaded", input.path.display());
         let is_reserved = entries.keys().any(|name| name.eq_ignore_ascii_case(HOME));
         ensure!(
             !is_reserved,

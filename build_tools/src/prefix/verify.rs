@@ -1,7 +1,7 @@
 //! `verify`: compares a prefix with its record, and restores what differs.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -11,7 +11,7 @@ use super::change::Change;
 use super::content::{self, Found};
 use super::glibc::Glibc;
 use super::home::Home;
-use super::linking::{self, Unresolved};
+use super::linking::{self, Shadows, Unresolved};
 use super::offer::Source;
 use super::state::{Owned, State};
 use super::{Options, bytecode, host_packages, restore};
@@ -126,7 +126,9 @@ fn judge(home: &Home, state: &State, mut faults: Vec<Fault>) -> Result<Verdict> 
         let line = crate::process::shell_line([&home.root]);
         remedies.push(format!("restore the files: rockwright verify {line} --repair"));
     }
-    let mut linking = linking::check(&owned, &|name| home.path(name))?;
+    let mut linking = linking::check(&owned, &home.root, &|name| home.path(name), Shadows::Counted)?;
+    let shadow = |path: &PathBuf| format!("LD_LIBRARY_PATH puts {} before the prefix's own", path.display());
+    notes.extend(linking.shadows.iter().map(shadow));
     if state.artifacts.iter().any(|it| it.record.platform != Platform::HOST) {
         notes.push("libraries are not checked, because this prefix is for another platform".to_owned());
         linking.unresolved.clear();

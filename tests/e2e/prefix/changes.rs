@@ -150,19 +150,45 @@ fn compiled_python_files_trouble_nothing() {
 }
 
 #[test]
-fn a_damaged_record_is_written_anew_and_a_later_one_is_left_alone() {
+fn a_file_that_was_there_with_our_content_stays_its_owners() {
     let sandbox = with_stores();
-    for file in ["installed.json", "files"] {
-        install(&sandbox, "speak --from v1").ok();
-        sandbox.write(&format!("p/.rockwright/current/{file}"), "");
-        sandbox.run("verify p").exits(1).says("is damaged; run `install` again");
-        install(&sandbox, "speak --from v1").ok().says("is damaged").says("same content:\n  bin/say");
+    sandbox.sh("mkdir -p p/share/speak; cp dist1/share/speak/same dist1/share/speak/settings p/share/speak");
+    install(&sandbox, "speak --from v1").ok().says("left yours");
+    sandbox.run("verify p").ok();
+    install(&sandbox, "speak --from v2").exits(1).says("share/speak/settings was not installed by us");
+    install(&sandbox, "speak --from v2 --force").ok();
+    sandbox.run("uninstall p").ok().never_says("modified");
+    assert_eq!(names(&sandbox, "p"), "share/speak/same");
+    assert_eq!(names(&sandbox, "p/.rockwright/saved-1"), "share/speak/settings");
+}
+
+#[test]
+fn a_folder_that_force_puts_back_in_place_of_a_link_is_whole() {
+    let sandbox = installed();
+    for (args, word) in [("install speak --from v2 --output-dir p --force", "two"), ("rollback p --force", "one")] {
+        sandbox.sh("rm -rf elsewhere; mkdir elsewhere; mv p/lib p/share elsewhere; ln -s ../elsewhere/lib ../elsewhere/share p");
+        sandbox.run(args).ok();
         sandbox.run("verify p").ok();
+        assert_eq!(sandbox.sh("p/bin/speak"), word);
     }
-    sandbox.edit("p/.rockwright/current/installed.json", "\"format\": 1", "\"format\": 2");
-    let before = sandbox.listing("p");
-    for args in ["verify p", "uninstall p", "install --from v2 --output-dir p"] {
-        sandbox.run(args).exits(1).says("upgrade Rockwright");
+}
+
+#[test]
+fn a_prefix_may_be_a_link_to_a_folder_with_any_name_but_nothing_else() {
+    let sandbox = with_stores();
+    sandbox.sh("mkdir 'mes outils é'; ln -s 'mes outils é' p; ln -s nowhere dangling; echo > file");
+    for args in ["install speak --from v1 --output-dir p", "install --from v2 --output-dir p", "rollback p", "verify p"]
+    {
+        sandbox.run(args).ok();
     }
-    assert_eq!(sandbox.listing("p"), before);
+    sandbox.run("owns p/bin/speak").ok();
+    sandbox.run("uninstall p").ok();
+    assert_eq!(sandbox.sh("find p/"), "p/");
+    for (prefix, message) in
+        [("dangling", "leads to no folder"), ("file", "file is not a folder"), ("file/p", "file is not a folder")]
+    {
+        for dry in ["", "--dry-run"] {
+            sandbox.run(&format!("install --from v1 --output-dir {prefix} {dry}")).exits(1).says(message);
+        }
+    }
 }

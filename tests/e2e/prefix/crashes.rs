@@ -1,6 +1,8 @@
 //! Kills, full disks and rivals leave a prefix wholly old or wholly new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::fixture::{contents, install, installed, with_stores};
@@ -24,45 +26,71 @@ fn moments(sandbox: &Sandbox, args: &str) -> Vec<(String, usize)> {
     sandbox.read("../trace").lines().filter_map(|line| line.split_once('(')).map(number).collect()
 }
 
+/// Only the main thread is traced, which is quicker and keeps the others' calls out of the count.
 fn killed(sandbox: &Sandbox, (call, number): &(String, usize), args: &str) -> Outcome {
-    with_faults(sandbox, &format!("{call}:signal=KILL:when={number}"), args)
+    let (trace, inject) = (format!("--trace={call}"), format!("--inject={call}:signal=KILL:when={number}"));
+    sandbox.command("strace").args(["-o", "/dev/null", &trace, &inject, BINARY]).args(args.split(' ')).run()
 }
 
-fn rename_call(sandbox: &Sandbox) -> String {
+/// The renames among [`moments`], with `p` left as it was.
+fn renames(sandbox: &Sandbox, args: &str) -> Vec<(String, usize)> {
     sandbox.sh("cp -a p start");
-    let call = moments(sandbox, UPGRADE).into_iter().rfind(|(call, _)| call.starts_with("rename")).unwrap().0;
+    let moments = moments(sandbox, args);
     sandbox.sh("rm -r p; mv start p");
-    call
+    moments.into_iter().filter(|(call, _)| call.starts_with("rename")).collect()
+}
+
+/// Like `contents`, but without starting five programs: each path with its mode, and its content or target.
+fn snapshot(dir: &Path, found: &mut BTreeMap<PathBuf, (u32, Vec<u8>)>) {
+    for path in dir.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|it| !it.ends_with(".rockwright")) {
+        let metadata = path.symlink_metadata().unwrap();
+        let mut content = Vec::new();
+        match path.read_link() {
+            Ok(target) => content = target.into_os_string().into_encoded_bytes(),
+            Err(_) if metadata.is_dir() => snapshot(&path, found),
+            Err(_) => content = std::fs::read(&path).unwrap(),
+        }
+        found.insert(path, (metadata.mode(), content));
+    }
 }
 
 #[test]
 fn a_hundred_kills_at_random_moments_of_an_upgrade() {
     let sandbox = installed();
     sandbox.write("p/share/speak/notes.txt", "mine").sh("cp -a p start");
-    let old = contents(&sandbox, "p");
+    let look = || {
+        let mut found = BTreeMap::new();
+        snapshot(&sandbox.path("p"), &mut found);
+        found
+    };
+    let old = look();
     let moments = moments(&sandbox, UPGRADE);
-    let new = contents(&sandbox, "p");
+    let new = look();
     let renames: Vec<_> = moments.iter().filter(|(call, _)| call.starts_with("rename")).cloned().collect();
 
-    let (mut random, mut torn, mut finished) = (fastrand::Rng::with_seed(6), 0, 0);
+    let (mut random, mut torn, mut finished, mut is_old) = (fastrand::Rng::with_seed(6), 0, 0, false);
     for round in 0..100 {
-        sandbox.sh("rm -rf p; cp -a start p");
+        // A prefix that was undone serves for the next round.
+        if !is_old {
+            sandbox.sh("rm -rf p; cp -a start p");
+        }
         let moment = random.choice(if round % 2 == 0 { &renames } else { &moments }).unwrap();
         assert_eq!(killed(&sandbox, moment, UPGRADE).code, None, "{moment:?} was never reached");
-        let left = contents(&sandbox, "p");
-        torn += usize::from(left != old && left != new);
-        if round % 4 == 0 {
+        let left = look();
+        let is_torn = left != old && left != new;
+        if is_torn && round % 4 == 0 {
             // The command that clears up is killed too.
             killed(&sandbox, &(renames[0].0.clone(), random.usize(1..8)), "verify p");
         }
         sandbox.run("verify p").ok();
-        let now = contents(&sandbox, "p");
-        assert!(now == old || now == new, "after a kill at {moment:?}:\n{now}");
-        assert_eq!(
-            sandbox.sh("ls p/.rockwright | xargs"),
-            if now == old { "current lock" } else { "current lock previous" }
-        );
-        finished += usize::from(now == new);
+        let now = look();
+        is_old = now == old;
+        assert!(is_old || now == new, "after a kill at {moment:?}:\n{}", contents(&sandbox, "p"));
+        let ours = sandbox.path("p/.rockwright").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+        let expected = ["current", "lock"].into_iter().chain((!is_old).then_some("previous"));
+        assert_eq!(BTreeSet::from_iter(ours), expected.map(Into::into).collect());
+        torn += usize::from(is_torn);
+        finished += usize::from(!is_old);
     }
     println!("{torn} kills left a mixed tree to undo, and {finished} a finished upgrade");
     assert!(torn >= 30 && finished >= 3, "the kills missed the transaction: {torn} inside it, {finished} after it");
@@ -92,24 +120,37 @@ fn kills_at_every_rename_of_a_first_install_an_addition_a_rollback_and_an_uninst
 #[test]
 fn undoing_a_killed_upgrade_keeps_what_was_written_since() {
     let sandbox = installed();
-    sandbox.sh("cp -a p start");
-    let last = moments(&sandbox, UPGRADE).into_iter().rfind(|(call, _)| call.starts_with("rename")).unwrap();
-    sandbox.sh("rm -r p; mv start p");
-    killed(&sandbox, &last, UPGRADE);
-    sandbox.sh("cd p/share/speak; echo mine > new/notes; echo edited > settings; touch -d tomorrow new/notes settings");
-    sandbox.run("verify p").ok().says("undid an unfinished change").says("was written since");
+    killed(&sandbox, renames(&sandbox, UPGRADE).last().unwrap(), UPGRADE);
+    // Times tell nothing: a file that is moved in has an old one, and in a copy of the prefix all are new.
+    sandbox
+        .sh("cd p/share/speak; echo mine > new/notes; echo edited > settings; touch -d 2020-01-01 new/notes settings
+        touch -d tomorrow new/a");
+    sandbox.run("verify p").ok().says("undid an unfinished change").says("your share/speak/new/notes is kept");
     assert_eq!(sandbox.sh("cat p/share/speak/new/* p/.rockwright/saved-1/share/speak/settings"), "mine\nedited");
+}
+
+#[test]
+fn a_file_that_a_killed_upgrade_was_saving_is_kept_even_if_another_has_taken_its_place() {
+    let (sandbox, forced) = (installed(), format!("{UPGRADE} --force"));
+    sandbox.write("p/share/speak/settings", "first");
+    let is_in_transit = |moment: &(String, usize)| {
+        sandbox.run("verify p").exits(1);
+        killed(&sandbox, moment, &forced);
+        !sandbox.exists("p/share/speak/settings")
+    };
+    assert!(renames(&sandbox, &forced).iter().rev().any(is_in_transit));
+    sandbox.write("p/share/speak/settings", "second");
+    sandbox.run("verify p").exits(1).says("your share/speak/settings is kept");
+    assert_eq!(sandbox.sh("cat p/.rockwright/saved-1/share/speak/settings p/share/speak/settings"), "firstsecond");
 }
 
 #[test]
 fn a_disk_that_fills_at_any_step_changes_nothing() {
     let sandbox = installed();
-    sandbox.sh("cp -a p start");
-    let moments = moments(&sandbox, UPGRADE);
-    sandbox.sh("rm -r p; mv start p");
+    let renames = renames(&sandbox, UPGRADE);
     let before = sandbox.listing("p");
     with_little_room(&sandbox, UPGRADE).exits(1).says("free some space");
-    for (call, number) in moments.iter().filter(|(call, _)| call.starts_with("rename")) {
+    for (call, number) in renames {
         with_faults(&sandbox, &format!("{call}:error=ENOSPC:when={number}"), UPGRADE).exits(1).says("No space left");
         assert_eq!(sandbox.listing("p"), before, "{call} {number}");
     }
@@ -135,7 +176,7 @@ fn a_real_full_file_system_of_any_size_holds_the_old_prefix_or_the_new() {
 #[test]
 fn an_interrupt_undoes_the_change_at_once() {
     let sandbox = installed();
-    let (call, before) = (rename_call(&sandbox), sandbox.listing("p"));
+    let (call, before) = (renames(&sandbox, UPGRADE).remove(0).0, sandbox.listing("p"));
     with_faults(&sandbox, &format!("{call}:signal=INT:when=8"), UPGRADE).exits(130);
     assert_eq!(sandbox.listing("p"), before);
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::support::{Outcome, Run, Sandbox};
+use crate::support::{BINARY, Outcome, Run, Sandbox};
 
 const TOPOLOGY: &str = "
 [metadata]
@@ -102,6 +102,11 @@ pub fn installed() -> Sandbox {
 
 pub fn install(sandbox: &Sandbox, args: &str) -> Outcome {
     sandbox.run(&format!("install --output-dir p {args}"))
+}
+
+/// Runs our binary as a user whom permissions bind, even if the tests run as root.
+pub fn unprivileged(sandbox: &Sandbox, args: &str) -> Outcome {
+    sandbox.command("unshare").args(["--map-user=1", BINARY]).args(args.split(' ')).run()
 }
 
 /// [`Sandbox::listing`] without our own folder, and without counts of links, which a kept copy raises.

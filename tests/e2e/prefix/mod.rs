@@ -3,6 +3,7 @@
 mod changes;
 mod crashes;
 mod fixture;
+mod records;
 mod remote;
 mod select;
 mod therock;

@@ -50,6 +50,7 @@ fn a_folder_without_records_gives_the_debugger_with_all_that_it_needs() {
         ("--base-only", format!("{base} sysdeps_lib")),
         ("blas --amdgpu-targets gfx90a", format!("{base} blas_lib_gfx90a:xnack+ blas_lib_gfx90a:xnack- sysdeps_lib")),
         ("blas --amdgpu-targets gfx90a:xnack-", format!("{base} blas_lib_gfx90a:xnack- sysdeps_lib")),
+        ("blas --amdgpu-targets gfx90a:sramecc+:xnack-", format!("{base} blas_lib_gfx90a:xnack- sysdeps_lib")),
         ("blas --amdgpu-family gfx94X-dcgpu", format!("{base} blas_lib_gfx942 blas_lib_gfx94X-dcgpu sysdeps_lib")),
         ("blas --amdgpu-targets gfx1100", format!("{base} blas_lib_gfx110X-all sysdeps_lib")),
     ];
@@ -79,6 +80,20 @@ fn a_folder_without_records_gives_the_debugger_with_all_that_it_needs() {
 }
 
 #[test]
+fn an_upgrade_may_not_take_a_library_from_a_file_that_stays() {
+    let sandbox = with_artifacts();
+    install(&sandbox, "--from folders rocgdb").ok();
+    sandbox.sh("rm folders/amd-llvm_lib_generic/x/stage/lib/libruntime.so*");
+    let before = sandbox.listing("p");
+    // That the old one is within the loader's reach for now must not count.
+    let mut upgrade = sandbox.rockwright("install amd-llvm --from folders --output-dir p");
+    upgrade.env("LD_LIBRARY_PATH", sandbox.path("p/lib")).run().exits(1).says("of rocgdb needs libruntime.so.1");
+    assert_eq!(sandbox.listing("p"), before);
+    install(&sandbox, "amd-llvm --from folders --force").ok();
+    install(&sandbox, "base --from folders").ok().never_says("libruntime");
+}
+
+#[test]
 fn a_python_variant_without_its_libpython_is_a_note_while_there_is_one_to_fall_back_on() {
     let sandbox = with_artifacts();
     let note = "bin/rocgdb-py3.99 cannot start without libpython3.99.so.1.0";
@@ -104,14 +119,19 @@ fn a_release_tarball_installs_whole_and_the_next_one_replaces_it() {
     sandbox.sh("cp -a tree rocm-2; cd rocm-2; rm -r share big bin/__pycache__; cd ..; tar -cf second.tar rocm-2");
     install(&sandbox, "--from second.tar").ok().says("upgrade release");
     assert_eq!(contents(&sandbox, "p"), contents(&sandbox, "rocm-2"));
+    // The bytecode that Python rewrote is not worth a missing store.
+    sandbox.sh("mv first.tar.gz away");
     sandbox.run("rollback p").ok();
+    sandbox.run("verify p").ok();
+    sandbox.sh("mv away first.tar.gz; rm tree/bin/__pycache__/*");
     assert_eq!(names(&sandbox, "p"), names(&sandbox, "tree"));
 
     let before = sandbox.listing("p");
-    sandbox.sh("head -c 9000 first.tar.gz > cut.tar.gz; tar -cf prefix.tar -C p .
+    sandbox.sh("head -c 9000 first.tar.gz > cut.tar.gz; tar -cf prefix.tar -C p .; tar -czf empty.tar.gz -T /dev/null
         tar -cPf escape.tar --transform 's,^,../,' second.tar");
     let cases = [
         ("cut.tar.gz", "truncated or corrupt"),
+        ("empty.tar.gz", "holds no files"),
         ("prefix.tar", "holds .rockwright"),
         ("escape.tar", "holds `..`"),
         ("store/base_run_generic.tar.zst", "name its folder with --from"),

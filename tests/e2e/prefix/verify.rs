@@ -59,6 +59,20 @@ fn links_modes_and_folders_are_checked_too() {
 }
 
 #[test]
+fn the_library_path_wins_over_a_runpath_as_it_does_for_the_loader() {
+    let sandbox = installed();
+    let with = |dir: &str, mut command: std::process::Command| command.env("LD_LIBRARY_PATH", sandbox.path(dir)).run();
+    sandbox.sh("rm dist2/lib/libwords*");
+    with("dist2/lib", sandbox.command(sandbox.path("p/bin/speak"))).exits(1).says("version `core_1' not found");
+    with("dist2/lib", sandbox.rockwright("verify p"))
+        .exits(1)
+        .says("needs core_1 of libcore.so.1")
+        .says("LD_LIBRARY_PATH puts");
+    with("p/lib", sandbox.rockwright("verify p")).ok().never_says("LD_LIBRARY_PATH");
+    with("dist2/lib", sandbox.rockwright("install speak --from v1 --output-dir q")).ok();
+}
+
+#[test]
 fn a_repair_takes_only_the_installed_build() {
     let sandbox = installed();
     sandbox.sh("rm p/lib/libcore.so.1 p/share/speak/same; mv v1 elsewhere; cp -r v2 v1");
