@@ -114,12 +114,17 @@ fn after_a_prebuilt_import_a_new_pin_a_patch_and_an_edit_each_rebuild_it_and_its
         &|| _ = f.write("patches/amd-mainline/lib/0001-shout.patch", PATCH),
         &|| _ = f.append("tools/lib/main.c", "mine\n"),
     ];
-    for change in changes {
-        build("--from ../store").says("its sources are not read");
+    let reports = ["and the pin is now", "lib with other patches", "other files than are now in tools/lib"];
+    for (change, report) in changes.into_iter().zip(reports) {
+        f.sh("if [ -d build/artifacts ]; then rm -r ../store; cp -r build/artifacts ../store; fi");
+        build("--from ../store").says("taken from prebuilt artifacts").never_says("was made from");
         change();
+        build("--from ../store").says("warning: the prebuilt lib was made from").says(report);
         assert_eq!(build("").outcomes(), "gdb=built lib=built");
     }
     assert_eq!(f.read("build/dist/rocm/gdb-files/main.c"), "one\nTWO\nthree\nmine\n");
+    let record: serde_json::Value = f.read("build/artifacts/lib_generic.json").parse().unwrap();
+    assert_eq!(record["sources"]["lib"]["pin"], f.upstream("lib", "git rev-parse HEAD"));
 }
 
 #[test]

@@ -130,7 +130,8 @@ impl<'a> Component<'a> {
             _ if is_changed => (Outcome::Restored, "the stage held files that no build installs now".to_owned()),
             _ => (Outcome::Fresh, "nothing changed".to_owned()),
         };
-        Ok(Staged { basis: super::basis::of(&jobs), ..self.describe(stage, families, outcome, reason)? })
+        let sources = jobs.iter().filter_map(|job| Some((job.name.to_owned(), job.source.as_ref()?.digest))).collect();
+        Ok(Staged { basis: super::basis::of(&jobs), sources, ..self.describe(stage, families, outcome, reason)? })
     }
 
     pub fn describe(
@@ -152,6 +153,7 @@ impl<'a> Component<'a> {
             digest,
             closure: closure.finish(),
             basis: digest,
+            sources: Vec::new(),
             families,
             outcome,
             reason,

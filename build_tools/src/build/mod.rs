@@ -81,6 +81,8 @@ pub struct Staged {
     pub closure: Digest,
     /// Of its sources and flags, whichever GPU families are built.
     pub basis: Digest,
+    /// The source of each of its builds, by name.
+    pub sources: Vec<(String, Digest)>,
     /// Each GPU family's part of a target-specific component.
     pub families: Vec<(String, Snapshot)>,
     pub outcome: Outcome,

@@ -9,7 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, staleness};
+use super::{Layout, Session, staleness};
 use crate::files;
 use crate::hash::Digest;
 use crate::project::recipe::{Build, Builder};
@@ -55,8 +55,17 @@ pub fn scan(root: &Path, layout: &Layout) -> Result<Folder> {
     survey(root, layout)?.read(Some(&index_of(root)?))
 }
 
+impl Session<'_> {
+    /// The tree at `root` as the build `name` of `component` sees it.
+    pub(crate) fn read_source(&self, component: &str, name: &str, recipe: &Build, root: &Path) -> Result<Source> {
+        let recipe_dir = self.project.root.join(&self.project.recipe(component)?.dir);
+        let overlay = recipe.overlay.as_ref().map(|overlay| recipe_dir.join(overlay));
+        Source::read(root, overlay.as_deref(), &self.layout.work_of(component).join(name), self.layout)
+    }
+}
+
 impl Source {
-    pub fn read(root: &Path, overlay: Option<&Path>, dir: &Path, layout: &Layout) -> Result<Source> {
+    fn read(root: &Path, overlay: Option<&Path>, dir: &Path, layout: &Layout) -> Result<Source> {
         for folder in overlay.into_iter().chain([root]) {
             ensure!(folder.is_dir(), "{} is no folder; correct the recipe or --source", folder.display());
         }

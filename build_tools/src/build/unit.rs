@@ -74,8 +74,7 @@ impl<'a> Job<'a> {
             Some(Origin::Folder(folder)) => Some(folder),
             None => None,
         };
-        let overlay = recipe.overlay.as_ref().map(|overlay| recipe_dir.join(overlay));
-        let source = root.map(|root| Source::read(root, overlay.as_deref(), &dir, session.layout)).transpose()?;
+        let source = root.map(|root| session.read_source(component, name, recipe, root)).transpose()?;
         if let (Some(path), Some(source)) = (&recipe.only_if, &source)
             && !source.has(path)
         {

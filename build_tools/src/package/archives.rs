@@ -86,6 +86,7 @@ pub fn update(
             .artifacts
             .values()
             .any(|it| it.artifact_group != *group && it.artifact_deps.iter().any(|dep| dep == name));
+    let sources = super::provenance::of(session, name, staged)?;
     let record = |family: &str, targets: &[String], build: Digest| Record {
         name: name.to_owned(),
         family: family.to_owned(),
@@ -98,6 +99,7 @@ pub fn update(
         build: build.to_string(),
         part_of: part_of.clone(),
         dependencies: Clone::clone(&dependencies),
+        sources: sources.clone(),
         host: host.iter().copied().cloned().collect(),
         tests: recipe.tests.clone(),
         archives: Vec::new(),

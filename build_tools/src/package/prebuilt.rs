@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{BareArchive, Catalog, Record};
+use super::{BareArchive, Catalog, Record, provenance};
 use crate::artifact::{self, Layout};
 use crate::build::{Outcome, Session};
 use crate::files;
 use crate::hash::Digest;
-use crate::plan::Plan;
+use crate::plan::{Plan, PlannedBuild};
 use crate::report::Report;
 use crate::store::{Store, Wanted};
 use crate::tree::{Fingerprint, Folder, Rules, Transfer};
@@ -29,6 +30,8 @@ struct Archives {
     /// The same archives on this machine.
     files: Vec<PathBuf>,
     records: Vec<Record>,
+    /// What they stand in for.
+    builds: IndexMap<String, PlannedBuild>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -79,7 +82,8 @@ impl Prebuilt {
                     archives.add(&mut records, &bare, name, family) || (has_generic && archives.records.is_empty());
                 missing.extend((!is_found).then(|| format!("{name} for {family}")));
             }
-            component.prebuilt = component.builds.drain(..).map(|(_, build)| build.recipe).collect();
+            archives.builds = std::mem::take(&mut component.builds);
+            component.prebuilt = archives.builds.values().map(|build| build.recipe.clone()).collect();
             component.families.clear();
             prebuilt.0.insert(name.clone(), archives);
         }
@@ -136,7 +140,12 @@ impl Prebuilt {
 
     /// Makes `stage` hold the component's archives.
     pub(super) fn unpack(&self, session: &Session, name: &str, stage: &mut Folder) -> Result<Outcome> {
-        let Archives { keys, files: paths, .. } = &self.0[name];
+        let Archives { keys, files: paths, records, builds } = &self.0[name];
+        if let Some(record) = records.first()
+            && let Some(other) = provenance::difference(session, name, builds, &record.sources)?
+        {
+            session.report.warn(&format!("the prebuilt {name} was made from {other}; name {name} to build it too"));
+        }
         let dir = session.layout.work_of(name).join("_prebuilt");
         let fingerprints = paths.iter().map(|file| Fingerprint::of_path(file)).collect();
         let mut state = Unpacked { archives: fingerprints, stage: stage.snapshot.digest() };
@@ -154,7 +163,7 @@ impl Prebuilt {
         files::remove(&unpacked.root)?;
         state.stage = stage.snapshot.digest();
         files::write_packed(&dir.join("state"), FORMAT, &state)?;
-        session.report.done(name, "taken from prebuilt artifacts; its sources are not read");
+        session.report.done(name, "taken from prebuilt artifacts");
         Ok(Outcome::Restored)
     }
 }

@@ -29,6 +29,9 @@ pub struct Record {
     pub part_of: Option<String>,
     /// Each direct dependency, with the build of it that this one was made against.
     pub dependencies: BTreeMap<String, String>,
+    /// By the name of each of its builds.
+    #[serde(default)]
+    pub sources: BTreeMap<String, super::Provenance>,
     /// The `host` lists of its recipe.
     pub host: Vec<String>,
     /// Its recipe's, so that an installed prefix can be tested without a checkout.

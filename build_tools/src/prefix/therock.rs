@@ -86,6 +86,7 @@ pub fn blank(name: &str, platform: Platform) -> Record {
         build: String::new(),
         part_of: None,
         dependencies: BTreeMap::new(),
+        sources: Default::default(),
         host: Vec::new(),
         tests: Default::default(),
         archives: Vec::new(),

@@ -27,13 +27,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::net::Patience;
 use crate::plan::Plan;
 use crate::project::Project;
-use crate::project::channels::Source;
-use crate::report::Report;
+use crate::project::channels::{Channel, Source};
+use crate::report::{Report, Silent};
 use locate::{Tree, Upstream};
 use session::Session;
 
@@ -126,6 +126,26 @@ pub fn fetch(
         );
     }
     Ok(located.folders)
+}
+
+/// What the project asks of a source, whatever is on disk.
+pub struct Pinned {
+    pub pin: String,
+    pub patches: String,
+    /// Its top, if it has been fetched.
+    pub folder: Option<PathBuf>,
+}
+
+pub fn pinned(project: &Project, channel: &Channel, name: &str) -> Result<Pinned> {
+    let session = Session { project, channel, options: &FetchOptions::default(), report: &Silent };
+    let mut located = locate::locate(&session, &[name])?;
+    let tree = located.trees.pop().with_context(|| format!("{name} has no pin in this checkout"))?;
+    let pin = match &tree.upstream {
+        Upstream::Git(pin) => pin.commit.clone(),
+        Upstream::Tarball(tarball) => tarball.sha256.to_ascii_lowercase(),
+    };
+    let folder = located.folders.remove(name).filter(|folder| !session::is_emptied(folder));
+    Ok(Pinned { pin, patches: tree.patches.digest(), folder })
 }
 
 /// Whether one of the plan's sources is a git repository.

@@ -1,0 +1,71 @@
+//! Which sources an artifact was made from, and whether this project still has the same.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::build::{Session, Staged};
+use crate::plan::{Origin, PlannedBuild};
+use crate::sources;
+
+/// The source of one of a component's builds.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    /// A commit or a tarball's SHA-256; empty for a folder.
+    pub pin: String,
+    /// A digest of the patches; empty for none.
+    pub patches: String,
+    /// A digest of the tree that was built, edits and overlay included.
+    pub content: String,
+}
+
+/// By the name of each build that ran.
+pub(super) fn of(session: &Session, component: &str, staged: &Staged) -> Result<BTreeMap<String, Provenance>> {
+    let mut found = BTreeMap::new();
+    for (build, content) in &staged.sources {
+        let (pin, patches) = match &session.plan.components[component].builds[build].origin {
+            Some(Origin::Managed(name)) => {
+                let pinned = sources::pinned(session.project, &session.plan.channel, name)?;
+                (pinned.pin, pinned.patches)
+            }
+            _ => Default::default(),
+        };
+        found.insert(build.clone(), Provenance { pin, patches, content: content.to_string() });
+    }
+    Ok(found)
+}
+
+/// How `builds` differ from what was `recorded`. A source that is not on disk is not fetched for this.
+pub(super) fn difference(
+    session: &Session,
+    component: &str,
+    builds: &IndexMap<String, PlannedBuild>,
+    recorded: &BTreeMap<String, Provenance>,
+) -> Result<Option<String>> {
+    for (name, planned) in builds {
+        let Some(then) = recorded.get(name) else { continue };
+        let folder = match &planned.origin {
+            Some(Origin::Managed(source)) => {
+                let now = sources::pinned(session.project, &session.plan.channel, source)?;
+                if !then.pin.is_empty() && now.pin != then.pin {
+                    return Ok(Some(format!("{source} at {:.12}, and the pin is now {:.12}", then.pin, now.pin)));
+                }
+                if !then.pin.is_empty() && now.patches != then.patches {
+                    return Ok(Some(format!("{source} with other patches")));
+                }
+                now.folder
+            }
+            Some(Origin::Folder(folder)) => Some(folder.clone()).filter(|folder| folder.is_dir()),
+            None => None,
+        };
+        if let Some(folder) = folder
+            && session.read_source(component, name, &planned.recipe, &folder)?.digest.to_string() != then.content
+        {
+            return Ok(Some(format!("other files than are now in {}", crate::build::shown(&folder))));
+        }
+    }
+    Ok(None)
+}
