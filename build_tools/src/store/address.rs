@@ -26,7 +26,7 @@ pub fn parse(location: &str) -> Result<Place> {
             Ok(Place::Folder(files::user_path(Path::new(path))?))
         }
         "http" | "https" => Ok(Place::Web(web_url(location, "a store's address")?)),
-        "s3" => Ok(Place::S3(Bucket::open(rest)?)),
+        "s3" => Ok(Place::S3(Bucket::open(rest)?.into())),
         _ => bail!(usage(format!("there are no {scheme}:// stores; name a folder, https://… or s3://…"))),
     }
 }

@@ -35,7 +35,7 @@ enum Place {
     Folder(PathBuf),
     /// Without a final slash.
     Web(String),
-    S3(Bucket),
+    S3(Box<Bucket>),
 }
 
 /// A file to get from a store.
@@ -88,7 +88,7 @@ impl Store {
         let place = match &self.place {
             Place::Folder(dir) => Place::Folder(dir.join(prefix)),
             Place::Web(url) => Place::Web(format!("{url}/{}", address::encode_path(prefix))),
-            Place::S3(bucket) => Place::S3(bucket.below(prefix)),
+            Place::S3(bucket) => Place::S3(bucket.below(prefix).into()),
         };
         Store { place, ..*self }
     }
