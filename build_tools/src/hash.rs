@@ -60,6 +60,14 @@ impl fmt::Debug for Digest {
     }
 }
 
+/// The digest in a checksum file, in lower case: a bare one, or that of a line of `sha256sum`.
+pub fn stated_in(text: &str) -> Option<String> {
+    let mut words = text.split_whitespace().map(|word| word.trim_start_matches('\\'));
+    words
+        .find(|word| word.len() == 64 && word.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        .map(str::to_ascii_lowercase)
+}
+
 #[derive(Default)]
 pub struct Hasher(Sha256);
 

@@ -67,6 +67,23 @@ pub fn split_list(text: &str) -> impl Iterator<Item = &str> {
     text.split([';', ',']).map(str::trim).filter(|item| !item.is_empty())
 }
 
+/// The items of an option that may be repeated.
+pub fn split_lists(lists: &[String]) -> Vec<String> {
+    lists.iter().flat_map(|list| split_list(list)).map(str::to_owned).collect()
+}
+
+/// [`split_lists`] where none means all, which an unset variable in a script must not.
+pub fn split_choice(kind: &str, lists: &[String]) -> anyhow::Result<Vec<String>> {
+    let items = split_lists(lists);
+    anyhow::ensure!(items.is_empty() == lists.is_empty(), usage(format!("name a {kind}, or none for all")));
+    Ok(items)
+}
+
+/// For HTML and XML, also inside double quotes.
+pub fn escape_markup(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
 /// A boolean in any of CMake's spellings.
 pub fn parse_switch(text: &str) -> Option<bool> {
     match text.trim().to_ascii_lowercase().as_str() {

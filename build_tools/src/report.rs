@@ -5,32 +5,26 @@ use std::time::Duration;
 /// Receives progress from any thread. A task is one line of a live display, named by the caller.
 pub trait Report: Sync {
     /// A fact that the user should know, such as a choice we made or a skip and its reason.
-    fn note(&self, message: &str);
+    fn note(&self, _message: &str) {}
     /// Shown even with `--quiet`.
     fn warn(&self, message: &str);
     /// Shown only with `--verbose`.
-    fn detail(&self, message: &str);
+    fn detail(&self, _message: &str) {}
     /// A command that changes the machine, or may prompt, is about to run. Always shown.
-    fn announce(&self, command: &str);
+    fn announce(&self, _command: &str) {}
     /// `task` begins `step`, and ends its previous one.
-    fn step(&self, task: &str, step: &str);
+    fn step(&self, _task: &str, _step: &str) {}
     /// The latest sign of life from `task`; only a live display shows it.
-    fn activity(&self, task: &str, text: &str);
+    fn activity(&self, _task: &str, _text: &str) {}
     /// `task` has ended; `outcome` is a few words.
-    fn done(&self, task: &str, outcome: &str);
+    fn done(&self, _task: &str, _outcome: &str) {}
 }
 
 /// Discards everything.
 pub struct Silent;
 
 impl Report for Silent {
-    fn note(&self, _: &str) {}
     fn warn(&self, _: &str) {}
-    fn detail(&self, _: &str) {}
-    fn announce(&self, _: &str) {}
-    fn step(&self, _: &str, _: &str) {}
-    fn activity(&self, _: &str, _: &str) {}
-    fn done(&self, _: &str, _: &str) {}
 }
 
 pub fn duration_text(duration: Duration) -> String {

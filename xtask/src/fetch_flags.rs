@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use build_tools::files;
+use build_tools::net::Patience;
 use build_tools::sources::{FULL_HISTORY, FetchOptions};
 use clap::{Args, value_parser};
 
@@ -40,11 +41,11 @@ pub struct FetchFlags {
     /// Leave out the sources' own submodules
     #[arg(long)]
     no_nested: bool,
-    /// Further attempts after a network failure [default: 3]
-    #[arg(long, value_name = "N", env = "ROCKWRIGHT_RETRIES")]
+    /// Further attempts after a failed download of a source [default: 3] [env: ROCKWRIGHT_RETRIES]
+    #[arg(long, value_name = "N")]
     retries: Option<u32>,
-    /// End an attempt that receives nothing for this long [default: 120]
-    #[arg(long, value_name = "SECONDS", env = "ROCKWRIGHT_STALL_TIMEOUT", value_parser = value_parser!(u64).range(1..))]
+    /// End an attempt that receives nothing for this long [default: 120] [env: ROCKWRIGHT_STALL_TIMEOUT]
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..))]
     stall_timeout: Option<u64>,
 }
 
@@ -52,7 +53,7 @@ impl FetchFlags {
     pub fn options(&self, global: &Global) -> Result<FetchOptions> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let mirror = self.mirror.clone().or_else(|| MIRROR_VARIABLES.into_iter().find_map(variable).map(PathBuf::from));
-        let defaults = FetchOptions::default();
+        let (defaults, patience) = (FetchOptions::default(), Patience::USUAL.or_as_set()?);
         Ok(FetchOptions {
             offline: global.offline,
             jobs: global.jobs(),
@@ -61,8 +62,8 @@ impl FetchFlags {
             apply_patches: !self.no_apply_patches,
             patch_tag: self.patch_tag.clone(),
             nested: (self.nested || self.no_nested).then_some(self.nested),
-            retries: self.retries.unwrap_or(defaults.retries),
-            stall_timeout: self.stall_timeout.map_or(defaults.stall_timeout, Duration::from_secs),
+            retries: self.retries.unwrap_or(patience.retries),
+            stall_timeout: self.stall_timeout.map_or(patience.stall, Duration::from_secs),
             may_prompt: std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && variable("CI").is_none(),
             ..defaults
         })

@@ -63,8 +63,9 @@ impl Subject {
         let layout = global.layout(&project)?;
         if !has_typed_settings()?
             && let Some(last) = files::read_record::<LastBuild>(&file(&layout), FORMAT)?
+            && last.args.len() > 1
         {
-            report.note(&format!("with the settings of: {}", process::shell_line(&last.args[1..])));
+            report.note(&format!("with the settings of: {}", process::shell_line(last.args.iter().skip(1))));
             // Its relative paths start there.
             std::env::set_current_dir(&last.dir).with_context(|| format!("cannot enter {}", last.dir.display()))?;
             let mut line = CommandLine::complete(last.args.iter().map(Into::into).collect())?;

@@ -80,7 +80,7 @@ impl Select {
 
     pub fn selection(&self) -> Result<Selection> {
         let mut switches = BTreeMap::new();
-        let mut families = items(&self.amdgpu_families);
+        let mut families = names::split_lists(&self.amdgpu_families);
         let mut bundle_sysdeps = self.bundle_sysdeps;
         for define in &self.defines {
             let (name, value) = split_define(define)?;
@@ -104,7 +104,7 @@ impl Select {
             let (name, dir) = tree.split_once('=').ok_or_else(|| usage(format!("--source {tree}: write NAME=DIR")))?;
             own_trees.insert(name.to_owned(), files::user_path(Path::new(dir))?);
         }
-        let mut groups = items(&self.groups);
+        let mut groups = names::split_choice("group", &self.groups)?;
         groups.extend(self.debug_tools.then(|| "debug-tools".to_owned()));
         let platform = match &self.platform {
             Some(name) if name.eq_ignore_ascii_case("windows") => Platform::Windows,
@@ -112,10 +112,10 @@ impl Select {
             None => Platform::HOST,
         };
         Ok(Selection {
-            components: items(&self.components),
+            components: names::split_choice("component", &self.components)?,
             groups,
-            stages: items(&self.stages),
-            without: items(&self.without),
+            stages: names::split_choice("stage", &self.stages)?,
+            without: names::split_lists(&self.without),
             switches,
             platform,
             families,
@@ -125,10 +125,6 @@ impl Select {
             bundle_sysdeps,
         })
     }
-}
-
-fn items(lists: &[String]) -> Vec<String> {
-    lists.iter().flat_map(|list| names::split_list(list)).map(str::to_owned).collect()
 }
 
 /// `NAME=VALUE`, or CMake's `NAME:TYPE=VALUE`.

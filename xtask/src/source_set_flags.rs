@@ -18,11 +18,9 @@ pub struct SourceSetFlags {
 
 impl SourceSetFlags {
     pub fn choice(&self) -> SetChoice {
-        let items =
-            |lists: &[String]| lists.iter().flat_map(|list| names::split_list(list)).map(str::to_owned).collect();
         SetChoice {
-            added: items(&self.source_sets),
-            skipped_submodules: items(&self.skip_submodules),
+            added: names::split_lists(&self.source_sets),
+            skipped_submodules: names::split_lists(&self.skip_submodules),
             excluded: self.excluded.0.clone(),
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::hash::Digest;
+use crate::hash::{self, Digest};
 use crate::{files, toml_file};
 
 /// TheRock's first.
@@ -30,13 +30,11 @@ pub fn check(archive: &Path) -> Result<()> {
     for path in existing(archive) {
         let text = toml_file::read_text(&path)?;
         let sidecar = path.display();
-        let mut words = text.split_whitespace().map(|word| word.trim_start_matches('\\'));
-        let stated = words.find(|word| word.len() == 64 && word.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let stated =
-            stated.with_context(|| format!("{sidecar} holds no SHA-256 checksum; get it again, or remove it"))?;
+        let stated = hash::stated_in(&text)
+            .with_context(|| format!("{sidecar} holds no SHA-256 checksum; get it again, or remove it"))?;
         let found = Digest::of_file(archive)?.to_string();
         ensure!(
-            found.eq_ignore_ascii_case(stated),
+            found == stated,
             "its SHA-256 checksum is {found}, but {sidecar} says {stated}; download or pack it again"
         );
     }

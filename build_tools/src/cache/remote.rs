@@ -34,15 +34,9 @@ pub struct Remote {
 struct Hushed<'a>(&'a dyn Report);
 
 impl Report for Hushed<'_> {
-    fn note(&self, _: &str) {}
     fn warn(&self, message: &str) {
         self.0.detail(message);
     }
-    fn detail(&self, _: &str) {}
-    fn announce(&self, _: &str) {}
-    fn step(&self, _: &str, _: &str) {}
-    fn activity(&self, _: &str, _: &str) {}
-    fn done(&self, _: &str, _: &str) {}
 }
 
 impl Remote {

@@ -128,7 +128,8 @@ pub fn make(
 /// The settings of a selection that change what its components are made of.
 fn shared_args(selection: &Selection) -> Vec<String> {
     let channel = selection.channel.iter().flat_map(|channel| ["--sources", channel]);
-    channel.chain(selection.bundle_sysdeps.then_some("--bundle-sysdeps")).map(str::to_owned).collect()
+    let trees = selection.own_trees.iter().map(|(name, dir)| format!("--source={name}={}", dir.display()));
+    channel.chain(selection.bundle_sysdeps.then_some("--bundle-sysdeps")).map(str::to_owned).chain(trees).collect()
 }
 
 impl Planner<'_> {

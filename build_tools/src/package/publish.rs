@@ -41,6 +41,17 @@ enum Kind {
     Record(PathBuf),
 }
 
+impl Kind {
+    /// Each file goes after those that it vouches for, which may fail or lose a race.
+    fn turn(&self) -> u8 {
+        match self {
+            Kind::Archive => 0,
+            Kind::Sidecar(_) => 1,
+            Kind::Record(_) => 2,
+        }
+    }
+}
+
 /// Copies the artifacts `wanted` in all their families; with none named, all.
 pub fn publish(from: &Store, to: &Store, wanted: &[String], report: &dyn Report) -> Result<Vec<Published>> {
     to.check_writable()?;
@@ -61,15 +72,16 @@ pub fn publish(from: &Store, to: &Store, wanted: &[String], report: &dyn Report)
     }
     // A clash is found before anything is written.
     let held = side_by_side(&parcels, WIDTH, |parcel| to.holds(&parcel.key, &parcel.sha256, report))?;
-    let missing = parcels.iter().zip(held).filter(|(_, is_held)| !is_held).map(|(parcel, _)| parcel);
-    let (records, others): (Vec<_>, Vec<_>) = missing.partition(|parcel| matches!(parcel.kind, Kind::Record(_)));
-    if !others.is_empty() {
+    let mut missing: Vec<_> =
+        parcels.iter().zip(held).filter(|(_, is_held)| !is_held).map(|(parcel, _)| parcel).collect();
+    missing.sort_by_key(|parcel| parcel.kind.turn());
+    if !missing.is_empty() {
         let mark = scratch.path().join(MARK);
         files::write_record(&mark, MARK_FORMAT, &serde_json::Map::new())?;
         to.add(MARK, &mark, Digest::of_file(&mark)?, report)?;
     }
-    for batch in [others, records] {
-        for (parcel, bytes) in batch.iter().zip(side_by_side(&batch, WIDTH, |parcel| parcel.send(from, to, report))?) {
+    for batch in missing.chunk_by(|a, b| a.kind.turn() == b.kind.turn()) {
+        for (parcel, bytes) in batch.iter().zip(side_by_side(batch, WIDTH, |parcel| parcel.send(from, to, report))?) {
             published[parcel.owner].added = true;
             published[parcel.owner].bytes += bytes;
         }

@@ -128,8 +128,7 @@ impl<'a> Offer<'a> {
             return Ok(Some(archive.sha256.clone()).filter(|it| !it.is_empty()));
         }
         let text = toml_file::read_text(&store.fetch(&[Wanted { key: &key, sha256: None }], report)?[0])?;
-        let is_digest = |word: &&str| word.len() == 64 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let stated = text.split_whitespace().find(is_digest).map(str::to_ascii_lowercase);
+        let stated = crate::hash::stated_in(&text);
         ensure!(stated.is_some(), "{key} in {store} holds no SHA-256 checksum; push it again");
         Ok(stated)
     }

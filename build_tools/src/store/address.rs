@@ -17,6 +17,12 @@ pub const TARBALL_SUFFIXES: [&str; 5] = [".tar.gz", ".tar.zst", ".tar.xz", ".tgz
 pub fn parse(location: &str) -> Result<Place> {
     ensure!(!location.trim().is_empty(), usage("the store's location is empty; name a folder, https://… or s3://…"));
     let Some((scheme, rest)) = location.split_once("://") else {
+        // A push to a folder named `s3:` would seem to succeed.
+        let typed = location.trim_start().to_ascii_lowercase();
+        let is_meant = |scheme: &&str| [":", "//"].iter().any(|mark| typed.starts_with(&format!("{scheme}{mark}")));
+        if let Some(scheme) = ["s3", "http", "https", "file"].into_iter().find(is_meant) {
+            bail!(usage(format!("the store's address must begin with {scheme}://; for a folder, put ./ before it")));
+        }
         return Ok(Place::Folder(files::user_path(Path::new(location))?));
     };
     match scheme.to_ascii_lowercase().as_str() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::{Link, Place, Store, Wanted, address};
-use crate::hash::Digest;
+use crate::hash::{self, Digest};
 use crate::net::FailureKind;
 use crate::net::http::{self, Request, Response};
 use crate::report::{Report, Silent};
@@ -71,10 +71,8 @@ fn sidecar(store: &Store, key: &str, report: &dyn Report) -> Result<Option<Strin
         file => file?,
     };
     let Some(file) = file else { return Ok(None) };
-    let text = crate::toml_file::read_text(&file)?;
-    let is_hash = |word: &&str| word.len() == 64 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let hash = text.split_whitespace().find(is_hash);
-    Ok(Some(hash.with_context(|| format!("{name} in {store} holds no SHA-256 checksum; push it again"))?.to_owned()))
+    let stated = hash::stated_in(&crate::toml_file::read_text(&file)?);
+    stated.with_context(|| format!("{name} in {store} holds no SHA-256 checksum; push it again")).map(Some)
 }
 
 fn length(file: &Path) -> u64 {
@@ -121,19 +119,22 @@ impl Download<'_> {
         // Without a hash, only the server's tag tells that what we have belongs to the file that it has now.
         let tag = fs::read_to_string(&tag_file).ok().filter(|_| self.sha256.is_none());
         let offset = if self.sha256.is_some() || tag.is_some() { length(&part) } else { 0 };
-        let unless_same = tag.clone().filter(|_| whole.exists()).map(|tag| ("if-none-match", tag));
+        let unless_same = tag.clone().filter(|_| whole.exists() && !part.exists()).map(|tag| ("if-none-match", tag));
         let response = self.request(unless_same.clone().or(http::range_from(offset)))?;
         let new_tag = response.header("etag").filter(|tag| !tag.starts_with("W/"));
         let continues = response.header("content-range").is_some_and(|it| it.starts_with(&format!("bytes {offset}-")));
-        let start_again = || files::remove(&part).and_then(|()| self.attempt());
+        let forget = || files::remove(&tag_file).and_then(|()| files::remove(&part));
+        let start_again = || forget().and_then(|()| self.attempt());
         match response.status {
             404 => return Ok(false),
             304 if unless_same.is_some() => return Ok(true),
             200 => {
-                [&tag_file, &whole, &part].into_iter().try_for_each(|file| files::remove(file))?;
+                // Another command may be about to read `whole`, so it stays. While there is a `part`, the tag is that one's.
+                forget()?;
+                files::write(&part, "")?;
                 new_tag.map(|tag| files::write(&tag_file, tag)).transpose()?;
             }
-            206 if continues && (tag.is_none() || tag.as_deref() == new_tag) => {}
+            206 if offset > 0 && continues && (tag.is_none() || tag.as_deref() == new_tag) => {}
             _ if offset > 0 => return start_again(),
             _ => return Err(response.refusal()),
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 
 use super::Span;
+use crate::names::escape_markup as escape;
 use crate::report::duration_text;
 
 const STYLE: &str = "
@@ -16,10 +17,6 @@ th { font-weight: normal } thead th { font-weight: bold } .number { text-align: 
   text-indent: 4px; background: #c3d3e6; box-shadow: inset -1px 0 #fff }
 .lane .critical { background: #b3401a; color: #fff } .lane .tick { background: none; box-shadow: inset 1px 0 #889; color: #556 }
 ";
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
 
 pub(super) fn page(spans: &[Span], tasks: &IndexSet<&str>, total: Duration) -> String {
     let bar = |class: &str, start: Duration, length: Duration, title: &str, text: &str| {

@@ -30,6 +30,8 @@ fn only_target_specific_components_fan_out_and_windows_gets_no_linux_work() {
     let all = entries(&sandbox.run("matrix --json --sources amd").ok());
     assert_eq!(words(&all[1], "args"), "kernels --amdgpu-families gfx94X-dcgpu --sources amd");
     assert_eq!(words(&all[3], "args"), "speak index --amdgpu-families gfx94X-dcgpu,gfx120X-all --sources amd");
+    let own = entries(&sandbox.run("matrix words --json --source words=parts/words").ok());
+    assert_eq!(words(&own[0], "args"), format!("words --source=words={}", sandbox.arg("parts/words")));
 }
 
 #[test]

@@ -123,6 +123,21 @@ fn a_familys_test_runs_only_on_its_own_gpu() {
     add_gpu(&sandbox);
     let outcome = on_machine(&sandbox, "test --json --require gpu").run().ok().says("another GPU than gfx90a");
     assert_eq!(verdicts(&outcome), ["kernel[new]=skipped", "kernel[old]=passed"]);
+
+    sandbox.edit("../machine/sys/class/kfd/kfd/topology/nodes/1/properties", "90010", "110000");
+    on_machine(&sandbox, "test").run().ok().says("0 passed, 0 failed");
+    on_machine(&sandbox, "test --require gpu").run().exits(1).says("gpu is required, but it is built for another GPU");
+}
+
+#[test]
+fn a_failure_stands_if_its_retry_is_skipped() {
+    let sandbox = built("");
+    let seen = sandbox.arg("../seen");
+    sandbox.append(
+        RECIPE,
+        &smoke("gives-up", &format!("script = 'if [ -e {seen} ]; then exit 77; fi; touch {seen}; exit 3'")),
+    );
+    sandbox.run("test --retries 2").exits(1).says("FAILED: tool/gives-up\n  exit 3").never_says("flaky");
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn settings_says_where_each_value_came_from() {
 #[test]
 fn a_stronger_setting_replaces_or_rules_out_a_weaker_one() {
     let sandbox = example();
-    let file = "python = ['python3', 'env/python']\nnested = true\noffline = 1\ngroup = 'games'\nretries = 7\n\
+    let file = "python = ['python3', 'env/python']\nnested = true\noffline = 1\ngroup = 'games'\nbuild.retries = 7\n\
                 amdgpu-families = 'gfx90a'\ncflags = ['-O1', '-Wp,-DA']\nD = ['THEROCK_ENABLE_ROLL=OFF']\nverbose = 2\n";
     sandbox.write(FILE, file);
     let from_file = format!("[python3,{}] (file)", sandbox.arg("env/python"));
@@ -123,6 +123,7 @@ fn a_fault_names_its_line_or_variable() {
         ("jobs = [1, 2]", ":1: `jobs` takes one value, not a list"),
         ("offline = []", ":1: `offline` takes one value"),
         ("offline = 'maybe'", ":1: `offline` is true or false, not `maybe`"),
+        ("variant = 'pynone'", ":1: `variant` does different things in different commands"),
         ("force = true", ":1: --force cannot be set here"),
         ("graph = true\njson = true", ":2: `json` contradicts another setting"),
     ] {
@@ -135,4 +136,44 @@ fn a_fault_names_its_line_or_variable() {
     }
     with_settings(&sandbox, "plan --help").run().ok();
     sandbox.rockwright("plan").env("ROCKWRIGHT_JOBS", "0").run().exits(2).says("the variable ROCKWRIGHT_JOBS: invalid");
+}
+
+#[test]
+fn a_variable_that_is_empty_or_meant_for_another_command_changes_nothing() {
+    let sandbox = example();
+    let unset = [("ROCKWRIGHT_RETRIES", ""), ("ROCKWRIGHT_STALL_TIMEOUT", "")];
+    let of_install = [("ROCKWRIGHT_FROM", "../none"), ("ROCKWRIGHT_RUN_ID", "1"), ("ROCKWRIGHT_RELEASE", "7.1")];
+    let run = |args: &str| sandbox.rockwright(args).envs(unset).envs(of_install).run().ok();
+    run("build roll --cflags=-DTYPED").says("2 built").never_says("7.1");
+    run("push --to ../store");
+    assert!(sandbox.exists("../store/roll_generic.json"));
+    // A variable must not count as typed, which would drop the last build's flags.
+    sandbox.rockwright("explain roll").env("ROCKWRIGHT_RETRIES", "1").run().ok().says("roll is up to date");
+    let last = sandbox.sh("find build -name last-build.json");
+    let mut record: serde_json::Value = serde_json::from_str(&sandbox.read(&last)).unwrap();
+    record["args"] = serde_json::json!([]);
+    sandbox.write(&last, record.to_string()).run("explain roll").ok();
+}
+
+#[test]
+fn an_empty_name_never_means_all() {
+    let sandbox = example();
+    sandbox.run("build libdice").ok();
+    for command in ["build", "build --stage", "plan --group", "matrix", "test", "push --to ../store", "clean"] {
+        sandbox.rockwright(command).arg("").run().exits(2).says("or none for all");
+    }
+}
+
+#[test]
+fn a_login_in_a_setting_is_not_shown() {
+    let sandbox = example();
+    sandbox.write(FILE, "remote-cache = 'https://127.0.0.1:9/a?token=hunter2'\n");
+    for (args, code) in [("settings", 0), ("settings --json", 0), ("build", 2)] {
+        let mut command = with_settings(&sandbox, args);
+        command
+            .env("ROCKWRIGHT_REMOTE_CACHE", "https://me:hunter2@127.0.0.1:9/a")
+            .run()
+            .exits(code)
+            .never_says("hunter2");
+    }
 }

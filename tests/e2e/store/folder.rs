@@ -65,6 +65,8 @@ fn damaged_artifacts_are_not_passed_on() {
     let sandbox = built();
     sandbox.sh("for file in build/artifacts/base_*.zst; do echo x >> $file; done");
     sandbox.run("push base --to ../store").exits(1).says("does not have the SHA-256 checksum");
+    // A checksum file without its archive would bar the artifact that is built in its place.
+    assert_eq!(sandbox.sh("ls ../store | grep base_ || :"), "");
     sandbox.edit("build/artifacts/top_generic.json", "\"file\": \"", "\"file\": \"../");
     sandbox.run("push top --to ../store").exits(1).says("not its own");
     sandbox.write("build/artifacts/top_generic.json", "{");
@@ -81,6 +83,9 @@ fn wrong_destinations_are_explained_without_their_secrets() {
         ("ftp://127.0.0.1:9/a", "there are no ftp:// stores"),
         ("https://me:hunter2@127.0.0.1:9/a", "no login"),
         ("s3://me:hunter2@bucket/a", "s3://BUCKET/PREFIX"),
+        ("s3:/bucket/a", "must begin with s3://"),
+        ("s3//bucket/a", "must begin with s3://"),
+        ("HTTPS:me:hunter2@host", "must begin with https://"),
         ("s3://", "s3://BUCKET/PREFIX"),
         ("s3://bucket/../a", "s3://BUCKET/PREFIX"),
         ("s3://bucket?regoin=x", "did you mean `region`?"),

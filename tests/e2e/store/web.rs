@@ -5,6 +5,7 @@ use std::process::{Child, Stdio};
 
 use super::relay::{Relay, Trouble};
 use super::{artifacts_in, built};
+use crate::support::projects::wait_until;
 use crate::support::{Run, Sandbox};
 
 const SERVE: &str = "
@@ -95,4 +96,22 @@ fn downloads_are_checked_and_kept() {
         .exits(1)
         .says("404")
         .says("check the address");
+}
+
+#[test]
+fn a_kept_record_stays_readable_while_it_is_downloaded_again() {
+    let sandbox = built();
+    let server = Web::start(&sandbox, &[]);
+    let relay = Relay::to(server.port);
+    let copy = || sandbox.rockwright(&format!("copy top --from {}/build/artifacts --to ../store -q", relay.url));
+    copy().run().ok();
+    let record = sandbox.read("build/artifacts/top_generic.json");
+    relay.once(&["/top_generic.json"], Trouble::HoldDownload(record.len() as u64));
+    let mut second = copy().spawn().unwrap();
+    relay.wait_for_held(1);
+    let dir = sandbox.sh("dirname $(find ../cache/downloads-v1 -name top_generic.json)");
+    wait_until("the download has begun", || sandbox.path(&dir).with_file_name("part").exists());
+    assert_eq!(sandbox.sh(&format!("cat {dir}/top_generic.json")), record.trim_end());
+    relay.release();
+    assert!(second.wait().unwrap().success());
 }

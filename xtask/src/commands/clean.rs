@@ -1,6 +1,6 @@
 //! `clean`
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use build_tools::report::Report;
 use build_tools::{build, names, package};
 
@@ -18,10 +18,7 @@ pub struct Args {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let project = global.project()?;
     let layout = global.layout(&project)?;
-    let components: Vec<String> =
-        args.components.iter().flat_map(|list| names::split_list(list)).map(str::to_owned).collect();
-    // An empty list would mean all of them.
-    ensure!(components.is_empty() == args.components.is_empty(), names::usage("name a component, or none for all"));
+    let components = names::split_choice("component", &args.components)?;
     package::clean(&project, &layout, &components, ui)?;
     ui.note(&format!("cleaned {}; sources and the cache stay", build::shown(&layout.root)));
     Ok(())

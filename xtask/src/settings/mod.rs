@@ -43,7 +43,7 @@ impl fmt::Display for Origin {
 
 pub struct Setting {
     arg: Arg,
-    pub values: Vec<OsString>,
+    values: Vec<OsString>,
     pub origin: Origin,
     /// The command reads this value by itself.
     is_known: bool,
@@ -52,6 +52,17 @@ pub struct Setting {
 impl Setting {
     pub fn name(&self) -> String {
         option::name(&self.arg)
+    }
+
+    /// Without an address that may hold a login or a signature.
+    pub fn shown_values(&self) -> Vec<String> {
+        let shown = |value: &OsString| match value.to_string_lossy().split_once("://") {
+            Some((scheme, rest)) if rest.contains('@') || (scheme != "s3" && rest.contains('?')) => {
+                format!("{scheme}://***")
+            }
+            _ => value.to_string_lossy().into_owned(),
+        };
+        self.values.iter().map(shown).collect()
     }
 
     fn words(&self) -> Result<Vec<OsString>> {
@@ -90,7 +101,7 @@ impl CommandLine {
         let (settings, overridden) = (sources::parsed(&args, &typed, ValueSource::CommandLine), Vec::new());
         let mut line = CommandLine { command, file: None, settings, overridden, grammar, words, gap };
 
-        line.add(sources::variables(&line.grammar, &args, &typed))?;
+        line.add(sources::variables(&args, &typed))?;
         let (_, so_far) = parse_so_far(&mut line.grammar, &line.words)?;
         if !matches!(so_far.try_get_one("no_settings"), Ok(Some(true))) {
             let root = so_far.get_one::<PathBuf>("root").map(PathBuf::as_path);

@@ -10,6 +10,9 @@ use clap::{Arg, ArgAction};
 use crate::cli;
 
 const MOST_REPEATS: usize = 9;
+/// These do different things in different commands, so one value for all would surprise some.
+const OF_SEVERAL_MEANINGS: [&str; 8] =
+    ["from", "max-size", "output", "prefix", "release", "retries", "run-id", "variant"];
 
 pub fn name(arg: &Arg) -> String {
     let flag = arg.get_long().map(str::to_owned).or(arg.get_short().map(String::from));
@@ -19,6 +22,10 @@ pub fn name(arg: &Arg) -> String {
 /// `--force` overrides the guards of a user's files, so it must be typed each time.
 pub fn can_be_set(arg: &Arg) -> bool {
     !arg.is_positional() && !["force", "help", "version"].contains(&name(arg).as_str())
+}
+
+pub fn needs_table(name: &str) -> bool {
+    OF_SEVERAL_MEANINGS.contains(&name)
 }
 
 pub fn is_list(arg: &Arg) -> bool {
@@ -33,8 +40,7 @@ pub fn variable(arg: &Arg) -> String {
 pub fn own_variables(arg: &Arg) -> Vec<String> {
     let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
     let listed = help.split_once("[env: ").and_then(|(_, rest)| rest.split_once(']')).map_or("", |(list, _)| list);
-    let declared = arg.get_env().map(|name| name.to_string_lossy().into_owned());
-    declared.into_iter().chain(names::split_list(listed).map(str::to_owned)).collect()
+    names::split_list(listed).map(str::to_owned).collect()
 }
 
 /// The flags that give the option these values.

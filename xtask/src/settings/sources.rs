@@ -26,7 +26,7 @@ pub fn parsed(args: &[Arg], matches: &ArgMatches, source: ValueSource) -> Vec<Se
     settings.collect()
 }
 
-pub fn variables(grammar: &Command, args: &[Arg], typed: &ArgMatches) -> Vec<Setting> {
+pub fn variables(args: &[Arg], typed: &ArgMatches) -> Vec<Setting> {
     let settings = args.iter().filter(|arg| option::can_be_set(arg)).filter_map(|arg| {
         let own = option::own_variables(arg);
         let therocks = option::variable(arg).replacen("ROCKWRIGHT", "THEROCK", 1);
@@ -34,11 +34,8 @@ pub fn variables(grammar: &Command, args: &[Arg], typed: &ArgMatches) -> Vec<Set
             return Some(Setting { arg: arg.clone(), values: vec![value], origin: Origin::Flag, is_known: true });
         }
         let value_of = |name: &String| Some((name.clone(), std::env::var_os(name).filter(|it| !it.is_empty())?));
-        let (name, value) = std::iter::once(&option::variable(arg)).chain(&own).find_map(value_of)?;
-        // ROCKWRIGHT_RETRIES belongs to the network's --retries, and must not repeat failed tests.
-        if !own.contains(&name) && options_below(grammar).iter().any(|it| option::own_variables(it).contains(&name)) {
-            return None;
-        }
+        let ours = (!option::needs_table(&option::name(arg))).then(|| option::variable(arg));
+        let (name, value) = ours.iter().chain(&own).find_map(value_of)?;
         let values = match value.to_str() {
             Some(list) if option::is_list(arg) => list.split(';').filter(|it| !it.is_empty()).map(Into::into).collect(),
             _ => vec![value],
@@ -78,6 +75,10 @@ pub fn file(grammar: &Command, path: &Path, command: &[String], args: &[Arg]) ->
 /// A key must be an option of some command that its table covers, whichever command is running.
 fn check_key(grammar: &Command, Entry { command, key, .. }: &Entry) -> Result<()> {
     ensure!(key != "force" && !BEFORE_THE_FILE.contains(&key.as_str()), "--{key} cannot be set here; type it");
+    ensure!(
+        !command.is_empty() || !option::needs_table(key),
+        "`{key}` does different things in different commands; put it under the name of one, in square brackets"
+    );
     let mut args = options_below(find_command(grammar, command)?);
     for depth in 0..command.len() {
         args.extend(find_command(grammar, &command[..depth])?.get_arguments().filter(|arg| arg.is_global_set()));

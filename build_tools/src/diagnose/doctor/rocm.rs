@@ -41,11 +41,6 @@ impl Report for Heard {
     fn warn(&self, message: &str) {
         self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(message.to_owned());
     }
-    fn detail(&self, _: &str) {}
-    fn announce(&self, _: &str) {}
-    fn step(&self, _: &str, _: &str) {}
-    fn activity(&self, _: &str, _: &str) {}
-    fn done(&self, _: &str, _: &str) {}
 }
 
 fn choose(question: &Question, report: &dyn Report) -> Result<Result<Base, String>> {

@@ -10,6 +10,7 @@ use crate::diagnose::machine::{Lack, Machine, NoGpu, Tracing};
 use crate::host::compiler::Compiler;
 use crate::host::probes::Probes;
 use crate::process::{self, Pending};
+use crate::project::families::Family;
 
 const PROBE_TIME: Duration = Duration::from_secs(30);
 
@@ -76,6 +77,12 @@ impl Abilities {
         Ok(())
     }
 
+    /// Another family's test is no lack, as long as one of them is for this machine.
+    pub fn check_families(&self, families: &[Family]) -> Result<(), Unmet> {
+        let targets: Vec<String> = families.iter().flat_map(|family| family.targets.clone()).collect();
+        self.check_gpu(&targets).map_err(|unmet| Unmet { need: "gpu".to_owned(), ..unmet })
+    }
+
     /// With no `targets`, any GPU will do. A target may carry features, as in `gfx90a:xnack-`.
     pub fn check_gpu(&self, targets: &[String]) -> Result<(), Unmet> {
         let present = self.gpus.as_ref().map_err(|lack| Unmet { need: "gpu".to_owned(), lack: lack.clone() })?;
@@ -83,7 +90,7 @@ impl Abilities {
         if targets.is_empty() || targets.iter().any(is_present) {
             return Ok(());
         }
-        let lack = Lack::new(format!("it is built for another GPU than {}", present.join(", ")), "");
+        let lack = Lack::new(format!("it is built for another GPU than {}", present.join(", ")), "add its family");
         Err(Unmet { need: "family".to_owned(), lack })
     }
 }

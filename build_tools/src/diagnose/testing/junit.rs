@@ -41,5 +41,5 @@ fn case(run: &Run, title: &str, case: &Case) -> String {
 /// XML 1.0 cannot hold most control characters, even as references.
 fn escape(text: &str) -> String {
     let text = text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    crate::names::escape_markup(&text)
 }

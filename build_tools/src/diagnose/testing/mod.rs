@@ -105,7 +105,14 @@ impl Job<'_> {
         report.step(&task, if run.attempts == 1 { "test" } else { "retry" });
         let (mut cases, log) = work(run.attempts)?;
         expectations.excuse(&run.name, &mut cases);
+        let earlier = (run.counts, std::mem::take(&mut run.cases));
         run.set_cases(cases);
+        // A failure that turns into a skip has not gone away.
+        if run.attempts > 1 && run.counts.skipped > earlier.0.skipped && run.counts.passed <= earlier.0.passed {
+            report.done(&task, &format!("{}, so its failure stands", run.counts.text()));
+            run.set_cases(earlier.1);
+            return Ok(());
+        }
         run.flaky = run.attempts > 1 && run.counts.failed == 0;
         (run.log, run.seconds) = (Some(log.display().to_string()), start.elapsed().as_secs_f64());
         report.done(&task, &run.counts.text());

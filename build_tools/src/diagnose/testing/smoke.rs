@@ -49,6 +49,8 @@ pub(super) fn jobs<'a>(bench: &'a Bench<'a>, subject: &'a Subject) -> Vec<Job<'a
                     Unmet::new("python", "no variant under test has Python", "build one with --python"),
                 ),
             );
+        } else if variants.is_empty() {
+            jobs.push(decided(plain, Outcome::Skipped, "it has none of the chosen variants".to_owned()));
         } else if families.is_empty() {
             jobs.push(bench.withhold(plain, Unmet::new("gpu", "no record names a GPU family for it", "install one")));
         }
@@ -64,7 +66,7 @@ impl<'a> Instance<'a> {
         let (variant, family) = (self.variant.map(|it| it.name.as_str()), self.family.map(|it| it.name.as_str()));
         let run = Run::new(&subject.name, &self.smoke.name, variant, family);
         let uses_gpu = self.smoke.needs.iter().any(|need| need == "gpu");
-        if let Err(unmet) = self.check_needs(uses_gpu) {
+        if let Err(unmet) = self.check_needs(subject, uses_gpu) {
             return self.bench.withhold(run, unmet);
         }
         let only_if = self.smoke.only_if.as_deref().map(|path| self.text(path));
@@ -74,9 +76,10 @@ impl<'a> Instance<'a> {
         Job { run: run.clone(), uses_gpu, work: Some(Box::new(move |attempt| self.attempt(&run, attempt))) }
     }
 
-    fn check_needs(&self, uses_gpu: bool) -> Result<(), Unmet> {
+    fn check_needs(&self, subject: &Subject, uses_gpu: bool) -> Result<(), Unmet> {
         let abilities = &self.bench.abilities;
         if uses_gpu {
+            abilities.check_families(self.family.map_or(&[], |_| &subject.families))?;
             abilities.check_gpu(self.family.map_or(&[], |family| &family.targets))?;
         }
         self.variant.map_or(Ok(()), |variant| variant.usable.clone())?;

@@ -47,7 +47,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let Args { all_platforms, tier, changed_since, allow_empty, .. } = args;
-    let variants = args.variant.iter().flat_map(|list| names::split_list(list)).map(str::to_owned).collect();
+    let variants = names::split_lists(&args.variant);
     let request = Request { all_platforms, tier, variants, changed_since, allow_empty };
     let matrix = matrix::make(&global.project()?, &|| args.select.selection(), &request, ui)?;
     args.max_waves.map(|limit| matrix.check_waves(limit.get())).transpose()?;

@@ -71,17 +71,16 @@ pub struct Args {
 
 /// Tells whether nothing failed unexpectedly.
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<bool> {
-    let items = |lists: &[String]| lists.iter().flat_map(|list| names::split_list(list)).map(str::to_owned).collect();
     let variable = |text: &String| match text.split_once('=') {
         Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
         _ => Err(usage(format!("--set {text}: write NAME=VALUE"))),
     };
     let options = Options {
-        components: items(&args.components),
-        variants: items(&args.variants),
-        required: items(&args.require),
+        components: names::split_choice("component", &args.components)?,
+        variants: names::split_choice("variant", &args.variants)?,
+        required: names::split_lists(&args.require),
         suite: args.suite || !args.exp.is_empty() || !args.variables.is_empty(),
-        files: items(&args.exp),
+        files: names::split_lists(&args.exp),
         variables: args.variables.iter().map(variable).collect::<Result<_>>()?,
         expectations: Expectations::load(&args.expected_failures)?,
         cc: args.cc,

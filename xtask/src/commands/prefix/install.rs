@@ -58,7 +58,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     if std::mem::take(&mut selection.bundle_sysdeps) {
         ui.note("--bundle-sysdeps matters only to `build`; bundled libraries come along if the store's build has them");
     }
-    selection.families.extend(args.amdgpu_targets.iter().flat_map(|list| names::split_list(list)).map(str::to_owned));
+    selection.families.extend(names::split_lists(&args.amdgpu_targets));
     let source = super::source(&args.supply, selection.platform, &selection.families, global, ui)?;
     let source = source.ok_or_else(|| usage("name a store or a tarball, as in --from build/artifacts"))?;
     let Args { base_only, tests, dev, debug_info, .. } = args;

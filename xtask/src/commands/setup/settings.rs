@@ -46,7 +46,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             "overridden": list(&line.overridden),
         }));
     }
-    let assignment = |setting: &Setting| format!("{} = {}", setting.name(), process::shell_line(&setting.values));
+    let assignment =
+        |setting: &Setting| format!("{} = {}", setting.name(), process::shell_line(setting.shown_values()));
     let all = || line.settings.iter().map(|it| (it, "")).chain(line.overridden.iter().map(|it| (it, " (overridden)")));
     let width = all().map(|(setting, _)| assignment(setting).chars().count()).max().unwrap_or_default();
     for (setting, remark) in all() {
@@ -68,6 +69,6 @@ fn to_json(setting: &Setting) -> Value {
         Origin::File(..) => "file",
         Origin::Default => "default",
     };
-    let values: Value = setting.values.iter().map(|value| value.to_string_lossy()).collect();
+    let values = setting.shown_values();
     json!({ "name": setting.name(), "values": values, "source": source, "origin": setting.origin.to_string() })
 }

@@ -63,8 +63,7 @@ impl Destination {
     }
 
     fn publish(&self, from: &Store, to: &Store, names: &[String], ui: &Ui) -> Result<()> {
-        let names: Vec<String> =
-            names.iter().flat_map(|it| build_tools::names::split_list(it)).map(Into::into).collect();
+        let names = build_tools::names::split_choice("component", names)?;
         let artifacts = package::publish(from, to, &names, ui)?;
         let added = artifacts.iter().filter(|artifact| artifact.added).count();
         let bytes = size::text(artifacts.iter().map(|artifact| artifact.bytes).sum());
