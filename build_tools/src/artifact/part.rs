@@ -65,10 +65,6 @@ impl Part {
         Ok(Part::new(full_name.split('_').nth(1).unwrap_or_default(), dir, manifest, members))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.members.is_empty()
-    }
-
     /// Every file, link and folder, relative to the root and so starting with its basedir.
     pub fn paths(&self) -> Vec<PathBuf> {
         self.members.iter().map(|name| name.path().to_owned()).collect()
