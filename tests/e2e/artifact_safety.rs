@@ -126,8 +126,8 @@ fn a_failure_or_kill_at_any_rename_is_undone_and_leaves_no_false_marker() {
     sandbox.run("artifact populate demo --bootstrap -o new").ok();
     let (old, new) = (snapshot(&sandbox, "old"), snapshot(&sandbox, "new"));
     let populate = "artifact populate demo --bootstrap -o out";
-    // Two retire the old marker and basedir, and four place the new ones.
-    for nth in 1..=6 {
+    // After the journal's own, two retire the old marker and basedir, and four place the new ones.
+    for nth in 2..=7 {
         sandbox.sh("rm -rf out; cp -a old out");
         with_faults(&sandbox, &format!("rename:error=ENOSPC:when={nth}"), populate).exits(1).says("cannot move");
         assert_eq!(snapshot(&sandbox, "out"), old, "failure at {nth}");
@@ -138,7 +138,7 @@ fn a_failure_or_kill_at_any_rename_is_undone_and_leaves_no_false_marker() {
         sandbox.run("artifact populate nothing -o out").ok().says("undid an unfinished change");
         assert_eq!(snapshot(&sandbox, "out"), old, "kill at {nth}");
     }
-    with_faults(&sandbox, "rename:signal=KILL:when=3", populate);
+    with_faults(&sandbox, "rename:signal=KILL:when=4", populate);
     sandbox.run(populate).ok();
     assert_eq!(snapshot(&sandbox, "out"), new);
 }
@@ -148,7 +148,7 @@ fn undoing_a_killed_run_spares_files_written_since() {
     let sandbox = demo();
     sandbox.write("out/old", "old");
     let populate = "artifact populate demo -o out";
-    assert_eq!(with_faults(&sandbox, "rename:signal=KILL:when=2", populate).code, None);
+    assert_eq!(with_faults(&sandbox, "rename:signal=KILL:when=3", populate).code, None);
     let notes = format!("{}/notes", sandbox.sh("ls -d out/*/stage"));
     sandbox.sh(&format!("until [ {notes} -nt out/.rockwright-work/journal ]; do echo mine > {notes}; done"));
     sandbox.run(populate).exits(1).says("move them away").says(&notes);

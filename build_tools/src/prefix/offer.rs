@@ -89,7 +89,7 @@ impl<'a> Offer<'a> {
         keys.extend(bare.iter().map(|archive| archive.file.clone()));
         ensure!(
             !bare.is_empty(),
-            "{} holds no artifacts; name a folder such as <build>/artifacts, or a release tarball",
+            "{} holds no artifacts; name a folder such as <build>/artifacts or a release tarball, or a run with --run-id",
             store.location()
         );
         let table = Table::load()?;

@@ -159,6 +159,15 @@ fn each_variant_is_tested_and_only_a_missing_python_excuses_one() {
     sandbox.run("test --variant py3.9").ok().says("2 passed, 0 failed, 0 failed as expected, 0 skipped");
     sandbox.run("test --variant py3.99").exits(1).says("cannot test py3.99");
     sandbox.run("test --variant none").exits(2).says("unknown variant");
+
+    sandbox.script_component("other", &[], "true");
+    sandbox.append(
+        "parts/recipe-other.toml",
+        &format!("[tests]\nvariants = 'bin/other-@variant@'\n{}", smoke("starts", "run = ['echo', '@variant@']")),
+    );
+    sandbox.build("");
+    sandbox.sh(&format!("cp {DIST}/bin/tool {DIST}/bin/other-pynone"));
+    sandbox.run("test --variant py3.9").ok().says("it has none of the chosen variants");
 }
 
 #[test]
