@@ -75,7 +75,12 @@ pub(super) fn gather(
             Part::open(input, report).and_then(|part| add_part(&mut tree, part, layout, &origin))
         } else {
             let open = || Reader::open(input, options.limits, &workers);
-            sidecar::check(input).and_then(|()| add_archive(&mut tree, open, layout, &origin))
+            // The tree is not in place yet, so the checksum can be taken meanwhile. A wrong one explains any other error.
+            std::thread::scope(|scope| {
+                let checked = scope.spawn(|| sidecar::check(input));
+                let added = add_archive(&mut tree, open, layout, &origin);
+                checked.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(added)
+            })
         };
         for basedir in manifest.with_context(|| format!("cannot use {origin}"))?.basedirs() {
             report.detail(&format!("{origin}: {basedir}"));
