@@ -30,6 +30,8 @@ jobs:
       - run: cargo fmt --all --check
       - run: cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
       - run: .ci/lint-workflows
+      - name: Allow the user namespaces in which two tests make mounts
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: tests/run --locked
 
   # The end-to-end tests need a Unix shell and Linux tools, so this job runs what is portable.

@@ -168,8 +168,7 @@ fn a_real_full_file_system_of_any_size_holds_the_old_prefix_or_the_new() {
           test -s disk/filler; truncate -s -4096 disk/filler; echo refused
         done
         diff -r --no-dereference -x .rockwright fresh disk/p";
-    let outcome =
-        sandbox.command("unshare").args(["--map-root-user", "--mount", "sh", "-ec", script, BINARY]).run().ok();
+    let outcome = super::fixture::with_own_mounts(&sandbox, script).ok();
     assert!(outcome.stdout.lines().count() > 10, "{}", outcome.stdout);
 }
 

@@ -106,7 +106,15 @@ pub fn install(sandbox: &Sandbox, args: &str) -> Outcome {
 
 /// Runs our binary as a user whom permissions bind, even if the tests run as root.
 pub fn unprivileged(sandbox: &Sandbox, args: &str) -> Outcome {
-    sandbox.command("unshare").args(["--map-user=1", BINARY]).args(args.split(' ')).run()
+    let as_root = build_tools::os::is_superuser().then_some("--bounding-set=-all");
+    sandbox.command("setpriv").args(as_root).args(["--inh-caps=-all", BINARY]).args(args.split(' ')).run()
+}
+
+/// Runs a script whose mounts are its own. `$0` is our binary.
+pub fn with_own_mounts(sandbox: &Sandbox, script: &str) -> Outcome {
+    // Root needs no user namespace, and in a chroot gets none.
+    let as_user = (!build_tools::os::is_superuser()).then_some("--map-root-user");
+    sandbox.command("unshare").args(as_user).args(["--mount", "sh", "-ec", script, BINARY]).run()
 }
 
 /// [`Sandbox::listing`] without our own folder, and without counts of links, which a kept copy raises.

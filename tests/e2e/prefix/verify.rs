@@ -1,7 +1,7 @@
 //! `verify` and `owns`.
 
 use super::fixture::{contents, install, installed};
-use crate::support::{BINARY, Outcome, Run};
+use crate::support::{Outcome, Run};
 
 /// "kind path artifact" for each item of a list in `verify --json`.
 fn listed(outcome: &Outcome, key: &str) -> Vec<String> {
@@ -89,7 +89,7 @@ fn the_lowest_glibc_is_the_highest_that_a_file_needs_and_a_read_only_prefix_will
     assert_eq!(sandbox.run("verify p --json").ok().json()["glibc"]["version"], *highest);
     assert_eq!(build_tools::prefix::lowest_glibc(&sandbox.path("dist1")).unwrap().unwrap().version, highest);
     let script = "mount --bind p p; mount -o remount,bind,ro p; exec \"$0\" verify p";
-    let outcome = sandbox.command("unshare").args(["--map-root-user", "--mount", "sh", "-ec", script, BINARY]).run();
+    let outcome = super::fixture::with_own_mounts(&sandbox, script);
     outcome.ok().says(&format!("runs on glibc {highest} or newer"));
 }
 
