@@ -21,8 +21,8 @@ fn child<'a>(shell: &Shell<'a>, action: &str) -> Cmd<'a> {
 
 pub fn configure<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
     let host = shell.unit.job.session.host;
-    let prefixes = shell.unit.job.session.plan.dep_prefixes(shell.unit.job.component);
-    let prefixes = prefixes.iter().map(|it| shell::text(&shell.deps.path(it)).trim_end_matches('/').to_owned());
+    let prefixes =
+        shell.dep_prefixes.iter().map(|it| shell::text(&shell.deps.path(it)).trim_end_matches('/').to_owned());
     let mut settings = vec![
         format!("CMAKE_INSTALL_PREFIX={PREFIX}"),
         "CMAKE_INSTALL_LIBDIR=lib".to_owned(),

@@ -108,7 +108,7 @@ fn relocate(shell: &Shell, root: &Path, under: &str) -> Result<Folder> {
     let super::Session { host, plan, layout, report, .. } = job.session;
     let mut library_dirs = vec![import::TOOLCHAIN_DIR.to_owned()];
     library_dirs.extend(tree::normalize(&format!("./{under}/lib")));
-    library_dirs.extend(plan.dep_prefixes(job.component).into_iter().map(|prefix| prefix + "lib"));
+    library_dirs.extend(shell.dep_prefixes.iter().map(|prefix| format!("{prefix}lib")));
     library_dirs.extend(job.import.iter().map(|_| import::PRIVATE_DIR.to_owned()));
     // A dependency's link flags may bring its host libraries along.
     let deps = plan.all_deps(job.component).into_iter().map(|name| &plan.components[name]);

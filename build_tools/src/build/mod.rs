@@ -146,8 +146,7 @@ impl<'a> Session<'a> {
         report: &'a dyn Report,
     ) -> Result<Session<'a>> {
         let program = std::env::current_exe().context("cannot find our own executable")?;
-        let launcher = if options.launcher.is_empty() { &host.c.launcher } else { &options.launcher };
-        let pool = Pool::new(options.jobs, launcher, report)?;
+        let pool = Pool::new(options.jobs, options.launcher_of(&host.c), report)?;
         let _lock = layout.lock(project, report)?;
         helpers::install(layout, &program)?;
         let durations = durations::Durations::load(project, plan)?;

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 
 use crate::cache::Remote;
+use crate::host::compiler::Compiler;
 use crate::names;
 use crate::project::recipe::Builder;
 use crate::project::topology::{Topology, is_valid_name};
@@ -65,6 +66,11 @@ impl Scoped {
 }
 
 impl Options {
+    /// `--launcher`, or else what came in front of the compiler in `CC`.
+    pub fn launcher_of<'a>(&'a self, compiler: &'a Compiler) -> &'a [String] {
+        if self.launcher.is_empty() { &compiler.launcher } else { &self.launcher }
+    }
+
     /// The build type's name and its compiler flags.
     pub fn build_type_of(&self, component: &str) -> Result<(&'static str, &'static str)> {
         let typed = self.build_type.of(component).last().unwrap_or("Release");

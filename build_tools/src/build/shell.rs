@@ -23,6 +23,8 @@ const SOURCE_DATE_EPOCH: &str = "946684800";
 pub struct Shell<'a> {
     pub unit: &'a Unit<'a>,
     pub deps: &'a Folder,
+    /// The folders of `deps` in which its components are installed.
+    pub dep_prefixes: Vec<String>,
     pub variables: BTreeMap<OsString, OsString>,
     placeholders: Vec<(&'static str, Option<String>)>,
 }
@@ -56,7 +58,8 @@ impl<'a> Shell<'a> {
             ("hip_root", hip.map(|hip| text(&hip.root))),
             ("hip_cmake_dir", hip.map(|hip| text(&hip.cmake_dir))),
         ];
-        let mut shell = Shell { unit, deps, variables: environment::passed(), placeholders };
+        let dep_prefixes = session.plan.dep_prefixes(job.component);
+        let mut shell = Shell { unit, deps, dep_prefixes, variables: environment::passed(), placeholders };
         session.host.c.variables.iter().for_each(|(name, value)| shell.set(name, value));
         shell.set("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH);
         // Keeps a project from taking the repository around the build folder for its own.
@@ -82,8 +85,7 @@ impl<'a> Shell<'a> {
 
     /// Those of `names` that the dependencies have, in each of their prefixes.
     fn dep_dirs(&self, names: &[&str]) -> Vec<PathBuf> {
-        let prefixes = self.unit.job.session.plan.dep_prefixes(self.unit.job.component);
-        let all = prefixes.iter().flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
+        let all = self.dep_prefixes.iter().flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
         all.filter(|name| self.deps.snapshot.entries.contains_key(name)).map(|name| self.deps.path(&name)).collect()
     }
 
@@ -109,8 +111,7 @@ impl<'a> Shell<'a> {
         let session = self.unit.job.session;
         let shares_objects = self.unit.variant.is_some() && cfg!(unix);
         let reuse = shares_objects.then(|| text(&helpers::dir(session.layout).join(reuse::PROGRAM)));
-        let chosen = if session.options.launcher.is_empty() { &compiler.launcher } else { &session.options.launcher };
-        reuse.into_iter().chain(chosen.iter().cloned()).collect()
+        reuse.into_iter().chain(session.options.launcher_of(compiler).iter().cloned()).collect()
     }
 
     fn set_compilers(&mut self) {
