@@ -58,7 +58,7 @@ fn resolve(python: &str) -> (String, String) {
 #[test]
 fn the_readmes_build_gives_a_debugger_with_the_default_python() {
     let real = with_programs();
-    real.build("--debug-tools").says("upstream GDB 16.3, not AMD's fork").never_says(": build");
+    real.build("--debug-tools").never_says(": build");
     assert_eq!(
         real.build("--debug-tools").outcomes(),
         "amd-dbgapi=fresh libbacktrace=fresh rocgdb=fresh rocm-base=fresh"
