@@ -12,6 +12,7 @@ mod failure;
 mod flags;
 mod folder;
 mod helpers;
+mod hip;
 mod import;
 mod inputs;
 mod inspect;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::unit::Unit;
-use super::{durations, failure, helpers, import, reuse};
+use super::{durations, failure, helpers, hip, import, reuse};
 use crate::host::compiler::Compiler;
 use crate::host::environment;
 use crate::process::Cmd;
@@ -42,8 +42,7 @@ impl<'a> Shell<'a> {
     pub fn new(unit: &'a Unit<'a>, deps: &'a Folder) -> Result<Shell<'a>> {
         let job = unit.job;
         let session = job.session;
-        let hip = session.host.hip.as_ref().filter(|_| job.recipe.hip);
-        let placeholders = vec![
+        let mut placeholders = vec![
             ("source", job.source.as_ref().map(|source| text(&source.view()))),
             ("recipe_dir", Some(text(&job.recipe_dir))),
             ("build_dir", Some(text(&unit.build_dir()))),
@@ -54,10 +53,8 @@ impl<'a> Shell<'a> {
             ("python_config", unit.python.map(|_| text(&super::embed::config_script(unit)))),
             ("family", unit.family.map(|family| family.name.clone())),
             ("gpu_targets", unit.family.map(|family| family.targets.join(";"))),
-            ("hipcc", hip.map(|hip| text(&hip.hipcc))),
-            ("hip_root", hip.map(|hip| text(&hip.root))),
-            ("hip_cmake_dir", hip.map(|hip| text(&hip.cmake_dir))),
         ];
+        placeholders.extend(hip::placeholders(job));
         let dep_prefixes = session.plan.dep_prefixes(job.component);
         let mut shell = Shell { unit, deps, dep_prefixes, variables: environment::passed(), placeholders };
         session.host.c.variables.iter().for_each(|(name, value)| shell.set(name, value));
@@ -147,10 +144,8 @@ impl<'a> Shell<'a> {
         // The base needs a newer C++ library than the compiler's, and brings it along.
         link.extend(self.dep_dirs(&[import::TOOLCHAIN_DIR]).iter().map(|_| "-Wl,--allow-shlib-undefined".to_owned()));
         let reserve = format!("-Wl,-rpath,{}", reserved_runpath());
-        if job.recipe.hip {
-            // FindHIP.cmake calls hipcc without the usual flags.
-            self.set("HIPCC_COMPILE_FLAGS_APPEND", &maps);
-            self.set("HIPCC_LINK_FLAGS_APPEND", format!("{} {reserve}", link.join(" ")));
+        for (name, value) in hip::variables(job, &maps, &format!("{} {reserve}", link.join(" "))) {
+            self.set(name, value);
         }
         // CMake reserves the room itself.
         link.extend((!is_cmake).then_some(reserve));

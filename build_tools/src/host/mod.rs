@@ -220,36 +220,4 @@ impl Host {
         }
         Ok(verdict.python.into_iter().collect())
     }
-
-    fn keep_buildable_families(&mut self, plan: &mut Plan, report: &dyn Report) -> Result<()> {
-        let mut skips = Vec::new();
-        for (name, component) in plan.components.iter_mut() {
-            if !component.builds.values().any(|build| build.recipe.hip) {
-                continue;
-            }
-            let Some(hip) = &mut self.hip else {
-                skips.push((name.clone(), "no HIP compiler is found; put hipcc on the PATH".to_owned()));
-                continue;
-            };
-            let mut reasons = Vec::new();
-            'families: for family in std::mem::take(&mut component.families) {
-                for target in &family.targets {
-                    if let Some(complaint) = hip.obstacle(target, &self.probes)? {
-                        reasons.push((family.name.clone(), format!("hipcc cannot build for {target} ({complaint})")));
-                        continue 'families;
-                    }
-                }
-                component.families.push(family);
-            }
-            if !reasons.is_empty() && (component.families.is_empty() || component.named) {
-                let reasons: Vec<String> = reasons.into_iter().map(|(_, reason)| reason).collect();
-                skips.push((name.clone(), reasons.join("; ") + "; choose other targets with --amdgpu-families"));
-            } else {
-                reasons
-                    .iter()
-                    .for_each(|(family, reason)| report.note(&format!("skipping {name} for {family}: {reason}")));
-            }
-        }
-        skips.iter().try_for_each(|(name, reason)| plan.skip(name, reason))
-    }
 }

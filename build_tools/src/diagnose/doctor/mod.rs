@@ -1,5 +1,6 @@
 //! `doctor`: all that stands between this machine and building or debugging, each with its remedy.
 
+mod hip;
 mod rocm;
 mod system;
 mod tools;

@@ -1,4 +1,4 @@
-//! Checks of the ROCm base and the HIP compiler, made by the code that a build uses.
+//! The check of the ROCm base, made by the code that a build uses.
 
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
@@ -7,24 +7,19 @@ use anyhow::Result;
 
 use super::{Checks, Intent, Level, Question, Verdict};
 use crate::host::builds;
-use crate::host::hip::Hip;
-use crate::host::probes::Probes;
 use crate::host::rocm::{Base, Search};
 use crate::project::channels::Channel;
-use crate::report::{Report, Silent};
+use crate::report::Report;
 
 const USUAL_PLACE: &str = "/opt/rocm";
 
 pub(super) fn start(checks: &mut Checks) {
     let plan = checks.question.intent.as_ref().map(|intent| &intent.plan);
     let wants_base = plan.is_none_or(|plan| builds(plan).any(|build| build.import.is_some()));
-    let wants_hip = plan.is_some_and(|plan| builds(plan).any(|build| build.hip));
     if wants_base {
         checks.start("rocm", "ROCm base", base);
     }
-    if wants_hip {
-        checks.start("rocm", "hipcc", hip);
-    }
+    super::hip::start(checks);
 }
 
 /// What a build would have told its user.
@@ -43,7 +38,7 @@ impl Report for Heard {
     }
 }
 
-fn choose(question: &Question, report: &dyn Report) -> Result<Result<Base, String>> {
+pub(super) fn choose(question: &Question, report: &dyn Report) -> Result<Result<Base, String>> {
     let named = question.request.rocm_path.as_deref();
     let Some(Intent { project, plan, .. }) = &question.intent else {
         let has_variable = std::env::var_os("ROCM_PATH").is_some_and(|value| !value.is_empty());
@@ -82,30 +77,4 @@ fn base(question: &Question) -> Result<Verdict> {
             Verdict::new(Level::Warning, format!("{chosen}; {doubt}"), remedy)
         }
     })
-}
-
-fn hip(question: &Question) -> Result<Verdict> {
-    let base = choose(question, &Silent).ok().and_then(Result::ok);
-    let probes = Probes::open()?;
-    let components = question.intent.iter().flat_map(|intent| &intent.plan.components);
-    let users: Vec<_> = components.filter(|(_, it)| it.builds.values().any(|build| build.recipe.hip)).collect();
-    let level = if users.iter().any(|(_, component)| component.named) { Level::Problem } else { Level::Warning };
-    let names = users.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
-    let Some(mut hip) = Hip::find(base.as_ref().map(|base| base.prefix.as_path()), &probes)? else {
-        return Ok(Verdict::new(level, format!("not found, so {names} cannot be built"), "put hipcc on the PATH"));
-    };
-    let families = users.iter().flat_map(|(_, component)| &component.families);
-    let targets: std::collections::BTreeSet<&String> = families.flat_map(|family| &family.targets).collect();
-    let mut refused = Vec::new();
-    for target in targets {
-        if hip.obstacle(target, &probes)?.is_some() {
-            refused.push(target.as_str());
-        }
-    }
-    let path = hip.hipcc.display();
-    if refused.is_empty() {
-        return Ok(Verdict::ok(format!("{path} builds for every selected target")));
-    }
-    let message = format!("{path} cannot build {names} for {}", refused.join(", "));
-    Ok(Verdict::new(level, message, "use a newer hipcc, or choose other targets with --amdgpu-families"))
 }
