@@ -57,6 +57,34 @@ fn install_deps_prints_its_commands_and_uses_sudo_only_without_root() {
     build("other").exits(1).says("libabsent (for other)");
 }
 
+#[test]
+fn a_data_file_is_looked_for_in_each_of_its_places_and_is_an_input_unless_read_at_run_time() {
+    let sandbox = Sandbox::new();
+    sandbox.script_component("tool", &[], "true").append("parts/recipe-tool.toml", "host = ['names.ids']\n");
+    let (first, second) = (sandbox.arg("../first.ids"), sandbox.arg("../second.ids"));
+    let entry = format!("['names.ids']\nfiles = ['{first}', '{second}']\napt = ['names']\ndnf = ['names']\n");
+    sandbox.write("features/host-packages.toml", entry);
+    sandbox.run("build").exits(1).says("names.ids (for tool)").says(" names\n");
+    assert!(sandbox.run("doctor").exits(1).stdout.contains("not found; needed for tool"));
+    sandbox.write("../second.ids", "one").build("");
+    assert!(sandbox.run("doctor").stdout.contains(&second));
+    assert_eq!(sandbox.write("../second.ids", "other").build("").reason("tool"), "the host's names.ids changed");
+    sandbox.append("features/host-packages.toml", "read_at_run_time = true\n").build("");
+    assert_eq!(sandbox.write("../first.ids", "third").build("").outcomes(), "tool=fresh");
+    sandbox.append("features/host-packages.toml", "tool = 'names'\n").run("build").exits(1).says("make two entries");
+    sandbox.write("features/host-packages.toml", "x = { files = ['x.ids'] }").run("build").exits(1).says("absolute");
+}
+
+#[test]
+fn each_library_of_an_entry_counts_as_declared() {
+    let sandbox = Sandbox::new();
+    let link = "echo 'int main(void) { return 0; }' | cc -xc - -Wl,--no-as-needed -lz -llzma -o $(out)/both";
+    sandbox.make_component("tool", &[], &format!("all:\ninstall:\n\t{link}\n"));
+    sandbox.append("parts/recipe-tool.toml", "host = ['pair']\n");
+    sandbox.write("features/host-packages.toml", "[pair]\nlibrary = 'z'\n").run("build").says("liblzma.so.5");
+    sandbox.append("features/host-packages.toml", "also_links = ['lzma']\n").build("").never_says("liblzma");
+}
+
 /// A project that imports `runtime` from a base, with a program on it.
 fn on_a_base() -> Sandbox {
     let sandbox = Sandbox::new();

@@ -1,9 +1,9 @@
-//! The host's tools and libraries that recipes ask for by name.
+//! The host's tools, libraries and data files that recipes ask for by name.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
@@ -19,8 +19,26 @@ pub struct Requirement {
     pub tool: Option<String>,
     pub library: Option<String>,
     header: Option<String>,
+    /// Further libraries of the same package.
+    also_links: Vec<String>,
+    /// The places of a data file, of which the first that exists counts.
+    files: Vec<PathBuf>,
+    /// The data file is not compiled in, so its content is no input of a build.
+    read_at_run_time: bool,
     pub apt: Vec<String>,
     pub dnf: Vec<String>,
+    /// RHEL and its rebuilds have the `dnf` packages only in EPEL.
+    pub(super) epel: bool,
+}
+
+impl Requirement {
+    pub(crate) fn is_data(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    pub(crate) fn data_file(&self) -> Option<&PathBuf> {
+        self.files.iter().find(|path| path.is_file())
+    }
 }
 
 /// A requirement that the host meets.
@@ -60,6 +78,16 @@ impl Catalogue {
         type Entries = BTreeMap<String, Requirement>;
         let mut entries: Entries = toml_file::parse(include_str!("requirements.toml"), Path::new("requirements.toml"))?;
         entries.extend(toml_file::load_optional::<Entries>(&root.join("features/host-packages.toml"))?);
+        for (name, entry) in &entries {
+            ensure!(
+                !entry.is_data() || (entry.tool.is_none() && entry.library.is_none()),
+                "features/host-packages.toml: `{name}` has `files` beside `tool` or `library`; make two entries of it"
+            );
+            ensure!(
+                entry.files.iter().all(|path| path.has_root()),
+                "features/host-packages.toml: the `files` of `{name}` must be absolute paths"
+            );
+        }
         Ok(Catalogue(entries))
     }
 
@@ -92,6 +120,11 @@ impl Catalogue {
 
     pub fn find(&self, name: &str, compiler: Option<&Compiler>, probes: &Probes) -> Result<Option<Found>> {
         let requirement = self.get(name);
+        if requirement.is_data() {
+            let Some(file) = requirement.data_file() else { return Ok(None) };
+            let identity = if requirement.read_at_run_time { String::new() } else { probes.digest(file)?.short() };
+            return Ok(Some(Found { identity, sonames: Vec::new() }));
+        }
         let Some(library) = &requirement.library else {
             let Ok(tool) = which::which(requirement.tool.as_deref().unwrap_or(name)) else { return Ok(None) };
             return Ok(Some(Found { identity: probes.digest(&tool)?.short(), sonames: Vec::new() }));
@@ -105,7 +138,7 @@ impl Catalogue {
         for (name, flags) in environment::keyed().iter().filter(|(name, _)| matches!(**name, "CPPFLAGS" | "LDFLAGS")) {
             args.extend(process::shell_words(flags, name)?);
         }
-        args.push(format!("-l{library}"));
+        args.extend([library].into_iter().chain(&requirement.also_links).map(|library| format!("-l{library}")));
         probes.ask(&("library", &compiler.identity, &requirement.header, &args), |watched| {
             let include = requirement.header.iter().map(|header| format!("#include <stdio.h>\n#include <{header}>\n"));
             let code = include.collect::<String>() + "int main(void) { return 0; }\n";

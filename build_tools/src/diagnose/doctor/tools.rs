@@ -1,4 +1,4 @@
-//! Checks of compilers, tools, libraries and Pythons.
+//! Checks of compilers, tools, libraries, data files and Pythons.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -53,7 +53,13 @@ pub(super) fn start_the_rest(checks: &mut Checks) {
     let has_compiler = checks.is_ok("cc");
     let question = checks.question.clone();
     for need in needs(&question).into_iter().filter(|need| !is_compiler(need)) {
-        if catalogue(&question).is_ok_and(|catalogue| catalogue.get(&need.name).library.is_some()) {
+        let requirement = catalogue(&question).map(|catalogue| catalogue.get(&need.name)).unwrap_or_default();
+        if requirement.is_data() {
+            checks.start("file", &need.name.clone(), move |question| match requirement.data_file() {
+                Some(path) => Ok(Verdict::ok(path.display().to_string())),
+                None => missing(question, &need),
+            });
+        } else if requirement.library.is_some() {
             checks.start("library", &need.name.clone(), move |question| library(question, &need, has_compiler));
         } else {
             checks.start("tool", &need.name.clone(), move |question| tool(question, &need));
