@@ -150,11 +150,17 @@ pub fn write_record<T: Serialize>(path: &Path, format: u32, value: &T) -> Result
 }
 
 /// Reads what [`write_record`] stored. An absent or damaged record is `None`; one from a later release is an error.
+/// This suits only a caller that answers `None` by doing the work again. Any other needs `read_vital_record`.
 pub fn read_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Option<T>> {
     if !path.exists() {
         return Ok(None);
     }
     Ok(parse_record(path, format)?.ok())
+}
+
+/// For a record that cannot be made again: only an absent one is `None`, and damage is an error that ends in `remedy`.
+pub(crate) fn read_vital_record<T: DeserializeOwned>(path: &Path, format: u32, remedy: &str) -> Result<Option<T>> {
+    read_vital(path, remedy, || read_record(path, format))
 }
 
 /// Like [`read_record`] for a file that exists; the inner error says how it is damaged.
@@ -179,13 +185,30 @@ pub fn write_packed<T: Serialize>(path: &Path, format: u32, value: &T) -> Result
 
 /// Reads what [`write_packed`] stored, by the rules of [`read_record`].
 pub fn read_packed<T: DeserializeOwned>(path: &Path, format: u32) -> Result<Option<T>> {
-    let Ok(bytes) = fs::read(path) else { return Ok(None) };
+    fs::read(path).map_or(Ok(None), |bytes| unpack(&bytes, path, format))
+}
+
+/// Reads what [`write_packed`] stored, by the rules of [`read_vital_record`].
+pub(crate) fn read_vital_packed<T: DeserializeOwned>(path: &Path, format: u32, remedy: &str) -> Result<Option<T>> {
+    read_vital(path, remedy, || unpack(&read(path)?, path, format))
+}
+
+fn read_vital<T>(path: &Path, remedy: &str, decode: impl FnOnce() -> Result<Option<T>>) -> Result<Option<T>> {
+    match fs::metadata(path) {
+        Ok(_) => decode()?.with_context(|| format!("{} is damaged; {remedy}", path.display())).map(Some),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+fn unpack<T: DeserializeOwned>(bytes: &[u8], path: &Path, format: u32) -> Result<Option<T>> {
     let intact = bytes.split_last_chunk::<32>().filter(|(body, checksum)| Digest::of(body).as_bytes() == *checksum);
     let Some(Ok((found, value))) = intact.map(|(body, _)| postcard::take_from_bytes::<u32>(body)) else {
         return Ok(None);
     };
     ensure_known_format(path, found, format)?;
-    Ok(postcard::from_bytes(value).ok())
+    // Bytes that are left over show that the value was written as another type.
+    Ok(postcard::take_from_bytes(value).ok().filter(|(_, rest)| rest.is_empty()).map(|(value, _)| value))
 }
 
 pub fn ensure_known_format(path: &Path, found: u32, known: u32) -> Result<()> {

@@ -48,7 +48,8 @@ pub(super) fn last_result(unit: &Unit) -> Result<Option<LastResult>> {
 
 /// Why `unit` is not as it was last staged; empty if it is.
 pub(super) fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot) -> Vec<String> {
-    let Some(last) = last else { return vec!["not built here before".to_owned()] };
+    let why = || if unit.dir.join("result").exists() { "its build state is damaged" } else { "not built here before" };
+    let Some(last) = last else { return vec![why().to_owned()] };
     let mut reasons = Vec::new();
     for (label, change) in unit.inputs.changes_since(&last.inputs) {
         let source = unit.job.source.as_ref().filter(|_| label == unit::SOURCE);

@@ -119,14 +119,19 @@ fn state_dir(layout: &Layout, name: &str) -> PathBuf {
 
 /// Where the component's stage was when it was last split.
 pub fn last_basedir(layout: &Layout, name: &str) -> Result<Option<String>> {
-    Ok(files::read_packed::<Checked>(&state_dir(layout, name).join("split"), STATE_FORMAT)?.map(|it| it.basedir))
+    let (state, remedy) = (state_dir(layout, name).join("split"), "remove it, and that component's stage");
+    Ok(files::read_vital_packed::<Checked>(&state, STATE_FORMAT, remedy)?.map(|it| it.basedir))
+}
+
+fn read_published(state: &Path, name: &str) -> Result<Option<Published>> {
+    files::read_vital_packed(state, STATE_FORMAT, &format!("remove it, and the build folder's artifacts/{name}_*"))
 }
 
 /// Removes the archives and records of `name` that we put into the artifacts folder, but for those of the split `current`.
 pub fn withdraw(layout: &Layout, name: &str, current: Option<Digest>) -> Result<()> {
     let states = std::fs::read_dir(state_dir(layout, name)).into_iter().flatten().flatten().map(|entry| entry.path());
     for state in states.filter(|path| path.extension().is_some_and(|kind| kind == "published")) {
-        let published = files::read_packed::<Published>(&state, STATE_FORMAT)?.filter(|it| Some(it.split) != current);
+        let published = read_published(&state, name)?.filter(|it| Some(it.split) != current);
         published
             .iter()
             .flat_map(|it| it.files.iter().rev())
@@ -183,7 +188,7 @@ impl Packer<'_> {
         let Session { layout, cache, report, .. } = self.session;
         let key = Digest::of(format!("{} {} {}", self.key, codec.suffix(), serde_json::to_string(&record)?));
         let (store, state) = (layout.artifacts(), self.dir.join(format!("{}.published", record.family)));
-        let before: Option<Published> = files::read_packed(&state, STATE_FORMAT)?;
+        let before = read_published(&state, self.name)?;
         let fingerprint = |name: &str| Fingerprint::of_path(&store.join(name));
         let is_intact = |before: &Published| before.files.iter().all(|(name, seen)| fingerprint(name) == *seen);
         if before.as_ref().is_some_and(|before| before.key == key && is_intact(before)) {

@@ -43,7 +43,8 @@ impl Catalog {
             (Catalog { records: Vec::new(), bare, keys: keys.clone(), record_files: Vec::new() }, false);
         for (Wanted { key, .. }, file) in wanted.iter().zip(store.fetch(&wanted, report)?) {
             if *key == MARK {
-                files::read_record::<IgnoredAny>(&file, MARK_FORMAT)?;
+                let remedy = format!("remove {MARK} from {store}, and push again");
+                files::read_vital_record::<IgnoredAny>(&file, MARK_FORMAT, &remedy)?;
                 is_ours = true;
                 continue;
             }

@@ -42,10 +42,20 @@ fn state_file(project: &Project, layout: &Layout) -> std::path::PathBuf {
     layout.dist(project).with_file_name(format!(".{}.owned", project.topology.dist()))
 }
 
+/// Without the state we would take our own files for the user's, so it may be lost only together with the tree.
+fn read_state(project: &Project, layout: &Layout) -> Result<Written> {
+    let (root, state) = (layout.dist(project), state_file(project, layout));
+    let remedy = format!("it tells our files from yours, so move {} away, and run `build` again", shown(&root));
+    let written = match root.exists() {
+        true => files::read_vital_packed(&state, FORMAT, &remedy)?,
+        false => files::read_packed(&state, FORMAT)?,
+    };
+    Ok(written.unwrap_or_default())
+}
+
 /// The components that are merged into the tree.
 pub fn dist_components(project: &Project, layout: &Layout) -> Result<Vec<String>> {
-    let written: Written = files::read_packed(&state_file(project, layout), FORMAT)?.unwrap_or_default();
-    Ok(written.components.into_keys().collect())
+    Ok(read_state(project, layout)?.components.into_keys().collect())
 }
 
 /// Of the components that were merged earlier and are not among `layers`, those that `stays` accepts remain.
@@ -60,7 +70,7 @@ pub fn update(
 ) -> Result<bool> {
     let root = layout.dist(project);
     let state = state_file(project, layout);
-    let mut before: Written = files::read_packed(&state, FORMAT)?.unwrap_or_default();
+    let mut before = read_state(project, layout)?;
     let mut dist = Folder::scan(&root, Rules::Exact, Some(&layout.shared("dist.index")))?;
     let labelled: Vec<_> = layers.iter().map(|layer| (layer.component, &layer.files)).collect();
     let mut wanted = Snapshot::merge(&labelled)?;

@@ -59,8 +59,9 @@ pub fn recover(home: &Home, report: &dyn Report) -> Result<()> {
     }
     let path = home.path(JOURNAL);
     let stays_inside = |it: &Move| [&it.from, &it.to].iter().all(|name| files::is_inner_path(&tree::path_of(name)));
-    let moves = files::read_packed::<Vec<Move>>(&path, FORMAT)?.filter(|moves| moves.iter().all(stays_inside));
-    let moves = moves.with_context(|| format!("{} is damaged; remove it, then run `install` again", path.display()))?;
+    let remedy = "remove it, then run `install` again";
+    let moves = files::read_vital_packed::<Vec<Move>>(&path, FORMAT, remedy)?.filter(|it| it.iter().all(stays_inside));
+    let moves = moves.with_context(|| format!("{} is damaged; {remedy}", path.display()))?;
     undo(home, &moves)?;
     report.warn(&format!("undid an unfinished change to {}", home.root.display()));
     rescue(home, &moves, report)?;

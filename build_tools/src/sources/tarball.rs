@@ -47,7 +47,9 @@ pub fn edits(dir: &Path) -> Result<Edits> {
     if session::is_vacant(dir) {
         return Ok(edits);
     }
-    let mut made: Contents = files::read_record(&dir.join(RECORDS).join("contents"), FORMAT)?.unwrap_or_default();
+    let (record, remedy) =
+        (dir.join(RECORDS).join("contents"), "remove it; `fetch --force` then saves a copy of the source");
+    let mut made: Contents = files::read_vital_record(&record, FORMAT, remedy)?.unwrap_or_default();
     for (path, digest) in contents(dir)?.files {
         match made.files.remove(&path) {
             Some(original) if original == digest => {}

@@ -57,8 +57,9 @@ impl Tree {
         );
         let mut records = Vec::new();
         for entry in std::fs::read_dir(layout.artifacts()).into_iter().flatten().flatten() {
-            if entry.path().extension().is_some_and(|kind| kind == "json") {
-                records.extend(files::read_record::<Record>(&entry.path(), Record::FORMAT)?);
+            let is_ours = |name: &String| entry.file_name().to_string_lossy().starts_with(&format!("{name}_"));
+            if entry.path().extension().is_some_and(|kind| kind == "json") && merged.iter().any(is_ours) {
+                records.extend(files::read_vital_record::<Record>(&entry.path(), Record::FORMAT, "run `build` again")?);
             }
         }
         let (subjects, unbuilt): (Vec<_>, Vec<_>) =
