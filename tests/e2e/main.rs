@@ -37,6 +37,7 @@ mod pitfalls;
 mod plan;
 mod prefix;
 mod python;
+mod released;
 mod relocation;
 mod setup;
 mod store;

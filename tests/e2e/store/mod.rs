@@ -7,7 +7,7 @@ mod remote_cache;
 mod s3;
 mod seaweed;
 mod therock;
-mod web;
+pub mod web;
 
 use std::process::Command;
 

@@ -20,13 +20,13 @@ server.serve_forever()
 ";
 
 /// Python's server, on the project's folder.
-struct Web {
+pub struct Web {
     process: Child,
-    port: u16,
+    pub port: u16,
 }
 
 impl Web {
-    fn start(sandbox: &Sandbox, certificate_and_key: &[&str]) -> Web {
+    pub fn start(sandbox: &Sandbox, certificate_and_key: &[&str]) -> Web {
         let mut command = sandbox.command("python3");
         command.args(["-c", SERVE]).args(certificate_and_key).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = command.spawn().unwrap();

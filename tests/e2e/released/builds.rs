@@ -1,0 +1,69 @@
+//! Build folders and cached stages.
+
+use super::{ALL_FRESH, ALL_RESTORED, assert_holds, build, run_with_tools, stored};
+use crate::support::projects::DIST;
+
+#[test]
+fn a_build_folder_is_fresh_and_knows_why_it_is_no_longer() {
+    let sandbox = stored(&["project", "sources", "build"]);
+    assert_eq!(build(&sandbox, "").ok().outcomes(), ALL_FRESH);
+    assert_holds(&sandbox, DIST, 2);
+    assert_eq!(run_with_tools(&sandbox, "test --json").ok().json()["passed"], 1);
+    sandbox.write("parts/tool/files/share/tool/in-both", "edited");
+    assert_eq!(build(&sandbox, "").ok().reason("tool"), "source file files/share/tool/in-both was changed");
+}
+
+#[test]
+fn dist_still_tells_our_files_from_the_users() {
+    let sandbox = stored(&["project", "sources", "build"]);
+    sandbox.write(&format!("{DIST}/bin/mine"), "").write(&format!("{DIST}/share/notes/text"), "mine");
+    sandbox.edit("parts/tool/files/bin/tool", "tool 2", "tool 3").sh("mv parts/tool/files/share/tool/only-in-2 only");
+    build(&sandbox, "").ok().says("were changed there").says("share/notes/text");
+    assert_eq!(sandbox.sh(&format!("{DIST}/bin/tool; ls {DIST}/share/tool")), "tool 3\nin-both");
+    sandbox.run("clean").ok();
+    let left = sandbox.sh("find build/dist/demo build/artifacts ! -type d | sort");
+    assert_eq!(left, format!("{DIST}/bin/mine\n{DIST}/share/notes/text"));
+}
+
+#[test]
+fn a_build_folder_is_cleaned_without_a_build_first() {
+    let sandbox = stored(&["project", "build"]);
+    sandbox.run("clean").ok();
+    assert_eq!(sandbox.sh("find build -path '*/dist/demo/*' -o -path '*/artifacts/*' -o -name stage"), "");
+}
+
+#[test]
+fn the_cache_restores_every_stage_also_after_a_collection() {
+    let sandbox = stored(&["project", "sources", "cache"]);
+    sandbox.run("cache gc").ok();
+    assert_eq!(build(&sandbox, "").ok().never_says("damaged").outcomes(), ALL_RESTORED);
+    assert_holds(&sandbox, DIST, 2);
+}
+
+#[test]
+fn the_remote_cache_restores_every_stage() {
+    let sandbox = stored(&["project", "sources", "remote-cache"]);
+    assert_eq!(build(&sandbox, "--remote-cache ../remote-cache").ok().outcomes(), ALL_RESTORED);
+    assert_holds(&sandbox, DIST, 2);
+}
+
+#[test]
+fn the_recipes_build_from_nothing_and_the_result_upgrades_a_prefix() {
+    let sandbox = stored(&["project", "sources", "prefix"]);
+    sandbox.edit("parts/tool/files/bin/tool", "tool 2", "tool 3");
+    sandbox.sh("cd parts/tool/files/share/tool; mv only-in-2 only-in-3");
+    assert_eq!(build(&sandbox, "").ok().outcomes(), ALL_FRESH.replace("fresh", "built"));
+    sandbox.run("install --from build/artifacts --output-dir ../prefix").ok();
+    assert_holds(&sandbox, "../prefix", 3);
+    sandbox.run("verify ../prefix").ok();
+    sandbox.run("rollback ../prefix").ok();
+    assert_holds(&sandbox, "../prefix", 2);
+}
+
+#[test]
+fn a_stored_rocm_base_serves_a_build_as_prebuilt() {
+    let sandbox = stored(&["project", "stores"]);
+    let built = run_with_tools(&sandbox, "build --json tool --from ../store-1").ok();
+    assert_eq!(built.reason("rocm-base"), "prebuilt");
+    assert_eq!(sandbox.sh(&format!("cd {DIST}; bin/tool; ls lib/libbase.so.1")), "tool 2\nlib/libbase.so.1");
+}
