@@ -132,7 +132,10 @@ fn proxy_for(uri: &Uri) -> Result<Option<Proxy>> {
     let mut names = names.iter().flat_map(|name| [name.clone(), name.to_uppercase()]);
     let set = names.find_map(|name| Some((std::env::var(&name).ok().filter(|it| !it.is_empty())?, name)));
     // The value may hold a password.
-    let wrong = |name| FailureKind::Final.error(format!("{name} holds no proxy's address; write http://HOST:PORT"));
+    let wrong = |name| {
+        FailureKind::Final
+            .error(format!("{name} holds no proxy's address; write http://HOST:PORT or socks5h://HOST:PORT"))
+    };
     set.map(|(address, name)| Proxy::new(&address).map_err(|_| wrong(name))).transpose()
 }
 
