@@ -210,3 +210,30 @@ fn this_repository_records_the_same_pins_as_its_gitlinks() {
         assert!(recorded.contains(&table), "features/sources.toml should hold\n{table}");
     }
 }
+
+#[test]
+fn a_git_that_is_missing_or_too_old_for_the_work_stops_it_before_anything_changes() {
+    let f = Fixture::new();
+    f.add_monorepo();
+    f.add_tarball();
+    f.write("patches/debian/gdb/0001-shout.patch", crate::fetch_fixture::PATCH);
+    let (path, git) = (f.path_without(&["git"]), f.sh("command -v git"));
+    let run = |args: &str| f.rockwright(args).env("PATH", &path).run();
+    let pretend = |version: &str| {
+        let script = format!("#!/bin/sh\n[ \"$1\" = --version ] || exec {git} \"$@\"\necho git version {version}\n");
+        f.write("../bin/git", script);
+    };
+    run("fetch gdb --sources debian").exits(1).says("`git` is needed");
+    pretend("2.25.1");
+    for args in ["fetch", "mirror --mirror ../mirror", "pin gdb", "manifest"] {
+        run(args).exits(1).says("needs git 2.30 or later, and this is git 2.25.1").says("put a newer git");
+    }
+    pretend("2.30.2");
+    run("fetch --sources monorepo").exits(1).says("needs git 2.34 or later");
+    assert!(!f.exists("sources") && !f.exists("../mirror") && f.is_empty(GDB));
+    assert!(f.git.take_requests().is_empty() && f.web.take_requests().is_empty());
+
+    run("fetch").ok();
+    pretend("2.25.1");
+    run("fetch gdb --sources debian").ok().says("1 patch");
+}

@@ -48,6 +48,11 @@ impl Server {
         Server::start("http", dir, serve_http)
     }
 
+    /// A SOCKS 5 proxy. It notes the host that it is asked for, and answers in its place with the files in `dir`.
+    pub fn socks(dir: &Path) -> Server {
+        Server::start("socks5", dir, serve_socks)
+    }
+
     fn start(scheme: &str, dir: &Path, serve: fn(&State, &Path, &TcpStream) -> io::Result<()>) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Server { url: format!("{scheme}://{}", listener.local_addr().unwrap()), state: Arc::default() };
@@ -132,12 +137,31 @@ fn serve_git(state: &State, dir: &Path, mut stream: &TcpStream) -> io::Result<()
     child.wait().and(sent)
 }
 
+fn serve_socks(state: &State, dir: &Path, mut stream: &TcpStream) -> io::Result<()> {
+    let read = move |count: u8| {
+        let (mut bytes, mut stream) = (vec![0; count.into()], stream);
+        stream.read_exact(&mut bytes).map(|()| bytes)
+    };
+    let greeting = read(2)?;
+    assert!(greeting[0] == 5 && read(greeting[1])?.contains(&0));
+    stream.write_all(&[5, 0])?;
+    let host = match read(4)?[..] {
+        [5, 1, 0, 1] => read(4)?.iter().map(u8::to_string).collect::<Vec<_>>().join("."),
+        [5, 1, 0, 3] => String::from_utf8(read(read(1)?[0])?).unwrap(),
+        ref other => panic!("not a request to connect: {other:?}"),
+    };
+    state.begin(format!("{host}:{}", u16::from_be_bytes(read(2)?.try_into().unwrap())));
+    stream.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])?;
+    serve_http(state, dir, stream)
+}
+
 fn serve_http(state: &State, dir: &Path, mut stream: &TcpStream) -> io::Result<()> {
     let head: Vec<String> =
         BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
     // A proxy is asked for the whole address.
-    let path = path.strip_prefix("http://").unwrap_or(path).trim_start_matches('/').replace("%5f", "_");
+    let path =
+        path.strip_prefix("http://").unwrap_or(path).trim_start_matches('/').replace("%5f", "_").replace("%2b", "+");
     let start = head
         .iter()
         .find_map(|line| line.to_lowercase().strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok());

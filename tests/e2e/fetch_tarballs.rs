@@ -1,7 +1,7 @@
 //! Tarball sources: downloading, checking, unpacking, and edits to the result.
 
 use crate::fetch_fixture::{Fixture, TARBALL};
-use crate::fetch_servers::Fault;
+use crate::fetch_servers::{Fault, Server};
 use crate::support::Run;
 
 const FETCH: &str = "fetch gdb --sources debian";
@@ -93,6 +93,25 @@ fn apt_supplies_the_mirror_and_its_proxy_even_without_package_lists() {
     } else {
         fetch.exits(1).says("apt names no Debian mirror").says("set ROCKWRIGHT_DEBIAN_MIRROR");
     }
+}
+
+#[test]
+fn a_socks_proxy_carries_a_download_and_resolves_names_if_asked() {
+    let f = Fixture::new();
+    f.add_tarball();
+    let proxy = Server::socks(&f.path("../web"));
+    // Nothing listens on this port, so only the proxy can serve it.
+    for (scheme, host) in [("socks5:", "127.0.0.1:9"), ("socks5h:", "localhost:9")] {
+        f.sh("rm -rf sources ../cache");
+        let mut fetch = f.rockwright(FETCH);
+        fetch.env("all_proxy", proxy.url.replace("socks5:", scheme));
+        fetch.env("ROCKWRIGHT_DEBIAN_MIRROR", format!("http://{host}")).run().ok();
+        assert_eq!(proxy.take_requests(), [host, TARBALL]);
+        assert_eq!(f.read("sources/debian/gdb/version"), "1\n");
+    }
+    f.sh("rm -r sources ../cache");
+    let closed = f.rockwright(&format!("{FETCH} --retries 0")).env("all_proxy", "socks5://127.0.0.1:9").run();
+    closed.exits(1).says("cannot download").never_says("panicked");
 }
 
 #[test]

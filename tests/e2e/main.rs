@@ -21,6 +21,8 @@ mod bundling;
 mod ci;
 mod diagnose;
 mod fetch;
+mod fetch_anywhere;
+mod fetch_copies;
 mod fetch_edits;
 mod fetch_fixture;
 mod fetch_network;

@@ -16,6 +16,9 @@ use crate::sources;
 pub struct Provenance {
     /// A commit or a tarball's SHA-256; empty for a folder.
     pub pin: String,
+    /// The name of the tarball, which tells a source's copies apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// A digest of the patches; empty for none.
     pub patches: String,
     /// A digest of the tree that was built, edits and overlay included.
@@ -26,14 +29,14 @@ pub struct Provenance {
 pub(super) fn of(session: &Session, component: &str, staged: &Staged) -> Result<BTreeMap<String, Provenance>> {
     let mut found = BTreeMap::new();
     for (build, content) in &staged.sources {
-        let (pin, patches) = match &session.plan.components[component].builds[build].origin {
+        let (pin, file, patches) = match &session.plan.components[component].builds[build].origin {
             Some(Origin::Managed(name)) => {
                 let pinned = sources::pinned(session.project, &session.plan.channel, name)?;
-                (pinned.pin, pinned.patches)
+                (pinned.pin, pinned.file, pinned.patches)
             }
             _ => Default::default(),
         };
-        found.insert(build.clone(), Provenance { pin, patches, content: content.to_string() });
+        found.insert(build.clone(), Provenance { pin, file, patches, content: content.to_string() });
     }
     Ok(found)
 }
@@ -50,13 +53,15 @@ pub(super) fn difference(
         let folder = match &planned.origin {
             Some(Origin::Managed(source)) => {
                 let now = sources::pinned(session.project, &session.plan.channel, source)?;
-                if !then.pin.is_empty() && now.pin != then.pin {
+                if !then.pin.is_empty() && now.pin != then.pin && !now.copies.contains(&then.pin) {
                     return Ok(Some(format!("{source} at {:.12}, and the pin is now {:.12}", then.pin, now.pin)));
                 }
                 if !then.pin.is_empty() && now.patches != then.patches {
                     return Ok(Some(format!("{source} with other patches")));
                 }
-                now.folder
+                // Two copies hold different files, so there only an edit counts.
+                let is_other_copy = !then.pin.is_empty() && now.pin != then.pin;
+                if is_other_copy && !now.is_edited()? { None } else { now.folder }
             }
             Some(Origin::Folder(folder)) => Some(folder.clone()).filter(|folder| folder.is_dir()),
             None => None,

@@ -1,6 +1,8 @@
 //! `features/sources.toml`: where each source comes from on each channel.
 
-use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -14,6 +16,9 @@ pub struct Channels {
     channels: IndexMap<String, Channel>,
     /// Sources that are the same on every channel.
     sources: IndexMap<String, Source>,
+    /// Each `<tag>/<source>` under `patches/` that holds a patch.
+    #[serde(skip)]
+    patched: Vec<PathBuf>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -85,12 +90,50 @@ pub struct Tarball {
     /// Other places that hold the same bytes.
     #[serde(default)]
     pub urls: Vec<String>,
+    /// The only folders to unpack; none means everything.
+    #[serde(default)]
+    pub(crate) folders: Vec<String>,
+    /// The version that this copy holds, where it is not the pinned one.
+    pub(crate) other_version: Option<String>,
+    /// Files with other bytes that serve as well.
+    #[serde(default)]
+    copies: Vec<Tarball>,
+    /// The channel's tag has patches for it.
+    #[serde(skip)]
+    pub(crate) is_patched: bool,
+}
+
+impl Tarball {
+    /// This file, then those that may stand in for it.
+    pub(crate) fn copies(&self) -> impl Iterator<Item = &Tarball> {
+        std::iter::once(self).chain(&self.copies)
+    }
+
+    pub(crate) fn pin(&self) -> String {
+        self.sha256.to_ascii_lowercase()
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(is_file_name(&self.file), "`file` must be a plain file name");
+        ensure!(self.sha256.len() == 64 && is_hex(&self.sha256), "`sha256` must be 64 hex digits");
+        ensure!(self.folders.iter().all(|it| is_source_path(it)), "`folders` must lie below the tarball's top");
+        for copy in &self.copies {
+            ensure!(copy.copies.is_empty(), "a copy cannot have `copies`; list them all in the source");
+            copy.check().with_context(|| format!("copy `{}`", copy.file))?;
+        }
+        Ok(())
+    }
 }
 
 impl Default for Channels {
     /// A project whose sources are all in its own tree needs no file.
     fn default() -> Self {
-        Channels { default_channel: "amd".to_owned(), channels: IndexMap::new(), sources: IndexMap::new() }
+        Channels {
+            default_channel: "amd".to_owned(),
+            channels: IndexMap::new(),
+            sources: IndexMap::new(),
+            patched: Vec::new(),
+        }
     }
 }
 
@@ -105,7 +148,21 @@ impl Channels {
         for (name, source) in &self.sources {
             channel.sources.entry(name.clone()).or_insert_with(|| source.clone());
         }
+        let tag = Path::new(channel.patch_tag.as_deref().unwrap_or(name));
+        for (name, source) in &mut channel.sources {
+            if let Source::Tarball(tarball) = source {
+                tarball.is_patched = self.patched.contains(&tag.join(name));
+            }
+        }
         Ok(channel)
+    }
+
+    /// Notes which sources have patches, since a plan reads no files.
+    pub(super) fn find_patches(&mut self, root: &Path) {
+        let top = root.join("patches");
+        let files = walkdir::WalkDir::new(&top).follow_links(true).into_iter().flatten();
+        let patches = files.filter(|file| file.path().extension().is_some_and(|extension| extension == "patch"));
+        self.patched = patches.filter_map(|file| Some(file.path().parent()?.strip_prefix(&top).ok()?.into())).collect();
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
@@ -134,11 +191,11 @@ impl Channels {
             }
             for (name, source) in &channel.sources {
                 let fault = source.check(&channel.repositories).err();
-                faults.extend(fault.map(|fault| format!("channels.{channel_name}.sources.{name}: {fault}")));
+                faults.extend(fault.map(|fault| format!("channels.{channel_name}.sources.{name}: {fault:#}")));
             }
         }
         for (name, source) in &self.sources {
-            faults.extend(source.check(&IndexMap::new()).err().map(|fault| format!("sources.{name}: {fault}")));
+            faults.extend(source.check(&IndexMap::new()).err().map(|fault| format!("sources.{name}: {fault:#}")));
         }
         names.retain(|name| !is_file_name(name) || name.starts_with('.'));
         faults.extend(names.iter().map(|name| format!("`{name}` must be usable as the name of a folder")));
@@ -161,10 +218,7 @@ impl Source {
                 );
                 ensure!(folder.as_deref().is_none_or(is_source_path), "`folder` must lie below the repository's top");
             }
-            Source::Tarball(tarball) => {
-                ensure!(is_file_name(&tarball.file), "`file` must be a plain file name");
-                ensure!(tarball.sha256.len() == 64 && is_hex(&tarball.sha256), "`sha256` must be 64 hex digits");
-            }
+            Source::Tarball(tarball) => tarball.check()?,
             Source::Unavailable(_) => {}
         }
         Ok(())

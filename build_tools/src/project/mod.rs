@@ -69,8 +69,9 @@ impl Project {
     fn load(root: &Path, topology_file: &Path) -> Result<Project> {
         let topology: Topology = toml_file::load(topology_file)?;
         topology.validate().with_context(|| topology_file.display().to_string())?;
-        let channels: Channels = toml_file::load_optional(&root.join("features/sources.toml"))?;
+        let mut channels: Channels = toml_file::load_optional(&root.join("features/sources.toml"))?;
         channels.validate().with_context(|| root.join("features/sources.toml").display().to_string())?;
+        channels.find_patches(root);
         let families = toml_file::load_optional(&root.join("features/gpu-families.toml"))?;
         let mut recipes = HashMap::new();
         for (name, artifact) in &topology.artifacts {

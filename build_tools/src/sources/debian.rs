@@ -1,8 +1,8 @@
-//! Finds a file in Debian's pool, on the mirror that the user or the host's apt names.
+//! Finds a file in Debian's or Ubuntu's pool, on the mirror that the user or the host's apt names.
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 
 use super::download::{self, Place};
@@ -13,20 +13,24 @@ use crate::size;
 pub const MIRROR_VARIABLE: &str = "ROCKWRIGHT_DEBIAN_MIRROR";
 const APT_HELPER: &str = "/usr/lib/apt/apt-helper";
 
-pub fn places(package: &str, file: &str) -> Result<Vec<Place>> {
+/// For each mirror, where in its pool the file may lie.
+pub fn places(package: &str, file: &str) -> Result<Vec<Vec<Place>>> {
     let initial: String = package.chars().take(if package.starts_with("lib") { 4 } else { 1 }).collect();
-    let place = |mirror: &str, by_apt| Place {
-        url: format!("{}/pool/main/{initial}/{package}/{file}", mirror.trim_end_matches('/')),
-        by_apt,
+    let in_pool = |mirror: &str, by_apt| {
+        let url = |part| format!("{}/pool/{part}/{initial}/{package}/{file}", mirror.trim_end_matches('/'));
+        // Ubuntu's pool has `universe` whether or not this host's apt uses it.
+        Vec::from(["main", "universe"].map(|part| Place { url: url(part), by_apt }))
     };
-    Ok(match std::env::var(MIRROR_VARIABLE).ok().filter(|mirror| !mirror.is_empty()) {
-        Some(mirror) => vec![place(&mirror, false)],
-        None => apt_mirrors()?.iter().map(|mirror| place(mirror, true)).collect(),
-    })
+    if let Some(mirror) = std::env::var(MIRROR_VARIABLE).ok().filter(|mirror| !mirror.is_empty()) {
+        return Ok(vec![in_pool(&mirror, false)]);
+    }
+    let mirrors = apt_mirrors()?;
+    ensure!(!mirrors.is_empty(), "apt names no Debian mirror on this machine");
+    Ok(mirrors.iter().map(|mirror| in_pool(mirror, true)).collect())
 }
 
 fn apt_mirrors() -> Result<IndexSet<String>> {
-    if !Path::new(APT_HELPER).exists() {
+    if !Path::new(APT_HELPER).exists() || which::which("apt-get").is_err() {
         return Ok(IndexSet::new());
     }
     // Without release information apt answers from its configuration alone, before any `apt-get update`.
@@ -35,14 +39,15 @@ fn apt_mirrors() -> Result<IndexSet<String>> {
     Ok(choose(&targets))
 }
 
-/// The archives among apt's targets that may have Debian's pool; those named after it, if there are any.
+/// The archives among apt's targets that may have the pool; those named after a distribution, if there are any.
 fn choose(targets: &str) -> IndexSet<String> {
     let archives = targets.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
-        [uri, release, "main"] if !release.ends_with("-security") => Some(uri.to_owned()),
+        [uri, release, "main" | "universe"] if !release.ends_with("-security") => Some(uri.to_owned()),
         _ => None,
     });
-    let (debian, others): (IndexSet<_>, IndexSet<_>) = archives.partition(|uri| uri.contains("debian"));
-    if debian.is_empty() { others } else { debian }
+    let (named, others): (IndexSet<_>, IndexSet<_>) =
+        archives.partition(|uri| uri.contains("debian") || uri.contains("ubuntu"));
+    if named.is_empty() { others } else { named }
 }
 
 /// Downloads with apt's own transports, proxies and logins. It continues a partial `file`.
@@ -76,5 +81,11 @@ mod tests {
                        http://m/debian/ trixie main\nhttp://m/debian/ trixie-updates main\nhttp://n/debian/ \
                        trixie contrib";
         assert_eq!(Vec::from_iter(choose(targets)), ["http://m/debian/"]);
+    }
+
+    #[test]
+    fn a_vendors_debian_archive_does_not_hide_ubuntus() {
+        let targets = "http://vendor/debian/ stable main\nhttp://m/ubuntu/ noble universe";
+        assert!(choose(targets).contains("http://m/ubuntu/"));
     }
 }

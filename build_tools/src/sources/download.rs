@@ -1,11 +1,11 @@
-//! Gets a tarball with the right hash into the cache: from the mirror, from Debian, or from its own addresses.
+//! Gets a tarball with the right hash into the cache: from the mirror, from a distribution's pool, or from its own addresses.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::session::Session;
+use super::session::{FailureKind, Session};
 use super::{debian, url};
 use crate::hash::Digest;
 use crate::net::http::{Request, range_from};
@@ -14,7 +14,7 @@ use crate::{archive, files, process, size};
 
 /// Where a mirror, and the cache, keep `tarball`.
 pub fn stored_path(dir: &Path, tarball: &Tarball) -> PathBuf {
-    dir.join("tarballs").join(tarball.sha256.to_ascii_lowercase()).join(&tarball.file)
+    dir.join("tarballs").join(tarball.pin()).join(&tarball.file)
 }
 
 pub fn check(file: &Path, tarball: &Tarball) -> Result<()> {
@@ -23,60 +23,95 @@ pub fn check(file: &Path, tarball: &Tarball) -> Result<()> {
     Ok(())
 }
 
-/// Gives a file that has the tarball's hash.
-pub fn obtain(session: &Session, task: &str, tarball: &Tarball) -> Result<PathBuf> {
-    let mut failures = String::new();
-    if let Some(mirror) = &session.options.mirror {
+/// Gives one of the source's copies, and a file that has its hash.
+pub fn obtain<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<(&'a Tarball, PathBuf)> {
+    let (copy, file) = match stored(session, task, tarball)? {
+        Some(found) => found,
+        None => download_any(session, task, tarball)?,
+    };
+    if let Some(version) = &copy.other_version {
+        session.report.warn(&format!(
+            "{task}: taking {version} instead of the pinned {}\n  `status` and the artifacts' records name the file \
+             that was used",
+            tarball.file
+        ));
+    }
+    Ok((copy, file))
+}
+
+/// The mirror comes first, so that all who share it take the same copy.
+fn stored<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<Option<(&'a Tarball, PathBuf)>> {
+    for (mirror, copy) in session.options.mirror.iter().flat_map(|dir| tarball.copies().map(move |copy| (dir, copy))) {
         // The second place is for a file that someone copied in by hand.
-        for file in [stored_path(mirror, tarball), mirror.join(&tarball.file)].into_iter().filter(|file| file.exists())
-        {
-            match check(&file, tarball) {
-                Ok(()) => return Ok(file),
+        for file in [stored_path(mirror, copy), mirror.join(&copy.file)].into_iter().filter(|file| file.exists()) {
+            match check(&file, copy) {
+                Ok(()) => return Ok(Some((copy, file))),
                 Err(error) => session.report.warn(&format!("{task}: not using {}: {error:#}", file.display())),
             }
         }
     }
-    let cached = stored_path(&files::cache_dir()?, tarball);
-    let beside = |suffix: &str| cached.with_file_name(format!("{}.{suffix}", tarball.file));
-    if check(&cached, tarball).is_ok() {
-        return Ok(cached);
-    }
+    let cache = files::cache_dir()?;
+    Ok(tarball.copies().map(|copy| (copy, stored_path(&cache, copy))).find(|(copy, file)| check(file, copy).is_ok()))
+}
+
+fn download_any<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<(&'a Tarball, PathBuf)> {
+    let names = tarball.copies().map(|copy| copy.file.as_str()).collect::<Vec<_>>().join(" or ");
     ensure!(
         !session.options.offline,
-        "{} is not in the cache, and --offline is set\n  drop --offline, or name a folder filled by the \
-         `mirror` command with --mirror DIR",
-        tarball.file
+        "{names} is not in the cache, and --offline is set\n  drop --offline, or name a folder filled by the \
+         `mirror` command with --mirror DIR"
     );
-
-    let _lock = files::lock(&beside("lock"), session.report)?;
-    // Another process may have downloaded it while we waited.
-    if check(&cached, tarball).is_ok() {
-        return Ok(cached);
-    }
-    let in_debian = tarball.debian_package.as_ref().map(|package| debian::places(package, &tarball.file));
-    let in_debian = in_debian.transpose()?.unwrap_or_default();
-    if in_debian.is_empty() && tarball.debian_package.is_some() {
-        failures += "\n  apt names no Debian mirror on this machine";
-    }
-    for place in in_debian.into_iter().chain(tarball.urls.iter().map(|url| Place { url: url.clone(), by_apt: false })) {
-        session.report.step(task, &format!("downloading {}", url::shown(&place.url)));
-        let part = beside("part");
-        match session.retry(task, || place.download(session, task, tarball, &part)) {
-            Ok(()) => {
-                session.report.step(task, &format!("received {}", size::text(length(&part))));
-                return files::rename(&part, &cached).map(|()| cached);
-            }
-            Err(error) => failures += &format!("\n  {}: {error:#}", url::shown(&place.url)),
+    let mut failures = String::new();
+    for copy in tarball.copies() {
+        let failed = |failure: String| {
+            session.report.detail(&format!("{task}: {failure}"));
+            failures += &format!("\n  {failure}");
+        };
+        if let Some(file) = download_copy(session, task, copy, failed)? {
+            return Ok((copy, file));
         }
-        process::check_interrupt()?;
     }
-    let debian = format!("set {} to a Debian mirror that has it, ", debian::MIRROR_VARIABLE);
+    let debian = format!("set {} to a Debian or Ubuntu mirror that has it, ", debian::MIRROR_VARIABLE);
     bail!(
-        "cannot download {}{failures}\n  {}add an address to its `urls` in features/sources.toml, or put the file in a \
-         folder and pass --mirror DIR",
-        tarball.file,
-        if tarball.debian_package.is_some() { &debian } else { "" }
+        "cannot download {names}{failures}\n  {}add an address to its `urls` in features/sources.toml, or put the file \
+         in a folder and pass --mirror DIR",
+        if tarball.copies().any(|copy| copy.debian_package.is_some()) { &debian } else { "" }
     )
+}
+
+/// Gives the file in the cache, unless every place has `failed`.
+fn download_copy(
+    session: &Session,
+    task: &str,
+    copy: &Tarball,
+    mut failed: impl FnMut(String),
+) -> Result<Option<PathBuf>> {
+    let cached = stored_path(&files::cache_dir()?, copy);
+    let [lock, part] = ["lock", "part"].map(|suffix| cached.with_file_name(format!("{}.{suffix}", copy.file)));
+    let _lock = files::lock(&lock, session.report)?;
+    // Another process may have downloaded it while we waited.
+    if check(&cached, copy).is_ok() {
+        return Ok(Some(cached));
+    }
+    let pools = copy.debian_package.as_ref().map_or(Ok(Vec::new()), |package| debian::places(package, &copy.file));
+    let pools = pools.map_err(|error| failed(format!("{error:#}"))).unwrap_or_default();
+    for server in pools.into_iter().chain(copy.urls.iter().map(|url| vec![Place { url: url.clone(), by_apt: false }])) {
+        for place in server {
+            process::check_interrupt()?;
+            session.report.step(task, &format!("downloading {}", url::shown(&place.url)));
+            let Err(error) = session.retry(task, || place.download(session, task, copy, &part)) else {
+                session.report.step(task, &format!("received {}", size::text(length(&part))));
+                return files::rename(&part, &cached).map(|()| Some(cached));
+            };
+            failed(format!("{}: {error:#}", url::shown(&place.url)));
+            // A server that does not answer has no other folder to offer.
+            if FailureKind::of(&error) == Some(FailureKind::Passing) {
+                break;
+            }
+        }
+    }
+    process::check_interrupt()?;
+    Ok(None)
 }
 
 pub struct Place {

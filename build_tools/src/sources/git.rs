@@ -3,11 +3,13 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::files;
 use crate::process::{Cmd, Output};
+use crate::version::Version;
 
 /// Set when we run inside a hook or an alias; they would aim git at the caller's repository.
 const INHERITED: [&str; 9] = [
@@ -110,6 +112,8 @@ impl Git {
     }
 
     pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
+        // An older git fails here, which would read as "no such commit".
+        require(Use::Repository)?;
         self.ask(&["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
     }
 
@@ -191,6 +195,37 @@ impl Git {
         };
         write().with_context(|| format!("cannot write {}", file.display()))
     }
+}
+
+/// What git is wanted for. Patching a tarball needs nothing recent.
+pub enum Use {
+    Repository,
+    Folders,
+}
+
+/// Fails if git is missing; `None` if it names no version.
+pub fn version() -> Result<Option<&'static Version>> {
+    static FOUND: OnceLock<Option<Version>> = OnceLock::new();
+    if let Some(found) = FOUND.get() {
+        return Ok(found.as_ref());
+    }
+    let text = run(Cmd::new("git").arg("--version"))?.stdout;
+    Ok(FOUND.get_or_init(|| text.strip_prefix("git version ").and_then(Version::parse)).as_ref())
+}
+
+/// Fails if git is missing, or too old for `purpose`.
+pub fn require(purpose: Use) -> Result<()> {
+    let (minor, work) = match purpose {
+        // For `rev-parse --end-of-options`.
+        Use::Repository => (30, "working with a repository"),
+        // For `add --sparse`, which saves a developer's edits.
+        Use::Folders => (34, "checking out a part of a repository"),
+    };
+    let Some(found) = version()?.filter(|found| found.parts() < &[2, minor][..]) else { return Ok(()) };
+    bail!(
+        "{work} needs git 2.{minor} or later, and this is git {found}\n  put a newer git first on the PATH (Ubuntu has \
+         one in ppa:git-core/ppa); a channel of tarballs (--sources) can be fetched with this one"
+    )
 }
 
 /// Runs git to its end; a failing status is not an error.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::git::{Git, short};
+use super::git::{self, Git, Use, short};
 use super::locate::{self, Pin, Tree, Upstream};
 use super::session::{self, FailureKind, Session};
 use super::transfer::{PIN_REFS, Route};
@@ -20,8 +20,12 @@ use crate::{archive, files, size};
 pub fn fill(project: &Project, plan: &Plan, dir: &Path, options: &FetchOptions, report: &dyn Report) -> Result<()> {
     let options = &FetchOptions { mirror: Some(dir.to_owned()), ..options.clone() };
     let session = Session { project, channel: &plan.channel, options, report };
+    let trees = locate::locate(&session, &plan.sources())?.trees;
+    if trees.iter().any(|tree| matches!(tree.upstream, Upstream::Git(_))) {
+        git::require(Use::Repository)?;
+    }
     files::create_dir(dir)?;
-    add_all(&session, dir, &locate::locate(&session, &plan.sources())?.trees)
+    add_all(&session, dir, &trees)
 }
 
 fn add_all(session: &Session, dir: &Path, trees: &[Tree]) -> Result<()> {
@@ -39,7 +43,8 @@ fn add_all(session: &Session, dir: &Path, trees: &[Tree]) -> Result<()> {
 }
 
 fn add_tarball(session: &Session, dir: &Path, tree: &Tree, tarball: &Tarball) -> Result<String> {
-    let (found, wanted) = (download::obtain(session, &tree.name, tarball)?, download::stored_path(dir, tarball));
+    let (tarball, found) = download::obtain(session, &tree.name, tarball)?;
+    let wanted = download::stored_path(dir, tarball);
     if found != wanted {
         let mut copy = files::temp_beside(&wanted)?;
         let copied = File::open(&found).and_then(|mut from| std::io::copy(&mut from, &mut copy));

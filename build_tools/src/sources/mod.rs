@@ -32,8 +32,9 @@ use anyhow::{Context, Result, ensure};
 use crate::net::Patience;
 use crate::plan::Plan;
 use crate::project::Project;
-use crate::project::channels::{Channel, Source};
+use crate::project::channels::{Channel, Source, Tarball};
 use crate::report::{Report, Silent};
+use git::Use;
 use locate::{Tree, Upstream};
 use session::Session;
 
@@ -114,6 +115,7 @@ pub fn fetch(
         }
     }
     if !stale.is_empty() {
+        stale.iter().try_for_each(|tree| check_git(tree))?;
         session.check_mirror();
         session.for_each(&stale, |tree| update(&session, tree))?;
     }
@@ -128,29 +130,61 @@ pub fn fetch(
     Ok(located.folders)
 }
 
-/// What the project asks of a source, whatever is on disk.
+/// What the project asks of a source. Of a tarball's copies, it describes the one on disk, or else the first.
 pub struct Pinned {
     pub pin: String,
     pub patches: String,
     /// Its top, if it has been fetched.
     pub folder: Option<PathBuf>,
+    /// The name of the tarball that has `pin`.
+    pub(crate) file: Option<String>,
+    /// The hashes of all of a tarball's copies.
+    pub(crate) copies: Vec<String>,
+}
+
+impl Pinned {
+    /// Whether an unpacked tarball has been changed since.
+    pub(crate) fn is_edited(&self) -> Result<bool> {
+        self.folder.as_ref().map_or(Ok(false), |folder| Ok(!tarball::edits(folder)?.is_empty()))
+    }
 }
 
 pub fn pinned(project: &Project, channel: &Channel, name: &str) -> Result<Pinned> {
     let session = Session { project, channel, options: &FetchOptions::default(), report: &Silent };
     let mut located = locate::locate(&session, &[name])?;
     let tree = located.trees.pop().with_context(|| format!("{name} has no pin in this checkout"))?;
-    let pin = match &tree.upstream {
-        Upstream::Git(pin) => pin.commit.clone(),
-        Upstream::Tarball(tarball) => tarball.sha256.to_ascii_lowercase(),
+    let (pin, file) = pin_in_use(&tree)?;
+    let copies = match &tree.upstream {
+        Upstream::Git(_) => Vec::new(),
+        Upstream::Tarball(tarball) => tarball.copies().map(Tarball::pin).collect(),
     };
     let folder = located.folders.remove(name).filter(|folder| !session::is_emptied(folder));
-    Ok(Pinned { pin, patches: tree.patches.digest(), folder })
+    Ok(Pinned { pin, patches: tree.patches.digest(), folder, file, copies })
 }
 
-/// Whether one of the plan's sources is a git repository.
+/// A commit, or a tarball's hash and name.
+fn pin_in_use(tree: &Tree) -> Result<(String, Option<String>)> {
+    match &tree.upstream {
+        Upstream::Git(pin) => Ok((pin.commit.clone(), None)),
+        Upstream::Tarball(tarball) => tarball::copy_in_use(tree, tarball).map(|it| (it.pin(), Some(it.file.clone()))),
+    }
+}
+
+/// Whether one of the plan's sources is a git repository, or has patches under the channel's tag.
 pub fn needs_git(plan: &Plan) -> bool {
-    plan.sources().iter().any(|name| !matches!(plan.channel.sources.get(*name), Some(Source::Tarball(_))))
+    let is_plain = |name: &&str| matches!(plan.channel.sources.get(*name), Some(Source::Tarball(it)) if !it.is_patched);
+    !plan.sources().iter().all(is_plain)
+}
+
+/// Fails unless this machine's git can update `tree`.
+fn check_git(tree: &Tree) -> Result<()> {
+    let checked = match &tree.upstream {
+        Upstream::Git(pin) if pin.folders.is_empty() => git::require(Use::Repository),
+        Upstream::Git(_) => git::require(Use::Folders),
+        Upstream::Tarball(_) if tree.patches.0.is_empty() => Ok(()),
+        Upstream::Tarball(_) => git::version().map(drop),
+    };
+    checked.with_context(|| tree.name.clone())
 }
 
 fn is_current(session: &Session, tree: &Tree) -> Result<bool> {

@@ -37,6 +37,7 @@ pub fn move_to(
         project.topology.external_source(name).is_none(),
         "{name} is pinned in the topology; edit its `commit` there"
     );
+    super::check_git(&tree)?;
     let commit = resolve(&session, &tree, &old, revision)?;
     let keys = match channel.sources.get(&tree.name) {
         Some(Source::Submodule(_)) => vec!["sources", &tree.name, "submodule", "commit"],

@@ -52,6 +52,9 @@ pub struct Status {
     pub path: String,
     /// A commit, or a tarball's SHA-256.
     pub pin: String,
+    /// The tarball that `pin` belongs to: the copy in use, or else the first one listed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub patches: Vec<String>,
     #[serde(flatten)]
     pub edits: Edits,
@@ -64,12 +67,9 @@ pub fn of_plan(project: &Project, plan: &Plan, options: &FetchOptions, report: &
         let located = locate::locate(&session, &[name])?;
         let (Some(tree), Some(folder)) = (located.trees.first(), located.folders.get(name)) else { continue };
         let (state, edits) = examine(&session, tree, folder).with_context(|| name.to_owned())?;
-        let pin = match &tree.upstream {
-            Upstream::Git(pin) => pin.commit.clone(),
-            Upstream::Tarball(tarball) => tarball.sha256.clone(),
-        };
+        let (pin, file) = super::pin_in_use(tree)?;
         let patches = tree.patches.0.iter().map(|patch| patch.path.clone()).collect();
-        statuses.push(Status { name: name.to_owned(), state, path: session.shown(folder), pin, patches, edits });
+        statuses.push(Status { name: name.to_owned(), state, path: session.shown(folder), pin, file, patches, edits });
     }
     Ok(statuses)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -12,17 +12,22 @@ use super::download;
 use super::edits::Edits;
 use super::locate::Tree;
 use super::session::{self, Session};
+use crate::archive::{self, Limits, Reader, Times, Workers};
 use crate::hash::Digest;
 use crate::project::channels::Tarball;
-use crate::{archive, files, os};
+use crate::{files, os};
 
 const FORMAT: u32 = 1;
 /// Inside the tree, so that one rename puts both in place.
 const RECORDS: &str = ".rockwright-source";
 
-#[derive(PartialEq, Serialize, Deserialize)]
+/// Which copy was unpacked, and what was done to it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Stamp {
+    file: String,
     sha256: String,
+    folders: Vec<String>,
     patches: String,
 }
 
@@ -32,13 +37,21 @@ struct Contents {
     files: BTreeMap<String, String>,
 }
 
-fn stamp(tree: &Tree, tarball: &Tarball) -> Stamp {
-    Stamp { sha256: tarball.sha256.to_ascii_lowercase(), patches: tree.patches.digest() }
+fn read_stamp(tree: &Tree) -> Result<Stamp> {
+    Ok(files::read_record(&tree.dir.join(RECORDS).join("stamp"), FORMAT)?.unwrap_or_default())
+}
+
+/// The listed copy that the tree was made from, or else the first.
+pub fn copy_in_use<'a>(tree: &Tree, tarball: &'a Tarball) -> Result<&'a Tarball> {
+    let stamp = read_stamp(tree)?;
+    Ok(tarball.copies().find(|copy| copy.pin() == stamp.sha256).unwrap_or(tarball))
 }
 
 pub fn is_current(tree: &Tree, tarball: &Tarball) -> Result<bool> {
-    let found: Option<Stamp> = files::read_record(&tree.dir.join(RECORDS).join("stamp"), FORMAT)?;
-    Ok(found == Some(stamp(tree, tarball)) && !session::is_emptied(&tree.dir))
+    let stamp = read_stamp(tree)?;
+    Ok(tarball.copies().any(|copy| copy.pin() == stamp.sha256 && copy.folders == stamp.folders)
+        && stamp.patches == tree.patches.digest()
+        && !session::is_emptied(&tree.dir))
 }
 
 /// In a folder that we did not make, every file counts as untracked.
@@ -73,14 +86,18 @@ pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path)
     if checked_edits()?.is_empty() && is_current(tree, tarball)? {
         return Ok("up to date".to_owned());
     }
-    let file = download::obtain(session, &tree.name, tarball)?;
-    session.report.step(&tree.name, &format!("unpacking {}", tarball.file));
-    let unpacked = scratch.join("tree");
-    archive::unpack(&file, &unpacked)?;
-    let top = top_folder(unpacked);
-    tree.patches.apply_in(&top, scratch)?;
+    let (copy, file) = download::obtain(session, &tree.name, tarball)?;
+    session.report.step(&tree.name, &format!("unpacking {}", copy.file));
+    let top = unpack(&file, &copy.folders, scratch.join("tree"))?;
+    tree.patches.apply_in(&top, scratch).with_context(|| format!("cannot patch {}", copy.file))?;
+    let stamp = Stamp {
+        file: copy.file.clone(),
+        sha256: copy.pin(),
+        folders: copy.folders.clone(),
+        patches: tree.patches.digest(),
+    };
     files::write_record(&top.join(RECORDS).join("contents"), FORMAT, &contents(&top)?)?;
-    files::write_record(&top.join(RECORDS).join("stamp"), FORMAT, &stamp(tree, tarball))?;
+    files::write_record(&top.join(RECORDS).join("stamp"), FORMAT, &stamp)?;
 
     // Again, because a download takes long enough for someone to save a file.
     if !checked_edits()?.is_empty() {
@@ -89,7 +106,33 @@ pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path)
         files::rename(&tree.dir, &scratch.join("old"))?;
     }
     session::move_in(&top, &tree.dir)?;
-    Ok(format!("unpacked {}{}", tarball.file, tree.patches.suffix()))
+    Ok(format!("unpacked {}{}", copy.file, tree.patches.suffix()))
+}
+
+/// Unpacks `folders`, or everything, and gives the source's top.
+fn unpack(file: &Path, folders: &[String], dest: PathBuf) -> Result<PathBuf> {
+    // Only the archive's end shows whether it has a top folder.
+    let is_wanted = |path: &Path| {
+        let below_top: PathBuf = path.components().skip(1).collect();
+        folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder) || below_top.starts_with(folder))
+    };
+    let extract = || {
+        let (workers, limits) = (Workers::new(Workers::available())?, Limits::default());
+        let mut reader = Reader::open(file, limits, &workers)?;
+        let (mut tree, origin) = (archive::Tree::new(&dest, Times::Keep, limits, &workers)?, "the archive".into());
+        while let Some(member) = reader.next_member()? {
+            if is_wanted(member.name.path()) {
+                tree.add_member(member, &mut reader, &origin)?;
+            }
+        }
+        tree.finish()
+    };
+    extract().with_context(|| format!("cannot unpack {}", file.display()))?;
+    let top = if folders.iter().any(|folder| dest.join(folder).is_dir()) { dest } else { top_folder(dest) };
+    match folders.iter().find(|folder| !top.join(folder).is_dir()) {
+        Some(folder) => bail!("{} has no folder {folder}; check `folders` in features/sources.toml", file.display()),
+        None => Ok(top),
+    }
 }
 
 /// The one folder that holds everything, if the tarball has one.

@@ -97,7 +97,7 @@ fn the_base_is_judged_against_the_channel() {
         command.arg(REPOSITORY).run()
     };
     check(&doctor("6.3.3", "rocm-base --sources debian"), "ROCm base", "ok", &["6.3.3", "suits channel `debian`"]);
-    check(&doctor("6.3.3", "rocm-base"), "ROCm base", "warning", &["made for ROCm 7.0", "=> if the build fails"]);
+    check(&doctor("6.3.3", "rocm-base"), "ROCm base", "warning", &["made for ROCm 7.11", "=> if the build fails"]);
     check(&doctor("5.7", "rocm-base").exits(1), "ROCm base", "problem", &["needs at least 6.2", "=> name another"]);
     sandbox.write("base/bin/hipcc", "#!/bin/sh\necho 'error: unknown target' >&2; exit 1\n");
     let outcome = doctor("7.0", "rocr-debug-agent-tests --amdgpu-families gfx942").exits(1);
