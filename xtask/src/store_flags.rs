@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use build_tools::names::usage;
+use build_tools::plan::Plan;
 use build_tools::project::topology::Platform;
 use build_tools::report::Report;
 use build_tools::store::therock::{self, Release};
@@ -17,10 +18,10 @@ pub struct StoreFlags {
     /// The store to take artifacts from: a folder, https://… or s3://…
     #[arg(long, value_name = "STORE")]
     from: Option<String>,
-    /// Take this run's artifacts, under <ID>-<platform>/; without --from, in TheRock's public bucket
+    /// Take this run's artifacts, under <ID>-<platform>/; without --from, in TheRock's public buckets
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
-    /// The fork of TheRock that the run belongs to
+    /// The repository that the run belongs to, if it is not ROCm/TheRock
     #[arg(long, value_name = "OWNER/NAME", requires = "run_id", conflicts_with = "from")]
     run_github_repo: Option<String>,
 }
@@ -30,7 +31,7 @@ pub struct StoreFlags {
 pub struct SupplyFlags {
     #[command(flatten)]
     store: StoreFlags,
-    /// Take this release's tarball; without --from, in TheRock's public buckets
+    /// Take this release's tarball; without --from, from AMD's sites
     #[arg(long, value_name = "VERSION", conflicts_with_all = ["run_id", "latest_release"])]
     release: Option<String>,
     /// Take the latest release's tarball; without --from, TheRock's nightly one
@@ -45,13 +46,21 @@ pub enum Supply {
 }
 
 impl StoreFlags {
+    /// A plan that builds all of its components takes nothing, so its run need not exist yet.
+    pub fn open_for(&self, plan: &Plan, global: &Global) -> Result<Option<Store>> {
+        if self.from.is_none() && plan.components.values().all(|component| component.wanted) {
+            return Ok(None);
+        }
+        self.open(plan.platform, global)
+    }
+
     pub fn open(&self, platform: Platform, global: &Global) -> Result<Option<Store>> {
-        let store = match (&self.from, &self.run_id) {
-            (Some(location), _) => Store::open(location, global.offline)?,
-            (None, Some(_)) => therock::runs(self.run_github_repo.as_deref(), global.offline)?,
-            (None, None) => return Ok(None),
-        };
-        therock::run(store, self.run_id.as_deref(), &platform.to_string()).map(Some)
+        let (platform, offline) = (platform.to_string(), global.offline);
+        match (&self.from, self.run_id.as_deref()) {
+            (Some(location), id) => therock::run(Store::open(location, offline)?, id, &platform).map(Some),
+            (None, Some(id)) => therock::find_run(self.run_github_repo.as_deref(), id, &platform, offline).map(Some),
+            (None, None) => Ok(None),
+        }
     }
 }
 

@@ -102,8 +102,11 @@ impl<'a> Chooser<'a, '_> {
                 Wish::Refused(flag) => Some(format!("it needs {dep}, which {flag} leaves out")),
                 _ => None,
             });
-            let parts: BTreeSet<&str> =
-                self.records(name).flat_map(|it| &it.archives).map(|it| &*it.component).collect();
+            let parts: BTreeSet<&str> = self
+                .records(name)
+                .flat_map(|it| &it.archives)
+                .map(|it| offer.table.role(name, &it.component))
+                .collect();
             let obstacle = if !self.offers(name) {
                 Some(format!("{store} has no build of it for {}", wishes.platform()))
             } else if self.records(name).all(|record| self.parts_of(record).is_empty()) {
@@ -219,7 +222,7 @@ impl<'a> Chooser<'a, '_> {
     /// Parts that are installed stay so.
     fn parts_of(&self, record: &'a Record) -> Vec<&'a ArchiveRecord> {
         let is_taken = |component: &str| {
-            self.option_for(component).is_none_or(|(_, given)| given)
+            self.option_for(self.offer.table.role(&record.name, component)).is_none_or(|(_, given)| given)
                 || self.offer.table.is_run_time(&record.name, component)
                 || self.installed.named(&record.name).flat_map(|it| &it.parts).any(|part| part.component == component)
         };

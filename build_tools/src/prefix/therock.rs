@@ -25,6 +25,7 @@ struct Facts {
     linux_only: bool,
     needs: Vec<String>,
     run_time: Vec<String>,
+    only_tests: bool,
 }
 
 impl Table {
@@ -34,6 +35,11 @@ impl Table {
 
     pub fn is_run_time(&self, name: &str, component: &str) -> bool {
         self.artifacts.get(name).is_some_and(|facts| facts.run_time.iter().any(|it| it == component))
+    }
+
+    /// What a part counts as. TheRock also writes parts that are empty, and they are no reason to install an artifact.
+    pub(super) fn role<'a>(&self, name: &str, component: &'a str) -> &'a str {
+        if self.artifacts.get(name).is_some_and(|facts| facts.only_tests) { "test" } else { component }
     }
 
     pub fn members<'a>(&'a self, group: &'a str, platform: Platform) -> impl Iterator<Item = &'a String> {

@@ -2,21 +2,32 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Listed, Store, Wanted, address};
+use super::{Listed, Store, Wanted, address, s3};
 use crate::names;
-use crate::report::Report;
+use crate::report::{Report, Silent};
 
 const OWN_REPOSITORY: &str = "ROCm/TheRock";
-/// Where a release bucket has its tarballs now, and where it had them earlier.
-const TARBALL_PREFIXES: [&str; 2] = ["v4/tarball", ""];
+/// Those of the runs that make releases, whichever repository they belong to.
+const RELEASE_RUNS: [&str; 3] = ["therock-nightly-artifacts", "therock-dev-artifacts", "therock-prerelease-artifacts"];
+/// A server that has each of AMD's sites in a folder of the site's name.
+const MIRROR_VARIABLE: &str = "ROCKWRIGHT_AMD_MIRROR";
+/// A latest nightly that is older than this is worth a warning.
+const STALE_AFTER: Duration = Duration::from_secs(14 * 86_400);
 /// The family of a tarball that serves all.
 const MULTIARCH: &str = "multiarch";
 
 fn public(bucket_and_prefix: &str, offline: bool) -> Result<Store> {
     Store::open(&format!("s3://{bucket_and_prefix}?region=us-east-2&anonymous"), offline)
+}
+
+fn site(host_and_path: &str, offline: bool) -> Result<Store> {
+    let mirror = std::env::var(MIRROR_VARIABLE).ok().filter(|it| !it.is_empty());
+    let mirror = mirror.map(|url| address::web_url(&url, MIRROR_VARIABLE)).transpose()?;
+    Store::open(&format!("{}/{host_and_path}", mirror.as_deref().unwrap_or("https:/")), offline)
 }
 
 fn is_word(text: &str) -> bool {
@@ -40,6 +51,32 @@ pub fn run(store: Store, id: Option<&str>, platform: &str) -> Result<Store> {
     let Some(id) = id else { return Ok(store) };
     ensure!(is_word(id), names::usage(format!("`{id}` is no run id; use letters, digits and . _ -")));
     Ok(store.below(&format!("{id}-{}", platform.to_lowercase())))
+}
+
+/// The public store of a run. Its id does not tell what kind of run it was, so each kind's bucket is asked.
+pub fn find_run(repository: Option<&str>, id: &str, platform: &str, offline: bool) -> Result<Store> {
+    let mut buckets = vec![runs(repository, offline)?];
+    if repository.is_none_or(|it| it.eq_ignore_ascii_case(OWN_REPOSITORY)) {
+        // Pull requests from forks.
+        buckets.push(public("therock-ci-artifacts-external/ROCm-TheRock", offline)?);
+    }
+    for bucket in RELEASE_RUNS {
+        buckets.push(public(bucket, offline)?);
+    }
+    let mut answers = Vec::new();
+    for bucket in buckets {
+        let store = run(bucket, Some(id), platform)?;
+        match store.entries("", &Silent) {
+            Ok(entries) if entries.is_empty() => answers.push(format!("{store} holds no files")),
+            Ok(_) => return Ok(store),
+            Err(error) if offline => return Err(error),
+            Err(error) => answers.push(format!("{error:#}")),
+        }
+    }
+    bail!(
+        "run {id} is not found; check the run id, and name another repository's with --run-github-repo:{}",
+        names::bullet_list(answers)
+    )
 }
 
 /// A release tarball to look for.
@@ -67,15 +104,19 @@ impl<'a> Tarball<'a> {
         (!family.ends_with("-tests")).then_some(Tarball { family, version, entry })
     }
 
-    /// The date in `7.1.0a20260131` or `7.1.0rc20260131`, then the time of the upload.
+    /// The date in its version, then the time of the upload.
     fn age(&self) -> (Option<&'a str>, &'a str) {
-        let public = self.version.split('+').next().unwrap_or_default();
-        (public.split(|c: char| !c.is_ascii_digit()).find(|digits| digits.len() == 8), &self.entry.modified)
+        (date_in(self.version), &self.entry.modified)
     }
 }
 
+/// The date in `7.1.0a20260131` or `7.1.0rc20260131`.
+fn date_in(version: &str) -> Option<&str> {
+    version.split('+').next()?.split(|c: char| !c.is_ascii_digit()).find(|digits| digits.len() == 8)
+}
+
 impl Release<'_> {
-    /// Gives the local file. Without a `store`, it comes from TheRock's public buckets.
+    /// Gives the local file. Without a `store`, it comes from where TheRock publishes it.
     pub fn fetch(&self, store: Option<Store>, offline: bool, report: &dyn Report) -> Result<PathBuf> {
         let is_version =
             |text: &&str| text.starts_with(|c: char| c.is_ascii_digit()) && is_word(&text.replace('+', ""));
@@ -84,24 +125,60 @@ impl Release<'_> {
                 "`{version}` is no version; write one like 7.1.0a20260131 or 7.1.0.dev0+COMMIT"
             )));
         }
-        let kind = if self.version.is_some_and(|version| version.contains(".dev")) { "dev" } else { "nightly" };
-        let in_bucket = |prefix| public(&format!("therock-{kind}-tarball/{prefix}"), offline);
-        let stores = match store {
-            Some(store) => vec![store],
-            None => TARBALL_PREFIXES.into_iter().map(in_bucket).collect::<Result<_>>()?,
-        };
-        let (start, mut seen) = (format!("therock-dist-{}-", self.platform.to_lowercase()), Vec::new());
+        let stores = store.map_or_else(|| self.places(offline), |store| Ok(vec![store]))?;
+        let start = format!("therock-dist-{}-", self.platform.to_lowercase());
+        let (mut seen, mut listed, mut failures) = (Vec::new(), Vec::new(), Vec::new());
         for store in &stores {
-            let entries = store.entries(&start, report)?;
+            let entries = match store.entries(&start, report) {
+                Ok(entries) => entries,
+                Err(error) if offline || stores.len() == 1 => return Err(error),
+                Err(error) => {
+                    failures.push(format!("{error:#}"));
+                    continue;
+                }
+            };
             if let Some(tarball) = self.choose(entries.iter().filter_map(|entry| Tarball::parse(entry, &start))) {
                 let key = &tarball.entry.name;
                 report.note(&format!("release {}: {key} in {store}", tarball.version));
+                let limit = s3::timestamp(SystemTime::now() - STALE_AFTER);
+                if self.version.is_none() && tarball.age().0.is_some_and(|date| date < &limit[..8]) {
+                    report.warn(&format!(
+                        "the latest release in {store}, {}, is more than two weeks old; if TheRock's RELEASES.md \
+                         gives another address, name it with --from",
+                        tarball.version
+                    ));
+                }
                 return store.fetch(&[Wanted { key, sha256: None }], report)?.pop().context("nothing was fetched");
             }
+            listed.push(store.to_string());
             seen.extend(entries);
         }
+        let failures = if failures.is_empty() { String::new() } else { names::bullet_list(failures) };
+        ensure!(!listed.is_empty(), "no list of releases can be read; name a store with --from:{failures}");
         let tarballs: Vec<_> = seen.iter().filter_map(|entry| Tarball::parse(entry, &start)).collect();
-        bail!("{} has no {}", stores[0], self.lack(&tarballs))
+        let verb = if listed.len() == 1 { "has" } else { "have" };
+        bail!("{} {verb} no {}{failures}", listed.join(", "), self.lack(&tarballs))
+    }
+
+    /// Today's place for this kind of version, then those that got no more releases after August 2026.
+    fn places(&self, offline: bool) -> Result<Vec<Store>> {
+        let current = |kind: &str| site(&format!("{kind}.repo.amd.com/rocm/core/tarball"), offline);
+        let Some(version) = self.version else { return Ok(vec![current("nightly")?]) };
+        let with_bucket = |kind: &str| {
+            let in_bucket = |prefix| public(&format!("therock-{kind}-tarball/{prefix}"), offline);
+            vec![current(kind), in_bucket("v4/tarball"), in_bucket("")]
+        };
+        let with_site = |kind: &str, old: &str| {
+            let on_site = |folder| site(&format!("{old}/{folder}"), offline);
+            vec![current(kind), on_site("tarball-multi-arch"), on_site("tarball")]
+        };
+        let places = match version {
+            _ if version.contains(".dev") => with_bucket("dev"),
+            _ if date_in(version).is_some() => with_bucket("nightly"),
+            _ if version.contains("rc") => with_site("rc", "rocm.prereleases.amd.com"),
+            _ => with_site("stable", "repo.amd.com/rocm"),
+        };
+        places.into_iter().collect()
     }
 
     /// Of equally recent tarballs, one for just the family comes before one for all.

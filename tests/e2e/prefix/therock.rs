@@ -80,6 +80,34 @@ fn a_folder_without_records_gives_the_debugger_with_all_that_it_needs() {
 }
 
 #[test]
+fn empty_parts_and_target_neutral_tests_are_read_by_install_and_build() {
+    let sandbox = Sandbox::new();
+    // A manifest names a part's folders even if it has no file of them, and is empty if the part has no folder.
+    sandbox.sh(&format!(
+        r#"{SCRIPT}
+        artifact rocr-debug-agent-tests_test_generic tests/agent; artifact core-hip_lib_generic share/hip
+        artifact rocr-debug-agent_lib_generic share/agent; mkdir ../empty; cd ../empty
+        empty() {{ tar -c artifact_manifest.txt | zstd -q > "../store/$1_generic.tar.zst"; }}
+        : > artifact_manifest.txt; empty rocr-debug-agent-tests_dbg; empty rocr-debug-agent_dbg
+        echo x/stage > artifact_manifest.txt; empty rocr-debug-agent-tests_doc; empty rocr-debug-agent_dev"#
+    ));
+    let args = "--from store --debug-tools --amdgpu-families gfx94X-dcgpu --dev --debug-info";
+    install(&sandbox, args).ok().says("skipping rocr-debug-agent-tests: it has nothing to install without --tests\n");
+    assert!(sandbox.exists("p/share/agent") && !sandbox.exists("p/share/hip"));
+    install(&sandbox, &format!("{args} --tests")).ok();
+    assert!(sandbox.exists("p/tests/agent") && sandbox.exists("p/share/hip"));
+    sandbox.run("verify p").ok();
+
+    sandbox.script_component("rocr-debug-agent", &[], "false");
+    sandbox.script_component("rocr-debug-agent-tests", &["rocr-debug-agent"], "false");
+    sandbox.append("features/BUILD_TOPOLOGY.toml", "type = 'target-specific'\n");
+    sandbox.script_component("user", &["rocr-debug-agent-tests"], "true");
+    sandbox.write("features/gpu-families.toml", "[families]\ngfx94X-dcgpu = ['gfx942']\n");
+    sandbox.build("user --from store --amdgpu-families gfx94X-dcgpu");
+    assert!(sandbox.exists(&format!("{DIST}/tests/agent")) && sandbox.exists(&format!("{DIST}/share/agent")));
+}
+
+#[test]
 fn an_upgrade_may_not_take_a_library_from_a_file_that_stays() {
     let sandbox = with_artifacts();
     install(&sandbox, "--from folders rocgdb").ok();

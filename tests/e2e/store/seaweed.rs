@@ -12,10 +12,12 @@ use crate::support::{Outcome, REPOSITORY, Run, Sandbox};
 pub const KEY_ID: &str = "TESTWRITERKEYID";
 pub const SECRET: &str = "test/writer+secret";
 /// Anyone may read these buckets.
-const PUBLIC: [&str; 5] = [
+const PUBLIC: [&str; 7] = [
     "public",
     "therock-ci-artifacts",
     "therock-ci-artifacts-external",
+    "therock-nightly-artifacts",
+    "therock-dev-artifacts",
     "therock-nightly-tarball",
     "therock-dev-tarball",
 ];

@@ -89,7 +89,7 @@ impl Sandbox {
         command.env("ROCKWRIGHT_NO_SETTINGS", "1");
         // Should a test name a real remote by mistake, git refuses and a download goes to a closed loopback port.
         command.env("GIT_ALLOW_PROTOCOL", "file").env("ROCKWRIGHT_DEBIAN_MIRROR", "http://127.0.0.1:9/debian");
-        command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:9");
+        command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:9").env("ROCKWRIGHT_AMD_MIRROR", "http://127.0.0.1:9");
         command
     }
 

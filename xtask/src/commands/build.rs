@@ -71,7 +71,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     args.release.as_deref().map(package::check_version).transpose()?;
     let (only_variant, keep_going, rebuild) = (args.variant.clone(), args.keep_going, args.rebuild.clone());
     let options = Options { only_variant, keep_going, rebuild, ..settings.options(&project, global)? };
-    let store = args.store.open(plan.platform, global)?;
+    let store = args.store.open_for(&plan, global)?;
     let prebuilt = store.map(|store| Prebuilt::take(&mut plan, &store, ui)).transpose()?;
     let (install_deps, needs_git) = (args.install_deps, sources::needs_git(&plan));
     let host =

@@ -11,6 +11,8 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub(super) use sign::timestamp;
+
 use super::{Link, Listed, address};
 use crate::hash::Hasher;
 use crate::names::{self, usage};

@@ -38,7 +38,7 @@ pub fn sign(request: &mut Request, keys: &Credentials, region: &str, now: System
 }
 
 /// `YYYYMMDDTHHMMSSZ`
-fn timestamp(time: SystemTime) -> String {
+pub fn timestamp(time: SystemTime) -> String {
     let seconds = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     let (mut year, mut month, mut day) = (1970u64, 1, seconds / 86_400);
     loop {
