@@ -1,13 +1,17 @@
 #include <stdio.h>
 
+#include <amdgpu.h>
 #include <bzlib.h>
+#include <drm_fourcc.h>
 #include <elfutils/libdw.h>
 #include <expat.h>
 #include <fcntl.h>
 #include <lzma.h>
 #include <mpfr.h>
 #include <ncursesw/curses.h>
+#include <numa.h>
 #include <term.h>
+#include <xf86drm.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -39,6 +43,12 @@ int main(void) {
   printf("%lx %x\n", crc32(0, text, 3), lzma_crc32(text, 3, 0));
   printf("%d %d\n", !ZSTD_isError(ZSTD_compress(packed, size, text, 3, 1)),
          BZ2_bzBuffToBuffCompress(packed, &(unsigned){size}, (char *)text, 3, 1, 0, 0) == BZ_OK);
+
+  uint32_t major, minor;
+  amdgpu_device_handle device;
+  printf("%s %d\n", drmGetFormatModifierName(I915_FORMAT_MOD_X_TILED),
+         amdgpu_device_initialize(open("use", O_RDONLY), &major, &minor, &device) < 0);
+  printf("%u\n", numa_bitmask_weight(numa_bitmask_setall(numa_bitmask_alloc(5))));
 
   Dwarf_Die unit;
   Dwarf_CU *next;

@@ -10,13 +10,24 @@ fn every_bundled_library_works_after_a_move_and_has_its_licence() {
     real.move_dist();
     real.sandbox.write("use.c", include_str!("sysdeps.c"));
     let said = real.sandbox.sh("private=\"$PWD/../a copy/lib/rocm_sysdeps\"
+        ln -s \"$private\" ../drm
         cc -g -Wall -Wextra -Werror -isystem \"$private/include\" use.c -o use -L\"$private/lib\" -Wl,-rpath,\"$private/lib\" \
-          -lmpfr -lgmp -lexpat -lncursesw -lz -lzstd -llzma -lbz2 -ldw -lelf
+          -lmpfr -lgmp -lexpat -lncursesw -lz -lzstd -llzma -lbz2 -ldw -lelf \
+          $(PKG_CONFIG_LIBDIR=../drm/lib/pkgconfig pkg-config --cflags --libs libdrm libdrm_amdgpu numa)
         (cd \"$private/share\"; cp terminfo/x/xterm terminfo/x/x-only-ours; ls licenses | xargs)
         env -i ./use; ldd use | grep -v 'librocm_sysdeps_\\|vdso\\|ld-linux' | awk '{print $1}'");
-    let expected = "bzip2 elfutils expat gmp mpfr ncurses xz zlib zstd\n\
-                    1267650600228229401496703205376\n3.14159\nelement\n8\n352441c2 352441c2\n1 1\nuse.c\nlibc.so.6";
+    let expected = "bzip2 elfutils expat gmp libdrm mpfr ncurses numactl xz zlib zstd\n\
+                    1267650600228229401496703205376\n3.14159\nelement\n8\n352441c2 352441c2\n1 1\nX_TILED 1\n5\nuse.c\nlibc.so.6";
     assert_eq!(said, expected);
+}
+
+#[test]
+fn the_bundled_libraries_and_therocks_load_in_place_of_each_other() {
+    let real = Real::new();
+    real.build("--stage sysdeps");
+    real.move_dist();
+    real.sandbox.write("swap.sh", include_str!("sysdeps.sh"));
+    real.sandbox.sh("sh swap.sh '../a copy/lib/rocm_sysdeps/lib'");
 }
 
 #[test]
