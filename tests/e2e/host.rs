@@ -197,7 +197,7 @@ fn without_a_hip_compiler_the_component_is_skipped_unless_it_was_named() {
         .script_component("plain", &[], "true")
         .script_component("kernels", &[], "true")
         .append("parts/recipe-kernels.toml", "hip = true\n");
-    let path = sandbox.path_without(&["hipcc"]);
+    let path = sandbox.path_without(&["hipcc", "amdclang++"]);
     let build = |args: &str| sandbox.rockwright(args).env("PATH", &path).run();
     assert_eq!(build("build --json").ok().says("skipping kernels: no HIP compiler is found").outcomes(), "plain=built");
     build("build kernels").exits(1).says("cannot build kernels: no HIP compiler");

@@ -52,6 +52,7 @@ pub fn configure<'a>(shell: &Shell<'a>) -> Result<Cmd<'a>> {
     for tool in ["AR", "NM", "OBJCOPY", "RANLIB", "STRIP"] {
         settings.extend(which::which(shell.get(tool)).map(|path| format!("CMAKE_{tool}={}", shell::text(&path))));
     }
+    settings.extend(super::hip::cmake_settings(shell)?);
     Ok(child(shell, "configure").args(settings.iter().map(|it| format!("-D{it}"))).args(shell.configure_args()?))
 }
 

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::rocm::choose;
 use super::{Checks, Level, Question, Verdict};
 use crate::host::builds;
-use crate::host::hip::Hip;
+use crate::host::hip::{Hip, REMEDY};
 use crate::host::probes::Probes;
 use crate::report::Silent;
 
@@ -23,7 +23,7 @@ fn hip(question: &Question) -> Result<Verdict> {
     let level = if users.iter().any(|(_, component)| component.named) { Level::Problem } else { Level::Warning };
     let names = users.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
     let Some(mut hip) = Hip::find(base.as_ref().map(|base| base.prefix.as_path()), &probes)? else {
-        return Ok(Verdict::new(level, format!("not found, so {names} cannot be built"), "put hipcc on the PATH"));
+        return Ok(Verdict::new(level, format!("not found, so {names} cannot be built"), REMEDY));
     };
     let families = users.iter().flat_map(|(_, component)| &component.families);
     let targets: std::collections::BTreeSet<&String> = families.flat_map(|family| &family.targets).collect();
@@ -38,5 +38,5 @@ fn hip(question: &Question) -> Result<Verdict> {
         return Ok(Verdict::ok(format!("{path} builds for every selected target")));
     }
     let message = format!("{path} cannot build {names} for {}", refused.join(", "));
-    Ok(Verdict::new(level, message, "use a newer hipcc, or choose other targets with --amdgpu-families"))
+    Ok(Verdict::new(level, message, "use a newer HIP compiler, or choose other targets with --amdgpu-families"))
 }

@@ -1,5 +1,6 @@
 //! What this machine can do for a test.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,11 +9,13 @@ use super::Options;
 use super::subject::Subject;
 use crate::diagnose::machine::{Lack, Machine, NoGpu, Tracing};
 use crate::host::compiler::Compiler;
+use crate::host::hip;
 use crate::host::probes::Probes;
 use crate::process::{self, Pending};
 use crate::project::families::Family;
 
 const PROBE_TIME: Duration = Duration::from_secs(30);
+pub(super) const HIPCC: &str = "hipcc";
 
 /// A need that is not met.
 #[derive(Clone)]
@@ -75,6 +78,13 @@ impl Abilities {
             }
         }
         Ok(())
+    }
+
+    /// What a smoke test runs as `hipcc` where the PATH has none: another HIP compiler, set for this machine's GPUs.
+    pub fn hipcc_substitute(&self, tree: &Path) -> Option<Vec<String>> {
+        let program = hip::program(Some(tree)).filter(|_| which::which(HIPCC).is_err())?;
+        let options = hip::options(&program, self.gpus.as_deref().unwrap_or_default());
+        Some([vec![program.display().to_string()], options].concat())
     }
 
     /// Another family's test is no lack, as long as one of them is for this machine.

@@ -5,12 +5,13 @@ use std::process::ExitStatus;
 
 use anyhow::Result;
 
-use super::abilities::Unmet;
+use super::abilities::{HIPCC, Unmet};
 use super::bench::{Bench, decided};
 use super::subject::Subject;
 use super::variants::{Variant, WITHOUT_PYTHON};
 use super::{Case, Job, Outcome, Run};
 use crate::files;
+use crate::host::hip;
 use crate::process::{self, shell_line};
 use crate::project::families::Family;
 use crate::project::tests::{Smoke, fill};
@@ -83,7 +84,14 @@ impl<'a> Instance<'a> {
             abilities.check_gpu(self.family.map_or(&[], |family| &family.targets))?;
         }
         self.variant.map_or(Ok(()), |variant| variant.usable.clone())?;
-        abilities.check(&self.smoke.needs, |placeholder| self.smoke.uses(placeholder))
+        let mut needs = self.smoke.needs.clone();
+        needs.retain(|need| need != HIPCC || self.hipcc_substitute().is_none());
+        abilities.check(&needs, |placeholder| self.smoke.uses(placeholder))
+    }
+
+    fn hipcc_substitute(&self) -> Option<Vec<String>> {
+        self.smoke.needs.iter().find(|need| *need == HIPCC)?;
+        self.bench.abilities.hipcc_substitute(self.bench.root)
     }
 
     fn words(&self, placeholder: &str) -> Vec<String> {
@@ -115,7 +123,12 @@ impl<'a> Instance<'a> {
         let dir = self.bench.scratch().join(&run.component).join(format!("smoke-{attempt}")).join(run.stem());
         files::create_dir(&dir)?;
         self.smoke.files.iter().try_for_each(|(name, content)| files::write(&dir.join(name), content))?;
-        let command = self.command();
+        let mut command = self.command();
+        if let Some(substitute) = self.hipcc_substitute() {
+            hip::write_wrapper(&dir.join(".bin").join(HIPCC), substitute)?;
+            let path = format!("PATH={}:{}", dir.join(".bin").display(), std::env::var("PATH").unwrap_or_default());
+            command.splice(..0, ["env".to_owned(), path]);
+        }
         let (ending, said) =
             self.bench.execute(&command, &dir, self.bench.limit(self.smoke.timeout, DEFAULT_SECONDS))?;
         self.bench.discard(&dir);
