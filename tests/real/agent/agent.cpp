@@ -12,3 +12,9 @@ extern "C" void describe() {
   hsa_status_string(HSA_STATUS_SUCCESS, &status);
   std::printf("dbgapi %u.%u, elf %u, dwarf %d, %s\n", major, minor, elf_version(EV_CURRENT), dwarf_errno(), status);
 }
+
+// What the HSA runtime calls in each library of HSA_TOOLS_LIB.
+extern "C" bool OnLoad(void *, uint64_t, uint64_t, const char *const *) {
+  describe();
+  return true;
+}
