@@ -22,6 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
         with:
@@ -29,6 +30,8 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: cargo fmt --all --check
       - run: cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+      - run: .ci/compat
+      - run: .ci/lint-python
       - run: .ci/lint-workflows
       - name: Allow the user namespaces in which two tests make mounts
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0

@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use crate::fetch_servers::Server;
 use crate::support::{Run, Sandbox};
 
-const SELECTION: &str = "--debug-tools --bundle-sysdeps";
+const SELECTION: &str = "--debug-tools --bundle-sysdeps --rocm-base source";
 const SOURCES: &str = "features/sources.toml";
 
 /// Where a copy of a tarball is served: below a pool's `main` or `universe`, and at upstream addresses.

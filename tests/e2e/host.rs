@@ -86,7 +86,7 @@ fn each_library_of_an_entry_counts_as_declared() {
 }
 
 /// A project that imports `runtime` from a base, with a program on it.
-fn on_a_base() -> Sandbox {
+pub fn on_a_base() -> Sandbox {
     let sandbox = Sandbox::new();
     let import = "[import]\nlibraries = [{ name = 'runtime', header = 'rt/rt.h', cmake_target = 'rt::rt' }]\n";
     sandbox.component("base", &[], &format!("builder = 'rocm-base'\n{import}"));

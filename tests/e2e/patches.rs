@@ -120,3 +120,15 @@ fn saving_deletes_a_patch_whose_commit_is_gone_only_by_force() {
     f.run("patches save gdb").ok();
     assert_eq!(f.sh("ls patches/amd-mainline/gdb"), "0001-Add.patch");
 }
+
+#[test]
+fn patches_for_every_channel_lie_in_one_folder_that_no_tag_adds_to() {
+    let f = Fixture::new();
+    f.add_tarball();
+    let patch = "--- a/version\n+++ b/version\n@@ -1 +1 @@\n-1\n+2\n";
+    f.write("patches/all/gdb/two.patch", patch);
+    f.run("fetch gdb --sources debian").ok().says("1 patch");
+    assert_eq!(f.read("sources/debian/gdb/version"), "2\n");
+    f.write("patches/debian/gdb/more.patch", patch);
+    f.run("fetch gdb --sources debian").exits(1).says("keep them in one of the two");
+}

@@ -5,8 +5,13 @@ use serde_json::{Value, json};
 use crate::support::{Outcome, REPOSITORY, Run, Sandbox};
 
 /// With an empty `PATH`, since planning needs no tools.
+fn plan_on(base: &str, args: &str) -> Outcome {
+    let args = format!("plan --json --rocm-base {base} {args}");
+    Sandbox::new().rockwright(&args).args(["--root", REPOSITORY]).env("PATH", "").run()
+}
+
 fn plan(args: &str) -> Outcome {
-    Sandbox::new().rockwright(&format!("plan --json {args}")).args(["--root", REPOSITORY]).env("PATH", "").run()
+    plan_on("installed", args)
 }
 
 fn builds(args: &str) -> Value {
@@ -24,6 +29,22 @@ fn the_group_switch_takes_all_four_tools_and_what_they_stand_on() {
     for args in ["--debug-tools", "--group debug-tools", "--stage debug-tools", "", therock] {
         assert_eq!(plan(args).ok().json(), expected, "{args}");
     }
+}
+
+#[test]
+fn a_base_from_source_takes_the_place_of_the_imported_one_on_every_channel() {
+    let base = ["rocm-device-libs", "amd-comgr", "rocr-runtime", "libbacktrace"];
+    for channel in ["amd", "monorepo", "debian"] {
+        let plan = plan_on("source", &format!("--stage foundation --sources {channel}")).ok().json();
+        assert_eq!(
+            plan,
+            json!({ "build": base, "skipped": [], "sources": ["rocm-llvm", "rocr-runtime", "libbacktrace"] })
+        );
+    }
+    assert_eq!(plan_on("source", "amd-dbgapi").ok().json()["build"], json!([&base[..], &["amd-dbgapi"]].concat()));
+    assert_eq!(builds("--stage foundation"), json!(["rocm-base", "libbacktrace"]));
+    plan_on("source", "rocm-base").exits(2).says("--rocm-base installed");
+    plan_on("conda", "amd-comgr").exits(2).says("--rocm-base source");
 }
 
 #[test]

@@ -84,3 +84,10 @@ fn two_components_that_install_different_files_under_one_name_are_both_named() {
     sandbox.make_component("rival", &[], "all:\ninstall:\n\tinstall -D /dev/null $(out)/bin/x\n");
     sandbox.run("build").exits(1).says("bin/x (from tree and rival)");
 }
+
+#[test]
+fn the_build_folders_path_is_found_in_a_file_of_any_size() {
+    let sandbox = Sandbox::new();
+    sandbox.make_component("big", &[], "all:\ninstall:\n\ttruncate -s 70M $(out)/big; pwd >> $(out)/big\n");
+    sandbox.build("--no-pack").says("big holds the build folder's path");
+}

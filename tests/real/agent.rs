@@ -34,14 +34,18 @@ fn two_cold_builds_of_amd_dbgapi_in_different_folders_on_different_days_give_the
         let script = format!("#!/bin/sh\nNO_FAKE_STAT=1 PATH=${{PATH#*later:}} exec faketime -f +400d {tool} \"$@\"\n");
         real.sandbox.write(&format!("../later/{tool}"), script);
     }
-    let mut again = real.command("amd-dbgapi");
+    let mut again = real.command("amd-dbgapi libbacktrace --from");
     again
+        .arg(crate::folder("real/build/artifacts"))
         .arg("--build-dir")
         .arg(real.sandbox.path("some/other/folder"))
         .env("TZ", "Pacific/Kiritimati")
         .env("USER", "other");
     again.env("PATH", format!("{}:{}", real.sandbox.arg("../later"), std::env::var("PATH").unwrap()));
-    assert_eq!(again.run().ok().outcomes(), "amd-dbgapi=built libbacktrace=built rocm-base=restored");
+    assert_eq!(
+        again.run().ok().outcomes(),
+        "amd-comgr=restored amd-dbgapi=built libbacktrace=built rocr-runtime=restored"
+    );
     let first = crate::folder("real/build/artifacts");
     let compared = real
         .sandbox

@@ -61,7 +61,7 @@ fn the_readmes_build_gives_a_debugger_with_the_default_python() {
     real.build("--debug-tools").never_says(": build");
     assert_eq!(
         real.build("--debug-tools").outcomes(),
-        "amd-dbgapi=fresh libbacktrace=fresh rocgdb=fresh rocm-base=fresh"
+        "amd-comgr=fresh amd-dbgapi=fresh libbacktrace=fresh rocgdb=fresh rocm-device-libs=fresh rocr-runtime=fresh"
     );
     real.move_dist();
     check_python(&real, "bin/rocgdb", &resolve("python3").0);

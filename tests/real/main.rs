@@ -5,6 +5,7 @@
 mod support;
 
 mod agent;
+mod base;
 mod debugger;
 mod distributed;
 mod suite;
@@ -37,7 +38,9 @@ impl Real {
     fn command(&self, args: &str) -> Command {
         let mut command = Command::new(BINARY);
         command.current_dir(REPOSITORY).env("ROCKWRIGHT_CACHE_DIR", folder("real/cache"));
-        command.args("build --json --offline --sources debian".split(' ').chain(args.split_whitespace()));
+        command.args(
+            "build --json --offline --sources debian --rocm-base source".split(' ').chain(args.split_whitespace()),
+        );
         command
     }
 

@@ -6,6 +6,7 @@ use anyhow::Result;
 use build_tools::build::{Options, Scoped};
 use build_tools::cache::Remote;
 use build_tools::host::Request;
+use build_tools::package::BaseHints;
 use build_tools::process;
 use build_tools::project::Project;
 use clap::Args;
@@ -76,6 +77,12 @@ struct BuildFlags {
 }
 
 impl Settings {
+    pub fn base_hints(&self) -> BaseHints<'_> {
+        let mut hints = BaseHints::default();
+        hints.rocm_path = self.flags.rocm_path.as_deref();
+        hints
+    }
+
     pub fn request(&self, global: &Global) -> Request {
         Request {
             cc: self.flags.cc.clone(),

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use build_tools::build::{Layout, Session};
 use build_tools::host;
 use build_tools::names::usage;
+use build_tools::plan::{BaseChoice, Plan};
 use build_tools::report::{Report, Silent};
 use build_tools::{files, process, sources};
 use clap::FromArgMatches;
@@ -23,16 +24,26 @@ const FORMAT: u32 = 1;
 struct LastBuild {
     dir: PathBuf,
     args: Vec<String>,
+    #[serde(default)]
+    on_source_base: bool,
 }
 
 fn file(layout: &Layout) -> PathBuf {
     layout.shared("last-build.json")
 }
 
-pub fn remember(layout: &Layout) -> Result<()> {
+pub fn was_on_source_base(layout: &Layout) -> bool {
+    files::read_record(&file(layout), FORMAT).is_ok_and(|last| last.is_some_and(|last: LastBuild| last.on_source_base))
+}
+
+pub fn remember(layout: &Layout, plan: &Plan) -> Result<()> {
     let args = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
     let dir = Path::new(&*std::env::current_dir()?.to_string_lossy()).to_owned();
-    files::write_record(&file(layout), FORMAT, &LastBuild { dir, args })
+    files::write_record(
+        &file(layout),
+        FORMAT,
+        &LastBuild { dir, args, on_source_base: plan.base == Some(BaseChoice::Source) },
+    )
 }
 
 /// Those from variables and the settings file do not count: the last build's command line gets them too.
@@ -61,6 +72,7 @@ impl Subject {
         let [name] = &std::mem::take(&mut settings.select.components)[..] else { bail!(usage("name one component")) };
         let project = global.project()?;
         let layout = global.layout(&project)?;
+        let mut asked = None;
         if !has_typed_settings()?
             && let Some(last) = files::read_record::<LastBuild>(&file(&layout), FORMAT)?
             && last.args.len() > 1
@@ -71,10 +83,13 @@ impl Subject {
             let mut line = CommandLine::complete(last.args.iter().map(Into::into).collect())?;
             if let Command::Build(build) = line.parse()?.command {
                 settings = build.settings;
+                asked = last.on_source_base.then_some(BaseChoice::Source);
             }
         }
         settings.select.narrow_to(name);
-        let mut plan = settings.select.plan(&project)?;
+        let mut hints = settings.base_hints();
+        hints.asked = asked;
+        let mut plan = settings.select.plan_with(&project, global, hints)?;
         let host = host::prepare(&project, &mut plan, &settings.request(global), &Silent)?;
         let options = settings.options(&project, global)?;
         let sources = sources::fetch(&project, &plan, &settings.fetch.options(global)?, report)?;

@@ -145,7 +145,7 @@ impl<'a> Component<'a> {
         let digest = stage.snapshot.digest();
         let mut closure = Hasher::default();
         closure.update(digest.as_bytes());
-        for dep in &self.session.plan.components[self.name].deps {
+        for dep in self.session.plan.components[self.name].run_deps() {
             closure.update((self.staged)(dep)?.closure.as_bytes());
         }
         Ok(Staged {
@@ -172,6 +172,7 @@ impl<'a> Component<'a> {
         if to_build.is_empty() {
             return Ok(shares);
         }
+        job.provide_toolchain()?;
         let epoch = job
             .source
             .as_ref()
@@ -229,10 +230,10 @@ impl<'a> Component<'a> {
         let _slot = session.slot(self.name, &unit.task())?;
         let made = || {
             let deps = self.merged_deps()?;
-            let shell = Shell::new(unit, &deps)?;
+            let (shell, absent) = (Shell::new(unit, &deps)?, self.build_only_files()?);
             match &unit.job.source {
-                Some(source) => folder::build(&shell, source, epoch, || install::install(&shell)),
-                None => Ok((install::install(&shell)?, true)),
+                Some(source) => folder::build(&shell, source, epoch, || install::install(&shell, &absent)),
+                None => Ok((install::install(&shell, &absent)?, true)),
             }
         };
         let folder = made().map_err(|error| match error {
@@ -251,6 +252,17 @@ impl<'a> Component<'a> {
         }
         session.report.done(&unit.task(), &format!("built: {reason}"));
         Ok(folder)
+    }
+
+    /// What the build sees of its dependencies, but its users will not have.
+    pub fn build_only_files(&self) -> Result<Vec<String>> {
+        let plan = self.session.plan;
+        let (seen, installed) = (plan.all_deps(self.name), plan.all_run_deps(self.name));
+        let stages = |names: &[&str]| names.iter().map(|name| (self.staged)(name)).collect::<Result<Vec<_>>>();
+        let absent: Vec<&str> = seen.into_iter().filter(|name| !installed.contains(name)).collect();
+        let (absent, installed) = (stages(&absent)?, stages(&installed)?);
+        let names = absent.iter().flat_map(|stage| stage.snapshot.entries.keys());
+        Ok(names.filter(|name| !installed.iter().any(|it| it.snapshot.entries.contains_key(*name))).cloned().collect())
     }
 
     /// One tree with all that the component stands on; made when the first unit needs it.

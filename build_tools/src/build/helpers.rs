@@ -1,4 +1,4 @@
-//! The parts that our own program plays inside a build: CMake's driver, a compiler wrapper, and ninja's front.
+//! The parts that our own program plays inside a build: CMake's driver, two compiler wrappers, and ninja's front.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::{Layout, cmake, pool, reuse};
+use super::{Layout, cmake, pool, reuse, werror};
 use crate::{files, os, process};
 
 /// The folder, first on a build's PATH, in which our program has its other names.
@@ -18,7 +18,7 @@ pub fn install(layout: &Layout, program: &Path) -> Result<()> {
     let dir = dir(layout);
     files::reset_dir(&dir)?;
     let ninja = which::which("ninja").is_ok().then_some("ninja");
-    for name in ninja.into_iter().chain([reuse::PROGRAM]).filter(|_| cfg!(unix)) {
+    for name in ninja.into_iter().chain([reuse::PROGRAM, werror::PROGRAM]).filter(|_| cfg!(unix)) {
         os::symlink(program, &dir.join(name)).with_context(|| format!("cannot make a symlink in {}", dir.display()))?;
     }
     Ok(())
@@ -30,6 +30,7 @@ pub fn play_part() -> Option<ExitCode> {
     let (name, args) = words.split_first()?;
     let played = match Path::new(name).file_name()?.to_str()? {
         reuse::PROGRAM => reuse::compile(args),
+        werror::PROGRAM => werror::compile(args),
         "ninja" => ninja(args),
         _ if args.first()? == cmake::CHILD => cmake::run_child(&args[1..]),
         _ => return None,

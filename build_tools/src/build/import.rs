@@ -12,6 +12,7 @@ use crate::host::licences::Owners;
 use crate::host::{Host, rocm};
 use crate::project::recipe::{Import, ImportedLibrary};
 use crate::relocate::is_system_library;
+use crate::report::Report;
 use crate::{elf, files, os, tree};
 
 /// Only the base's own libraries look here, so that a program keeps the host's zlib or libelf.
@@ -67,6 +68,16 @@ impl Listing {
             }
             Ok(Listing { entries: lister.entries, base: prefix.clone(), digest: hasher.finish() })
         })
+    }
+
+    pub fn warn_of_its_cxx_library(&self, report: &dyn Report) {
+        if self.entries.keys().any(|name| name.starts_with(&format!("{TOOLCHAIN_DIR}/libstdc++"))) {
+            report.warn(&format!(
+                "the ROCm base brings a newer C++ library than the compiler's. The tree's own programs use it, but your \
+                 C++ programs may fail to link or load the base's libraries, and so the debug agent\n  run them with \
+                 {TOOLCHAIN_DIR} on LD_LIBRARY_PATH, or build with --rocm-base source"
+            ));
+        }
     }
 
     pub fn install(&self, root: &Path) -> Result<()> {

@@ -21,7 +21,8 @@ pub fn destination(unit: &Unit) -> PathBuf {
     unit.dir.join("install")
 }
 
-pub fn install(shell: &Shell) -> Result<Folder> {
+/// `build_only` are the names among the dependencies' files that will not lie beside the result.
+pub fn install(shell: &Shell, build_only: &[String]) -> Result<Folder> {
     let (unit, job) = (shell.unit, shell.unit.job);
     let destination = destination(unit);
     let root = destination.join(PREFIX.trim_start_matches('/'));
@@ -54,7 +55,7 @@ pub fn install(shell: &Shell) -> Result<Folder> {
         "files are installed outside the prefix:{}\n  point the project's option for them below @prefix@",
         names::bullet_list(strays)
     );
-    let folder = relocate(shell, &root, under.as_deref().unwrap_or_default())?;
+    let folder = relocate(shell, &root, under.as_deref().unwrap_or_default(), build_only)?;
     let splits = job.session.options.split_debug && job.import.is_none();
     if splits { debug_info::split(shell, STEP, folder) } else { Ok(folder) }
 }
@@ -103,7 +104,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     target.sync(&wanted, &|name, _| tree::join(from, name), Transfer::Copy(Times::Any))
 }
 
-fn relocate(shell: &Shell, root: &Path, under: &str) -> Result<Folder> {
+fn relocate(shell: &Shell, root: &Path, under: &str, build_only: &[String]) -> Result<Folder> {
     let (unit, job) = (shell.unit, shell.unit.job);
     let super::Session { host, plan, layout, report, .. } = job.session;
     let mut library_dirs = vec![import::TOOLCHAIN_DIR.to_owned()];
@@ -126,7 +127,8 @@ fn relocate(shell: &Shell, root: &Path, under: &str) -> Result<Folder> {
     }
     let libpython = unit.python.map(|python| python.libpython.as_path());
     let (host_libraries, library_dirs) = (&host_libraries, &library_dirs);
-    let around = Surroundings { deps: shell.deps, under, work: &layout.work, host_libraries, library_dirs, libpython };
+    let deps = &shell.deps.without(build_only);
+    let around = Surroundings { deps, under, work: &layout.work, host_libraries, library_dirs, libpython };
     let (folder, warnings) = relocate::relocate(root, &around)?;
     if !warnings.is_empty() && job.import.is_none() {
         report.warn(&format!("{}:{}", unit.task(), names::bullet_list(warnings)));

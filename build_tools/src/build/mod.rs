@@ -27,6 +27,7 @@ mod shell;
 mod source;
 mod staleness;
 mod unit;
+mod werror;
 
 use std::collections::HashMap;
 use std::fmt;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::unit::Unit;
-use super::{durations, failure, helpers, hip, import, reuse};
+use super::{durations, failure, helpers, hip, import, reuse, werror};
 use crate::host::compiler::Compiler;
 use crate::host::environment;
 use crate::process::Cmd;
@@ -47,6 +47,7 @@ impl<'a> Shell<'a> {
             ("recipe_dir", Some(text(&job.recipe_dir))),
             ("build_dir", Some(text(&unit.build_dir()))),
             ("deps", Some(text(&deps.root))),
+            ("toolchain", job.toolchain()?.map(|toolchain| text(&toolchain.prefix))),
             ("prefix", Some(PREFIX.to_owned())),
             ("stamp", session.project.topology.metadata.stamp.clone()),
             ("variant", unit.variant.map(str::to_owned)),
@@ -107,8 +108,9 @@ impl<'a> Shell<'a> {
     pub fn launcher(&self, compiler: &Compiler) -> Vec<String> {
         let session = self.unit.job.session;
         let shares_objects = self.unit.variant.is_some() && cfg!(unix);
-        let reuse = shares_objects.then(|| text(&helpers::dir(session.layout).join(reuse::PROGRAM)));
-        reuse.into_iter().chain(session.options.launcher_of(compiler).iter().cloned()).collect()
+        let ours = [(werror::PROGRAM, werror::is_dropped(self.unit.job)), (reuse::PROGRAM, shares_objects)];
+        let ours = ours.iter().filter(|(_, is_used)| *is_used).map(|(name, _)| helpers::dir(session.layout).join(name));
+        ours.map(|path| text(&path)).chain(session.options.launcher_of(compiler).iter().cloned()).collect()
     }
 
     fn set_compilers(&mut self) {

@@ -10,8 +10,9 @@ use super::inputs::Inputs;
 use super::source::{self, Source};
 use super::{Session, Staged};
 use crate::hash::Digest;
+use crate::host::conda::Environment;
 use crate::host::python::Python;
-use crate::host::requirements;
+use crate::host::{requirements, toolchains};
 use crate::plan::{Origin, PlannedBuild};
 use crate::process::shell_line;
 use crate::project::families::Family;
@@ -82,6 +83,7 @@ impl<'a> Job<'a> {
             return Ok(None);
         }
         let import = recipe.import.as_ref().map(|import| Listing::of(import, session.host)).transpose()?;
+        import.iter().for_each(|import| import.warn_of_its_cxx_library(session.report));
         let flags = Flags::gather(session, component, recipe, builder)?;
         let setup = Inputs::default();
         let mut job = Job { session, component, name, recipe, builder, dir, recipe_dir, source, import, flags, setup };
@@ -93,6 +95,15 @@ impl<'a> Job<'a> {
     /// The user wants it built from nothing, whatever is fresh or cached.
     pub fn is_forced(&self) -> bool {
         self.session.options.rebuild.iter().any(|name| name == self.component)
+    }
+
+    pub fn toolchain(&self) -> Result<Option<Environment<'a>>> {
+        self.recipe.toolchain.as_ref().map(|name| toolchains::environment(self.session.project, name)).transpose()
+    }
+
+    pub fn provide_toolchain(&self) -> Result<()> {
+        let Session { host, project, report, .. } = self.session;
+        self.recipe.toolchain.iter().try_for_each(|name| host.toolchains.provide(project, name, *report))
     }
 
     /// The folder of the source in which the build starts.
@@ -134,6 +145,8 @@ impl<'a> Job<'a> {
             inputs.add("the C++ compiler", host.cxx.as_ref().map_or("", |cxx| &cxx.identity));
             self.flags.add_to(&mut inputs);
             inputs.add("autoreconf", if self.recipe.autoreconf { "on" } else { "" });
+            inputs.add("the toolchain", self.toolchain()?.map_or(String::new(), |it| it.packages.join(" ")));
+            inputs.add("werror", if super::werror::is_dropped(self) { "off" } else { "" });
             inputs.add("the make arguments", shell_line(&self.recipe.make));
             inputs.add("the version stamp", project.topology.metadata.stamp.as_deref().unwrap_or_default());
         }
@@ -234,7 +247,11 @@ impl Unit<'_> {
         let job = self.job;
         let mut inputs = self.setup.clone();
         inputs.add(SOURCE, job.source.as_ref().map_or(String::new(), |source| source.digest.to_string()));
-        deps.iter().for_each(|(name, staged)| inputs.add(format!("the dependency {name}"), staged.closure));
+        let run_deps: Vec<&String> = job.session.plan.components[job.component].run_deps().collect();
+        for (name, staged) in deps {
+            let kind = if run_deps.iter().any(|dep| dep == name) { "dependency" } else { "build dependency" };
+            inputs.add(format!("the {kind} {name}"), staged.closure);
+        }
         inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), shell_line));
         inputs.add("the install folder", job.recipe.install_under.as_deref().unwrap_or_default());
         inputs.add("--split-debug", if job.session.options.split_debug && job.import.is_none() { "on" } else { "" });

@@ -11,7 +11,7 @@ use crate::plan::{Component, Origin, Plan};
 use crate::project::Project;
 use crate::project::channels::{Channel, Source};
 use crate::project::recipe::SourceRef;
-use crate::sources::Git;
+use crate::sources::{EVERY_TAG, Git};
 use crate::{files, toml_file, tree};
 
 const TOPOLOGY: &str = "features/BUILD_TOPOLOGY.toml";
@@ -159,11 +159,12 @@ fn relative(file: &Path, dir: &Path) -> String {
 
 /// A source's patches, and its submodule if it is one.
 fn source_places(root: &Path, channel: &Channel, name: &str) -> Vec<PathBuf> {
-    let patches = root.join("patches").join(channel.patch_tag.as_deref().unwrap_or(&channel.name));
+    let tags = [channel.patch_tag.as_deref().unwrap_or(&channel.name), EVERY_TAG];
+    let patches = |name: &str| tags.map(|tag| root.join("patches").join(tag).join(name)).to_vec();
     match channel.sources.get(name) {
-        Some(Source::Submodule(submodule)) => vec![patches.join(name), root.join(&submodule.path)],
-        Some(Source::Git(part)) => vec![patches.join(&part.repository)],
-        _ => vec![patches.join(name)],
+        Some(Source::Submodule(submodule)) => [patches(name), vec![root.join(&submodule.path)]].concat(),
+        Some(Source::Git(part)) => patches(&part.repository),
+        _ => patches(name),
     }
 }
 
@@ -178,7 +179,10 @@ fn narrow(table: &mut Table, key: &str, names: &[&str]) {
 /// The topology without what cannot change the artifacts of `component`.
 fn topology_view(topology: &Table, component: &str) -> Table {
     let mut view = topology.clone();
-    narrow(&mut view, "artifacts", &[component]);
+    // What a base is built from decides the dependencies of all that stands on it.
+    let artifacts = topology.get("artifacts").and_then(Value::as_table).into_iter().flatten();
+    let bases = artifacts.filter(|(_, entry)| entry.get("from_source").is_some()).map(|(name, _)| name.as_str());
+    narrow(&mut view, "artifacts", &Vec::from_iter(bases.chain([component])));
     narrow(&mut view, "metadata", &["dist", "stamp"]);
     view.retain(|key, _| !["build_stages", "artifact_groups"].contains(&key));
     view

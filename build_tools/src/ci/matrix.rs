@@ -9,7 +9,7 @@ use super::changes::Changes;
 use super::settings::{RELEASE, Settings, Variant};
 use super::waves;
 use crate::names;
-use crate::plan::{self, Plan, Selection};
+use crate::plan::{self, BaseChoice, Plan, Selection};
 use crate::project::Project;
 use crate::project::topology::Platform;
 use crate::report::Report;
@@ -69,15 +69,28 @@ struct Planner<'a> {
     settings: Settings,
     /// Gives the user's selection anew for each lane.
     select: &'a dyn Fn() -> Result<Selection>,
+    base: Option<BaseChoice>,
     tier: Vec<String>,
     /// With several, a component that is named need not suit each.
     has_many_lanes: bool,
     report: &'a dyn Report,
 }
 
+/// The matrix on an imported ROCm base.
 pub fn make(
     project: &Project,
     select: &dyn Fn() -> Result<Selection>,
+    request: &Request,
+    report: &dyn Report,
+) -> Result<Matrix> {
+    make_on(project, select, None, request, report)
+}
+
+/// Each job is given the choice of `base`, so that none makes its own.
+pub fn make_on(
+    project: &Project,
+    select: &dyn Fn() -> Result<Selection>,
+    base: Option<BaseChoice>,
     request: &Request,
     report: &dyn Report,
 ) -> Result<Matrix> {
@@ -87,7 +100,7 @@ pub fn make(
     let typed = request.variants.iter().map(String::as_str).chain(request.variants.is_empty().then_some(RELEASE));
     let tier = request.tier.as_deref().map(|tier| settings.tier(tier)).transpose()?.unwrap_or_default();
     let has_many_lanes = platforms.len() > 1 || request.variants.len() > 1;
-    let planner = Planner { project, settings, select, tier, has_many_lanes, report };
+    let planner = Planner { project, settings, select, base, tier, has_many_lanes, report };
     let variants: IndexMap<&str, &Variant> = typed.map(|name| planner.settings.variant(name)).collect::<Result<_>>()?;
     let changes = request.changed_since.as_deref().map(|revision| Changes::since(project, revision)).transpose()?;
 
@@ -104,7 +117,7 @@ pub fn make(
             let affected = changes.as_ref().map(|it| it.affected(&plan, &planner.settings.ignore)).transpose()?;
             affected.iter().flatten().for_each(|(name, why)| report.note(&format!("{}: {name}: {why}", lane.title())));
             let is_built = |name: &str| affected.as_ref().is_none_or(|affected| affected.contains_key(name));
-            let args = [shared_args(&selection), variant.args.clone()].concat();
+            let args = [shared_args(&selection, base), variant.args.clone()].concat();
             matrix.add(project, &plan, &lane, &args, is_built);
         }
         let places: Vec<String> = platforms.iter().map(Platform::to_string).collect();
@@ -126,10 +139,16 @@ pub fn make(
 }
 
 /// The settings of a selection that change what its components are made of.
-fn shared_args(selection: &Selection) -> Vec<String> {
+fn shared_args(selection: &Selection, base: Option<BaseChoice>) -> Vec<String> {
     let channel = selection.channel.iter().flat_map(|channel| ["--sources", channel]);
+    let base = base.into_iter().flat_map(|base| ["--rocm-base", base.name()]);
     let trees = selection.own_trees.iter().map(|(name, dir)| format!("--source={name}={}", dir.display()));
-    channel.chain(selection.bundle_sysdeps.then_some("--bundle-sysdeps")).map(str::to_owned).chain(trees).collect()
+    channel
+        .chain(selection.bundle_sysdeps.then_some("--bundle-sysdeps"))
+        .chain(base)
+        .map(str::to_owned)
+        .chain(trees)
+        .collect()
 }
 
 impl Planner<'_> {
@@ -151,7 +170,7 @@ impl Planner<'_> {
             // Losing every name must not turn into selecting everything.
             selection.switches.entry("ALL".to_owned()).or_insert(false);
         }
-        let mut plan = plan::make(self.project, &selection)?;
+        let mut plan = plan::make_on(self.project, &selection, self.base)?;
 
         let (mut dropped, mut bare) = (IndexMap::new(), Vec::new());
         for (name, component) in plan.components.iter_mut().filter(|(_, it)| !it.families.is_empty()) {

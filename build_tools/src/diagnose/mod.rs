@@ -2,5 +2,6 @@
 
 pub mod disk;
 pub mod doctor;
+pub mod gpu_targets;
 mod machine;
 pub mod testing;

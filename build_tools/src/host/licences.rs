@@ -42,7 +42,14 @@ impl Owners {
 
     fn by_conda(&self, file: &Path) -> Option<Package> {
         let relative = file.strip_prefix(&self.prefix).ok()?;
-        let record = self.conda.iter().find(|record| record.files.contains(relative))?;
+        self.of_conda_record(self.conda.iter().find(|record| record.files.contains(relative))?)
+    }
+
+    pub(crate) fn conda_package(&self, name: &str) -> Option<Package> {
+        self.of_conda_record(self.conda.iter().find(|record| record.name == name)?)
+    }
+
+    fn of_conda_record(&self, record: &CondaRecord) -> Option<Package> {
         let installed = record.files.iter().filter(|file| file.starts_with("share/licenses"));
         let mut texts = by_file_name(installed.map(|file| self.prefix.join(file)));
         // Most packages leave their texts in conda's download cache.

@@ -1,6 +1,7 @@
 //! What this machine offers a plan: compilers, tools, libraries, Pythons and the ROCm base.
 
 pub mod compiler;
+pub(crate) mod conda;
 pub mod environment;
 pub mod hip;
 pub mod installer;
@@ -10,6 +11,7 @@ pub mod python;
 pub mod requirements;
 pub mod resources;
 pub mod rocm;
+pub(crate) mod toolchains;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -18,7 +20,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::plan::Plan;
+use crate::plan::{BaseChoice, Plan};
 use crate::project::Project;
 use crate::project::recipe::Build;
 use crate::project::topology::Platform;
@@ -55,6 +57,7 @@ pub struct Host {
     pub base: Option<rocm::Base>,
     pub hip: Option<Hip>,
     pub probes: Probes,
+    pub(crate) toolchains: toolchains::Toolchains,
 }
 
 /// Each requirement with the components that have it.
@@ -81,7 +84,8 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
     let libraries: Vec<_> = builds(plan).flat_map(|build| &build.import).flat_map(|it| &it.libraries).collect();
     let search =
         (!libraries.is_empty()).then(|| rocm::Search::new(&project.root, libraries, &plan.channel)).transpose()?;
-    let search = search.map(|search| search.unpacking(request.unpack_base));
+    let search = search.map(|search| search.unpacking(request.unpack_base).only(plan.base));
+    rocm::announce_source_base(project, plan, report)?;
     let choose_base = || search.as_ref().map(|it| it.choose(request.rocm_path.as_deref(), report)).transpose();
 
     let mut base = choose_base()?;
@@ -91,7 +95,7 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
             installation.run(report)?;
             survey = Survey::take(&needs, &catalogue, request, &probes)?;
         }
-        if let (Some(search), Some(Err(_))) = (&search, &base) {
+        if let (Some(search), Some(Err(_)), false) = (&search, &base, plan.base == Some(BaseChoice::Installed)) {
             search.install(report)?;
             base = choose_base()?;
         }
@@ -100,11 +104,12 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
         Ok(base) => (base, None),
         Err(reason) => (None, Some(reason)),
     };
-    survey.ensure_complete(&needs, &catalogue, no_base, request)?;
+    survey.ensure_complete(&needs, &catalogue, no_base, plan.base, request)?;
 
     let c = survey.c.context("no C compiler is found; install one, or name it with --cc")?;
     survey.found.extend(catalogue.find_inherited(plan, &c, &probes)?);
-    let mut host = Host { c, cxx: survey.cxx, found: survey.found, pythons: Vec::new(), base, hip: None, probes };
+    let (cxx, found, toolchains) = (survey.cxx, survey.found, toolchains::Toolchains::new(request));
+    let mut host = Host { c, cxx, found, pythons: Vec::new(), base, hip: None, probes, toolchains };
     if builds(plan).any(|build| build.python.is_some()) && !request.no_python {
         host.pythons = host.choose_pythons(request, &catalogue, report)?;
     }
@@ -171,6 +176,7 @@ impl Survey {
         needs: &Needs,
         catalogue: &Catalogue,
         no_base: Option<String>,
+        choice: Option<BaseChoice>,
         request: &Request,
     ) -> Result<()> {
         let mut lines = Vec::new();
@@ -186,11 +192,15 @@ impl Survey {
             None if self.missing(needs).is_empty() => {}
             None => lines.push("install them with this system's package manager".to_owned()),
         }
-        lines.extend(no_base.map(|_| "name a ROCm installation with --rocm-path".to_owned()));
-        if request.offline {
+        lines.extend(no_base.as_ref().map(|_| "name a ROCm installation with --rocm-path".to_owned()));
+        if no_base.is_some() && choice == Some(BaseChoice::Installed) {
+            lines.push("or choose another kind with --rocm-base".to_owned());
+        } else if request.offline {
             lines.push("--install-deps does nothing with --offline".to_owned());
         } else if !request.install_deps {
-            lines.push("or add --install-deps, which uses apt or dnf, and conda-forge for a ROCm base".to_owned());
+            lines.push(
+                "or add --install-deps, which uses apt or dnf, and conda-forge for what a ROCm base needs".to_owned(),
+            );
         }
         bail!("this machine lacks what the build needs:\n  {}", lines.join("\n  "))
     }

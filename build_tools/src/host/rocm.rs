@@ -1,20 +1,19 @@
-//! The ROCm base: choosing an installed one, checking its version, or making one from conda-forge.
+//! The ROCm base: finding an installed one, checking its version, or making one from conda-forge.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
-use crate::hash::Digest;
-use crate::process::{self, Cmd};
+use super::conda::Environment;
+use crate::plan::{BaseChoice, Origin, Plan, base};
+use crate::project::Project;
 use crate::project::channels::Channel;
 use crate::project::recipe::ImportedLibrary;
 use crate::report::Report;
 use crate::version::Version;
 use crate::{files, toml_file};
-
-const CONDA_MARKER: &str = ".rockwright-complete.json";
 
 /// `features/rocm-base.toml`.
 #[derive(Default, Deserialize)]
@@ -22,8 +21,28 @@ const CONDA_MARKER: &str = ".rockwright-complete.json";
 struct Settings {
     places: Vec<PathBuf>,
     conda: Vec<String>,
+    /// Tried before `conda`, in this order.
+    conda_newer: Vec<Vec<String>>,
+    /// The release of the base that is built from source.
+    from_source: Option<Version>,
     dated_by: String,
     releases: BTreeMap<String, Version>,
+}
+
+impl Settings {
+    fn load(root: &Path) -> Result<Settings> {
+        toml_file::load_optional(&root.join("features/rocm-base.toml"))
+    }
+
+    /// The newest first.
+    fn environments(&self) -> Result<Vec<Environment<'_>>> {
+        self.conda_newer
+            .iter()
+            .chain([&self.conda])
+            .filter(|it| !it.is_empty())
+            .map(|it| Environment::new(it))
+            .collect()
+    }
 }
 
 pub struct Base {
@@ -36,6 +55,7 @@ pub type Unpack = fn(&Path, &dyn Report) -> Result<PathBuf>;
 
 pub struct Search<'a> {
     unpack: Option<Unpack>,
+    only: Option<BaseChoice>,
     settings: Settings,
     libraries: Vec<&'a ImportedLibrary>,
     channel: &'a Channel,
@@ -53,17 +73,22 @@ pub fn find_library(prefix: &Path, name: &str) -> Option<PathBuf> {
 
 impl<'a> Search<'a> {
     pub fn new(root: &Path, libraries: Vec<&'a ImportedLibrary>, channel: &'a Channel) -> Result<Search<'a>> {
-        let settings = toml_file::load_optional(&root.join("features/rocm-base.toml"))?;
-        Ok(Search { unpack: None, settings, libraries, channel })
+        Ok(Search { unpack: None, only: None, settings: Settings::load(root)?, libraries, channel })
     }
 
     pub fn unpacking(self, unpack: Option<Unpack>) -> Search<'a> {
         Search { unpack, ..self }
     }
 
+    /// Looks only for this kind of base.
+    pub(crate) fn only(self, only: Option<BaseChoice>) -> Search<'a> {
+        Search { only, ..self }
+    }
+
     /// A base that the user named must do; the usual places are only tried. The inner error says why none does.
     pub fn choose(&self, named: Option<&Path>, report: &dyn Report) -> Result<Result<Base, String>> {
-        let variable = std::env::var_os("ROCM_PATH").filter(|value| !value.is_empty()).map(PathBuf::from);
+        let is_conda = self.only == Some(BaseChoice::Conda);
+        let variable = path_variable().filter(|_| !is_conda);
         if let Some((path, origin)) =
             named.map(|it| (it, "--rocm-path")).or(variable.as_deref().map(|it| (it, "ROCM_PATH")))
         {
@@ -79,12 +104,12 @@ impl<'a> Search<'a> {
             };
         }
         let mut passed_over = Vec::new();
-        let conda = self.conda_prefix()?;
-        let made = conda.join(CONDA_MARKER).exists().then_some(&conda);
-        for prefix in self.settings.places.iter().chain(made) {
+        let mut made = self.settings.environments()?;
+        made.retain(|environment| environment.is_made() && self.only != Some(BaseChoice::Installed));
+        let places = self.settings.places.iter().filter(|_| !is_conda).map(|place| (place, "found on this machine"));
+        for (prefix, origin) in places.chain(made.iter().map(|it| (&it.prefix, "from conda-forge"))) {
             match self.inspect(prefix) {
                 Ok(base) => {
-                    let origin = if *prefix == conda { "from conda-forge" } else { "found on this machine" };
                     let others: String = passed_over.iter().map(|fault| format!("; {fault}")).collect();
                     return Ok(Ok(self.accept(base, &format!("{origin}{others}"), report)));
                 }
@@ -94,7 +119,8 @@ impl<'a> Search<'a> {
                 Err(_) => {}
             }
         }
-        Ok(Err(if passed_over.is_empty() { "none is installed".to_owned() } else { passed_over.join("; ") }))
+        let none = if is_conda { "conda-forge's is not fetched" } else { "none is installed" };
+        Ok(Err(if passed_over.is_empty() { none.to_owned() } else { passed_over.join("; ") }))
     }
 
     /// The error completes the sentence "this base ...".
@@ -123,15 +149,7 @@ impl<'a> Search<'a> {
     fn accept(&self, base: Base, origin: &str, report: &dyn Report) -> Base {
         let version = base.version.as_ref().map_or("of unknown version".to_owned(), Version::to_string);
         report.note(&format!("ROCm base: {version} in {} ({origin})", base.prefix.display()));
-        if let Some(range) = &self.channel.rocm_base
-            && !base.version.as_ref().is_some_and(|version| version.at_least(&range.made_for))
-        {
-            report.warn(&format!(
-                "channel `{}` was made for ROCm {}, and the base is {version}; if the build fails, name a newer one \
-                 with --rocm-path",
-                self.channel.name, range.made_for
-            ));
-        }
+        warn_if_older(self.channel, base.version.as_ref(), report);
         base
     }
 
@@ -155,38 +173,56 @@ impl<'a> Search<'a> {
         stated().or_else(of_conda_package).or_else(of_library)
     }
 
-    fn conda_prefix(&self) -> Result<PathBuf> {
-        Ok(files::cache_dir()?.join("conda").join(Digest::of(self.settings.conda.join(" ")).short()))
-    }
-
-    /// Makes the pinned environment, which [`Search::choose`] then finds.
+    /// Makes the newest pinned environment that the channel serves, which [`Search::choose`] then finds.
     pub fn install(&self, report: &dyn Report) -> Result<()> {
-        let remedy = "name a ROCm installation with --rocm-path";
-        ensure!(!self.settings.conda.is_empty(), "features/rocm-base.toml pins no `conda` packages; {remedy}");
-        let on_path = ["micromamba", "mamba", "conda"].into_iter().find_map(|name| which::which(name).ok());
-        // An activated shell knows these only as functions.
-        let tool =
-            on_path.or_else(|| ["MAMBA_EXE", "CONDA_EXE"].into_iter().find_map(std::env::var_os).map(PathBuf::from));
-        let tool = tool.with_context(|| {
-            format!("making a ROCm base needs micromamba, mamba or conda on the PATH; install one, or {remedy}")
-        })?;
-        let prefix = self.conda_prefix()?;
-        let _lock = files::lock(&prefix.with_extension("lock"), report)?;
-        if prefix.join(CONDA_MARKER).exists() {
-            return Ok(());
-        }
-        // An environment cannot be moved into place, so a marker says that it is whole.
-        files::remove(&prefix)?;
-        let command = Cmd::new(tool).args(["create", "--yes", "--quiet", "--prefix"]).arg(&prefix);
-        let command = command.args(["--override-channels", "--channel", "conda-forge"]).args(&self.settings.conda);
-        report.announce(&command.line());
-        let status = command.show()?;
-        ensure!(
-            status.success(),
-            "making the ROCm base failed ({}); try again, or {remedy}",
-            process::describe(status)
-        );
-        files::write_record(&prefix.join(CONDA_MARKER), 1, &serde_json::json!({ "packages": self.settings.conda }))
+        let make = || {
+            let environments = self.settings.environments()?;
+            let (oldest, newer) =
+                environments.split_last().context("features/rocm-base.toml pins no `conda` packages")?;
+            for environment in newer {
+                if environment.is_served()? {
+                    return environment.make("ROCm base", report);
+                }
+                report.note(&format!("conda-forge does not serve {} here", environment.packages.join(" ")));
+            }
+            oldest.make("ROCm base", report)
+        };
+        make().map_err(|error| {
+            anyhow!("cannot make a ROCm base: {error:#}, or name a ROCm installation with --rocm-path")
+        })
+    }
+}
+
+pub(crate) fn path_variable() -> Option<PathBuf> {
+    std::env::var_os("ROCM_PATH").filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Says so if `plan` builds its base.
+pub(crate) fn announce_source_base(project: &Project, plan: &Plan, report: &dyn Report) -> Result<()> {
+    let parts = base::replaceable(&project.topology).flat_map(|(_, artifact)| &artifact.from_source);
+    let parts: Vec<_> = parts.filter_map(|name| plan.components.get_key_value(name)).collect();
+    let mut builds = parts.iter().flat_map(|(_, component)| component.builds.values()).peekable();
+    if builds.peek().is_none() {
+        return Ok(());
+    }
+    let is_as_pinned = builds.all(|build| matches!(build.origin, Some(Origin::Managed(_))));
+    let version = Settings::load(&project.root)?.from_source.filter(|_| is_as_pinned);
+    let names: Vec<&str> = parts.iter().map(|(name, _)| name.as_str()).collect();
+    let release = version.as_ref().map(|version| format!("{version} ")).unwrap_or_default();
+    report.note(&format!("ROCm base: {release}from source ({})", names.join(", ")));
+    version.inspect(|version| warn_if_older(&plan.channel, Some(version), report));
+    Ok(())
+}
+
+fn warn_if_older(channel: &Channel, version: Option<&Version>, report: &dyn Report) {
+    if let Some(range) = channel.rocm_base.as_ref().filter(|it| !version.is_some_and(|own| own.at_least(&it.made_for)))
+    {
+        report.warn(&format!(
+            "channel `{}` was made for ROCm {}, and the base is {}; if the build fails, name a newer one with --rocm-path",
+            channel.name,
+            range.made_for,
+            version.map_or("of unknown version".to_owned(), Version::to_string)
+        ));
     }
 }
 

@@ -74,7 +74,7 @@ pub fn update(
     let component = &plan.components[name];
     let identity = |name: &str| super::identity::of(plan, name, deps, prebuilt);
     let part_of = (!staged.families.is_empty()).then(|| identity(name)).transpose()?;
-    let dependencies = component.deps.iter().map(|dep| Ok((dep.clone(), identity(dep)?)));
+    let dependencies = component.run_deps().map(|dep| Ok((dep.clone(), identity(dep)?)));
     let dependencies = dependencies.collect::<Result<_>>()?;
     let host: BTreeSet<&String> = component.builds.values().flat_map(|build| &build.recipe.host).collect();
     let topology = &project.topology;
@@ -94,6 +94,8 @@ pub fn update(
         group: group.clone(),
         stages: stages.clone(),
         base,
+        build_only: component.build_only,
+        replaces: topology.rivals(name),
         platform: plan.platform,
         channel: plan.channel.name.clone(),
         build: build.to_string(),
@@ -230,7 +232,7 @@ impl Packer<'_> {
             copy.sync(files, &|name, _| tree::join(&self.staged.root, name), Transfer::Copy(Times::Any))?;
         }
         files::reset_dir(out)?;
-        let below = self.session.plan.all_deps(self.name).into_iter().map(|dep| (self.deps)(dep));
+        let below = self.session.plan.all_run_deps(self.name).into_iter().map(|dep| (self.deps)(dep));
         let below = below.collect::<Result<Vec<_>>>()?;
         let stages = || below.iter().map(|dep| &dep.snapshot).chain([&self.staged.snapshot]);
         let holds = |name: &str| stages().any(|stage| stage.entries.contains_key(name));

@@ -1,6 +1,7 @@
 //! From stages to what users take away: archives with their records, and the merged `dist` tree.
 
 mod archives;
+mod base_choice;
 mod catalog;
 mod clean;
 mod dist;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use indexmap::IndexMap;
 
+pub use base_choice::{BaseHints, choose_base};
 pub use catalog::{BareArchive, Catalog};
 pub use clean::clean;
 pub use dist::dist_components;
@@ -63,21 +65,27 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
         })?;
     // With the same stages and nothing written in dist, the last merge stands.
     let stamp_file = layout.shared("dist.stamp");
-    let layers: Vec<_> = done.iter().map(|(name, (staged, unshipped))| (name, staged.digest, unshipped)).collect();
+    let ships = plan.shipped();
+    let shipped = || done.iter().filter(|(name, _)| ships.contains(name.as_str()));
+    let layers: Vec<_> = shipped().map(|(name, (staged, unshipped))| (name, staged.digest, unshipped)).collect();
     let layers = Digest::of(serde_json::to_vec(&(layers, project.topology.artifacts.keys().collect::<Vec<_>>()))?);
     let dist = layout.dist(project);
     let stamp = Survey::take(&dist, Rules::Exact)?.stamp().map(|stamp| (stamp, layers));
     if stamp.is_none() || files::read_packed(&stamp_file, STAMP_FORMAT)? != stamp {
-        let shipped = done.iter().map(|(name, (staged, unshipped))| {
+        let shipped = shipped().map(|(name, (staged, unshipped))| {
             let keep = |name: &str| !unshipped.contains(name);
             let files = if unshipped.is_empty() { staged.snapshot.clone() } else { staged.snapshot.subset(keep) };
             dist::Layer { component: name, root: &staged.root, files }
         });
-        let stays = |name: &str| !plan.components.contains_key(name) && project.topology.artifacts.contains_key(name);
+        let is_replaced = |name: &str| plan.components.contains_key(name) || plan.displaces(project, name);
+        let stays = |name: &str| !is_replaced(name) && project.topology.artifacts.contains_key(name);
         let was_quiet = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
         stamp.filter(|_| was_quiet).map(|stamp| files::write_packed(&stamp_file, STAMP_FORMAT, &stamp)).transpose()?;
     }
     clean::remove_departed(project, layout)?;
+    for name in plan.displaced.iter().filter(|name| plan.displaces(project, name)) {
+        archives::withdraw(layout, name, None)?;
+    }
     if let (Some(version), Some(codec)) = (&options.release, options.codec) {
         release::write(session, &options.prebuilt, version, codec)?;
     }

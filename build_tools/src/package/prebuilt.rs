@@ -69,6 +69,7 @@ impl Prebuilt {
         if plan.components.values().all(|component| component.wanted) {
             return Ok(prebuilt);
         }
+        plan.drop_build_deps_of_dependencies();
         let Catalog { mut records, bare, .. } = Catalog::read(store, report)?;
         records.retain(|record| record.platform == plan.platform);
         let mut missing = Vec::new();
@@ -130,8 +131,8 @@ impl Prebuilt {
         Ok(())
     }
 
-    pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.0.values().flat_map(|archives| &archives.files)
+    pub(super) fn files_of(&self, name: &str) -> impl Iterator<Item = &PathBuf> {
+        self.0.get(name).into_iter().flat_map(|archives| &archives.files)
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

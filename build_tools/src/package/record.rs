@@ -20,6 +20,12 @@ pub struct Record {
     /// Whether another group stands on it, which is what `install --base-only` takes.
     #[serde(default)]
     pub base: bool,
+    /// Others need it only to be built, so `install` takes it only by name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub build_only: bool,
+    /// The artifacts whose place it takes in a prefix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<String>,
     pub platform: Platform,
     pub channel: String,
     /// The digest of the stage's content, which names this build.
@@ -27,7 +33,7 @@ pub struct Record {
     /// For one family of a component, what it shares with the others, by which dependents name it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub part_of: Option<String>,
-    /// Each direct dependency, with the build of it that this one was made against.
+    /// Each direct dependency that it needs to run, with the build of it that this one was made against.
     pub dependencies: BTreeMap<String, String>,
     /// By the name of each of its builds.
     #[serde(default)]

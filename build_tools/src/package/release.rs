@@ -19,8 +19,10 @@ pub fn check_version(version: &str) -> Result<()> {
 /// Writes `<build>/<dist>-<platform>-<version>.tar.*`, whose files lie in `<dist>-<version>/`.
 pub(super) fn write(session: &Session, prebuilt: &Prebuilt, version: &str, codec: Codec) -> Result<()> {
     let Session { project, plan, layout, report, .. } = session;
-    let mut archives: Vec<PathBuf> = prebuilt.files().cloned().collect();
-    for (name, component) in plan.components.iter().filter(|(name, _)| !prebuilt.has(name)) {
+    let ships = plan.shipped();
+    let shipped = || plan.components.iter().filter(|(name, _)| ships.contains(name.as_str()));
+    let mut archives: Vec<PathBuf> = shipped().flat_map(|(name, _)| prebuilt.files_of(name)).cloned().collect();
+    for (name, component) in shipped().filter(|(name, _)| !prebuilt.has(name)) {
         let generic = component.families.is_empty().then_some("generic");
         for family in component.families.iter().map(|family| family.name.as_str()).chain(generic) {
             let file = layout.artifacts().join(Record::file_name(name, family));

@@ -1,5 +1,6 @@
 //! The one pure plan: a project and a selection give what to build, skip and fetch, with no I/O.
 
+pub(crate) mod base;
 pub mod graph;
 mod selection;
 pub mod source_sets;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use indexmap::{IndexMap, IndexSet};
 
+pub use base::BaseChoice;
 pub use selection::{Selection, Wish};
 
 use crate::project::Project;
@@ -27,6 +29,11 @@ pub struct Plan {
     pub skipped: Vec<Skip>,
     /// What TheRock's source sets add to the recipes' sources.
     set_sources: Vec<String>,
+    pub base: Option<BaseChoice>,
+    /// The components of the ROCm base that is not chosen.
+    pub(crate) displaced: Vec<String>,
+    /// The GPU families that the user named.
+    pub(crate) named_families: Vec<Family>,
 }
 
 pub struct Component {
@@ -35,6 +42,10 @@ pub struct Component {
     /// Asked for, rather than only needed by another component.
     pub wanted: bool,
     pub deps: Vec<String>,
+    /// Those of `deps` that it needs only to be built.
+    build_deps: Vec<String>,
+    /// Others need it to be built, and none to run.
+    pub(crate) build_only: bool,
     /// Empty for a target-neutral component.
     pub families: Vec<Family>,
     pub builds: IndexMap<String, PlannedBuild>,
@@ -70,7 +81,12 @@ struct Obstacle {
     contradicts: bool,
 }
 
+/// The plan on an imported ROCm base.
 pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
+    make_on(project, selection, None)
+}
+
+pub fn make_on(project: &Project, selection: &Selection, base: Option<BaseChoice>) -> Result<Plan> {
     let topology = &project.topology;
     selection.check_names(topology)?;
     let channel = project.channels.get(selection.channel.as_deref())?;
@@ -88,12 +104,25 @@ pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
         components: IndexMap::new(),
         skipped: Vec::new(),
         set_sources: Vec::new(),
+        base,
+        displaced: base::displaced(topology, selection, base)?,
+        named_families: if selection.families.is_empty() { Vec::new() } else { families.clone() },
     };
+    let orphans = topology.needed_only_through(|user, _| plan.displaced.iter().any(|it| it == user));
+    let build_only = topology.needed_only_through(|_, to_build| to_build);
     let mut obstacles: HashMap<&str, Obstacle> = HashMap::new();
     let mut contradiction = None;
     for name in topology.build_order() {
-        let wish = selection.wish(topology, name)?;
-        let component = describe(project, selection, &plan.channel, &families, name, &wish);
+        let mut wish = selection.wish(topology, name)?;
+        if plan.displaced.iter().any(|it| it == name) && !topology.artifacts[name].from_source.is_empty() {
+            continue;
+        }
+        let is_spare = orphans.contains(name) || plan.displaced.iter().any(|it| it == name);
+        if is_spare && wish == Wish::Included {
+            wish = Wish::Indifferent;
+        }
+        let mut component = describe(project, selection, &plan, &families, name, &wish);
+        component.build_only = build_only.contains(name);
         let obstacle = own_obstacle(project, &plan, name, &component, &wish).or_else(|| {
             let (dep, cause) = component.deps.iter().find_map(|dep| Some((dep, obstacles.get(dep.as_str())?)))?;
             let contradicts = cause.contradicts || matches!(selection.wish(topology, dep), Ok(Wish::Refused(_)));
@@ -114,12 +143,15 @@ pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
         if component.wanted && obstacle.contradicts {
             contradiction.get_or_insert(failure);
         }
-        if selection.includes(topology, name) {
+        if selection.includes(topology, name) && !is_spare {
             plan.skipped.push(Skip { name: name.to_owned(), reason: obstacle.reason.clone() });
         }
         obstacles.insert(name, obstacle);
     }
     plan.drop_unneeded();
+    if let Some(name) = plan.displaced.iter().find(|name| plan.components.contains_key(*name)) {
+        bail!(names::usage(format!("the selection needs {name}, which only --rocm-base source builds; add that")));
+    }
     plan.set_sources = source_sets::choose(project, selection, &plan)?;
     // Leaving a component out takes its dependents along, but leaving nothing at all is surely a mistake.
     match contradiction {
@@ -131,7 +163,7 @@ pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
 fn describe(
     project: &Project,
     selection: &Selection,
-    channel: &Channel,
+    plan: &Plan,
     families: &[Family],
     name: &str,
     wish: &Wish,
@@ -139,11 +171,13 @@ fn describe(
     let artifacts = &project.topology.artifacts;
     // As in TheRock, a dependency that the platform lacks is no dependency there.
     let is_available = |dep: &&String| artifacts[*dep].supports(selection.platform);
-    let mut deps: IndexSet<&String> = artifacts[name].artifact_deps.iter().filter(is_available).collect();
+    let on_base = |dep| base::on(&project.topology, dep, plan.base);
+    let mut deps: IndexSet<&String> =
+        artifacts[name].artifact_deps.iter().flat_map(on_base).filter(is_available).collect();
     let mut builds = IndexMap::new();
     if let Some(recipe) = project.recipes.get(name) {
         for (build_name, build) in &recipe.builds {
-            let mut build = build.on_channel(&channel.name);
+            let mut build = build.on_channel(&plan.channel.name);
             if selection.bundle_sysdeps && artifacts[name].bundles.is_empty() {
                 build.host.retain(|library| {
                     let bundler = artifacts.iter().find(|(_, artifact)| artifact.bundles.contains(library));
@@ -160,10 +194,14 @@ fn describe(
             builds.insert(build_name.clone(), PlannedBuild { recipe: build, origin });
         }
     }
+    let build_deps = artifacts[name].build_deps.iter().flat_map(on_base).filter(is_available);
+    let build_deps = build_deps.filter(|dep| deps.insert(dep)).cloned().collect();
     Component {
         named: *wish == Wish::Named,
         wanted: matches!(wish, Wish::Named | Wish::Included),
         deps: deps.into_iter().cloned().collect(),
+        build_deps,
+        build_only: false,
         families: if artifacts[name].r#type == Targeting::TargetSpecific { families.to_vec() } else { Vec::new() },
         builds,
         prebuilt: Vec::new(),
@@ -198,6 +236,11 @@ fn own_obstacle(project: &Project, plan: &Plan, name: &str, component: &Componen
 }
 
 impl Component {
+    /// The direct dependencies that it needs wherever it is installed.
+    pub(crate) fn run_deps(&self) -> impl Iterator<Item = &String> {
+        self.deps.iter().filter(|dep| !self.build_deps.contains(dep))
+    }
+
     /// Its builds, whether they run here or are prebuilt.
     pub fn recipes(&self) -> impl Iterator<Item = &Build> {
         self.builds.values().map(|build| &build.recipe).chain(&self.prebuilt)
@@ -219,15 +262,43 @@ impl Plan {
         of_recipes.chain(self.set_sources.iter().map(String::as_str)).collect::<IndexSet<_>>().into_iter().collect()
     }
 
-    /// Everything that `name` stands on, dependencies first.
+    /// Everything that the build of `name` stands on, dependencies first.
     pub fn all_deps(&self, name: &str) -> Vec<&str> {
-        let mut found = IndexSet::from([name]);
-        let mut next = 0;
+        self.with_run_deps(&self.components[name].deps)
+    }
+
+    /// Everything that is installed with `name`, dependencies first.
+    pub(crate) fn all_run_deps(&self, name: &str) -> Vec<&str> {
+        self.with_run_deps(self.components[name].run_deps())
+    }
+
+    /// What goes into `dist` and a release. A component that others need only to be built does so if it is named.
+    pub(crate) fn shipped(&self) -> HashSet<&str> {
+        let asked_for = self.components.iter().filter(|(_, it)| it.named || (it.wanted && !it.build_only));
+        self.with_run_deps(asked_for.map(|(name, _)| name)).into_iter().collect()
+    }
+
+    fn with_run_deps<'a>(&'a self, names: impl IntoIterator<Item = &'a String>) -> Vec<&'a str> {
+        let (mut found, mut next) = (IndexSet::<&String>::from_iter(names), 0);
         while let Some(&current) = found.get_index(next) {
-            found.extend(self.components[current].deps.iter().map(String::as_str));
+            found.extend(self.components[current].run_deps());
             next += 1;
         }
-        self.components.keys().map(String::as_str).filter(|dep| *dep != name && found.contains(dep)).collect()
+        self.components.keys().filter(|name| found.contains(name)).map(String::as_str).collect()
+    }
+
+    /// Takes out what only the builds of dependencies need, for a run that gets those prebuilt.
+    pub(crate) fn drop_build_deps_of_dependencies(&mut self) {
+        for component in self.components.values_mut().filter(|component| !component.wanted) {
+            component.deps = component.run_deps().cloned().collect();
+        }
+        self.drop_unneeded();
+    }
+
+    /// Whether it holds the counterpart of `name` on the other ROCm base, whose files must therefore go.
+    pub(crate) fn displaces(&self, project: &Project, name: &str) -> bool {
+        let is_displaced = self.displaced.iter().any(|it| it == name);
+        is_displaced && project.topology.rivals(name).iter().any(|rival| self.components.contains_key(rival))
     }
 
     /// The folders of the tree that hold `name`'s dependencies, as prefixes of their names. The top, "", comes last.

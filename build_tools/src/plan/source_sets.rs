@@ -104,7 +104,13 @@ pub fn summarize_stage<'a>(topology: &'a Topology, stage: &str, platform: Platfo
     let mut needed: IndexSet<&str> = produced.iter().copied().chain(artifacts_of(below.collect())).collect();
     for name in topology.build_order().into_iter().rev() {
         if needed.contains(name) {
-            needed.extend(topology.artifacts[name].artifact_deps.iter().map(String::as_str));
+            needed.extend(
+                topology.artifacts[name]
+                    .artifact_deps
+                    .iter()
+                    .chain(&topology.artifacts[name].build_deps)
+                    .map(String::as_str),
+            );
         }
     }
     let mut inbound: Vec<&str> = needed.into_iter().filter(|name| !produced.contains(name)).collect();

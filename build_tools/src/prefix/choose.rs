@@ -107,6 +107,9 @@ impl<'a> Chooser<'a, '_> {
                 .flat_map(|it| &it.archives)
                 .map(|it| offer.table.role(name, &it.component))
                 .collect();
+            if *wish != Wish::Named && self.records(name).any(|record| record.build_only) {
+                continue;
+            }
             let obstacle = if !self.offers(name) {
                 Some(format!("{store} has no build of it for {}", wishes.platform()))
             } else if self.records(name).all(|record| self.parts_of(record).is_empty()) {

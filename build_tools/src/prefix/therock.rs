@@ -87,6 +87,8 @@ pub fn blank(name: &str, platform: Platform) -> Record {
         group: String::new(),
         stages: Vec::new(),
         base: false,
+        build_only: false,
+        replaces: Vec::new(),
         platform,
         channel: String::new(),
         build: String::new(),

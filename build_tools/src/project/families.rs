@@ -33,6 +33,11 @@ impl Families {
         Ok(chosen)
     }
 
+    /// Every target of every family.
+    pub(crate) fn targets(&self) -> IndexSet<&String> {
+        self.families.values().flatten().collect()
+    }
+
     fn find(&self, typed: &str) -> Result<Family> {
         let alias = self.aliases.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(typed));
         let wanted = alias.map_or(typed, |(_, family)| family);
@@ -40,7 +45,7 @@ impl Families {
             return Ok(Family { name: name.clone(), targets: targets.clone() });
         }
         // Every target is also a family of its own.
-        let targets: IndexSet<&String> = self.families.values().flatten().collect();
+        let targets = self.targets();
         match targets.iter().find(|target| target.eq_ignore_ascii_case(wanted)) {
             Some(&target) => Ok(Family { name: target.clone(), targets: vec![target.clone()] }),
             None => bail!(names::usage(names::unknown("GPU family", wanted, self.families.keys().chain(targets)))),

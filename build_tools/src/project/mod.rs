@@ -12,6 +12,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexMap;
+use serde::Deserialize;
 
 use crate::{files, names, toml_file};
 use channels::Channels;
@@ -21,6 +23,7 @@ use topology::Topology;
 
 /// Ours, then TheRock's.
 const TOPOLOGY_FILES: [&str; 2] = ["features/BUILD_TOPOLOGY.toml", "BUILD_TOPOLOGY.toml"];
+const TOOLCHAINS_FILE: &str = "features/toolchains.toml";
 
 pub struct Project {
     pub root: PathBuf,
@@ -29,6 +32,15 @@ pub struct Project {
     pub families: Families,
     /// By component name. A component of TheRock's own topology has none.
     pub recipes: HashMap<String, Recipe>,
+    pub(crate) toolchains: IndexMap<String, Toolchain>,
+}
+
+/// An entry of `features/toolchains.toml`: prebuilt tools and libraries that only builds use.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Toolchain {
+    /// conda-forge's packages, as `NAME=VERSION=BUILD`.
+    pub conda: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -73,15 +85,17 @@ impl Project {
         channels.validate().with_context(|| root.join("features/sources.toml").display().to_string())?;
         channels.find_patches(root);
         let families = toml_file::load_optional(&root.join("features/gpu-families.toml"))?;
+        let toolchains = load_toolchains(&root.join(TOOLCHAINS_FILE))?;
         let mut recipes = HashMap::new();
         for (name, artifact) in &topology.artifacts {
             if let Some(file) = &artifact.recipe {
                 let recipe = Recipe::load(root, file, name)?;
-                check_references(&recipe, &channels).with_context(|| root.join(file).display().to_string())?;
+                check_references(&recipe, &channels, &toolchains)
+                    .with_context(|| root.join(file).display().to_string())?;
                 recipes.insert(name.clone(), recipe);
             }
         }
-        Ok(Project { root: root.to_owned(), topology, channels, families, recipes })
+        Ok(Project { root: root.to_owned(), topology, channels, families, recipes, toolchains })
     }
 
     /// Whether this is TheRock's own tree, where source sets rather than recipes say what to fetch.
@@ -96,8 +110,28 @@ impl Project {
     }
 }
 
-fn check_references(recipe: &Recipe, channels: &Channels) -> Result<()> {
+fn load_toolchains(file: &Path) -> Result<IndexMap<String, Toolchain>> {
+    let toolchains: IndexMap<String, Toolchain> = toml_file::load_optional(file)?;
+    let is_exact = |package: &String| {
+        let parts: Vec<&str> = package.split('=').collect();
+        let is_plain = |part: &&str| part.chars().all(|c| c.is_ascii_alphanumeric() || "._+-".contains(c));
+        parts.len() == 3 && !parts.contains(&"") && parts.iter().all(is_plain) && !package.starts_with('-')
+    };
+    for (name, Toolchain { conda }) in &toolchains {
+        ensure!(
+            !conda.is_empty() && conda.iter().all(is_exact),
+            "{}: {name}: builds are keyed by these pins alone, so write each package as \"NAME=VERSION=BUILD\"",
+            file.display()
+        );
+    }
+    Ok(toolchains)
+}
+
+fn check_references(recipe: &Recipe, channels: &Channels, toolchains: &IndexMap<String, Toolchain>) -> Result<()> {
     for build in recipe.builds.values() {
+        if let Some(name) = build.toolchain.as_ref().filter(|name| !toolchains.contains_key(*name)) {
+            bail!("{} (see {TOOLCHAINS_FILE})", names::unknown("toolchain", name, toolchains.keys()));
+        }
         for channel in build.channels.keys() {
             ensure!(channels.names().any(|name| name == channel), names::unknown("channel", channel, channels.names()));
         }

@@ -17,6 +17,8 @@ pub struct Recipe {
     pub dir: PathBuf,
     pub descriptor: Option<PathBuf>,
     pub tests: Tests,
+    /// A command that prints those of its arguments, which are GPU targets, that the installed tree can disassemble.
+    pub(crate) disassembles: Vec<String>,
     /// Never empty. The only build of a shorthand recipe has the component's name.
     pub builds: IndexMap<String, Build>,
 }
@@ -27,6 +29,7 @@ pub struct Recipe {
 pub struct Build {
     descriptor: Option<PathBuf>,
     tests: Option<Tests>,
+    disassembles: Vec<String>,
     builds: IndexMap<String, Build>,
 
     pub source: Option<SourceRef>,
@@ -38,6 +41,10 @@ pub struct Build {
     pub ldflags: Vec<String>,
     pub host: Vec<String>,
     pub hip: bool,
+    /// A name in `features/toolchains.toml`.
+    pub(crate) toolchain: Option<String>,
+    /// `false` keeps the project from turning warnings into errors.
+    pub(crate) werror: Option<bool>,
     pub overlay: Option<PathBuf>,
     pub only_if: Option<PathBuf>,
     pub autoreconf: bool,
@@ -158,7 +165,7 @@ impl Recipe {
     pub(super) fn load(root: &Path, file: &Path, component: &str) -> Result<Recipe> {
         let path = root.join(file);
         let mut top: Build = toml_file::load(&path)?;
-        let descriptor = top.descriptor.take();
+        let (descriptor, disassembles) = (top.descriptor.take(), std::mem::take(&mut top.disassembles));
         let tests = top.tests.take().unwrap_or_default();
         tests.validate().with_context(|| path.display().to_string())?;
         let mut builds = std::mem::take(&mut top.builds);
@@ -168,7 +175,7 @@ impl Recipe {
             let alone = top == Build::default();
             ensure!(
                 alone,
-                "{}: beside `builds`, only `descriptor` and `tests` may stand at the top; move the rest",
+                "{}: beside `builds`, only `descriptor`, `disassembles` and `tests` may stand at the top; move the rest",
                 path.display()
             );
         }
@@ -176,7 +183,7 @@ impl Recipe {
             build.validate(name).with_context(|| format!("{}: build `{name}`", path.display()))?;
         }
         let dir = file.parent().into_iter().flat_map(Path::components).filter(|part| part.as_os_str() != ".").collect();
-        Ok(Recipe { dir, descriptor, tests, builds })
+        Ok(Recipe { dir, descriptor, tests, disassembles, builds })
     }
 }
 
@@ -196,6 +203,7 @@ impl Build {
         ensure!(is_valid_name(name), "not a valid name; use lower-case letters, digits and `-`");
         let is_inner = self.descriptor.is_none() && self.tests.is_none() && self.builds.is_empty();
         ensure!(is_inner, "`descriptor`, `tests` and `builds` belong at the top");
+        ensure!(self.disassembles.is_empty(), "`disassembles` belongs at the top");
         let builder = self.builder.context("`builder` is missing; add `builder = \"cmake\"` or `\"autotools\"`")?;
         let imports = builder == Builder::RocmBase;
         ensure!(imports == self.import.is_some(), "the `import` table and `builder = \"rocm-base\"` go together");
@@ -204,6 +212,10 @@ impl Build {
         ensure!(
             builder == Builder::Autotools || !uses_make,
             "`autoreconf`, `make` and `make_install` need the autotools builder"
+        );
+        ensure!(
+            builder == Builder::Cmake || self.werror != Some(false),
+            "`werror = false` needs the cmake builder; put `--disable-werror` into `args`, or `-Wno-error` into the flags"
         );
         let subdirs = self.python.iter().flat_map(|python| &python.subdirs);
         let imported = self.import.iter().flat_map(|import| &import.optional);

@@ -1,4 +1,4 @@
-//! `BUILD_TOPOLOGY.toml`: TheRock's schema, plus `metadata.{dist,stamp}` and `artifacts.<name>.{recipe,bundles}`.
+//! `BUILD_TOPOLOGY.toml`: TheRock's schema, plus the keys that `docs/recipes.md` lists as ours.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -97,6 +97,10 @@ pub struct Artifact {
     pub artifact_group: String,
     pub r#type: Targeting,
     pub artifact_deps: Vec<String>,
+    /// Needed only to build it.
+    pub(crate) build_deps: Vec<String>,
+    /// The components that take its place when the ROCm base is built from source.
+    pub(crate) from_source: Vec<String>,
     feature_name: Option<String>,
     feature_group: Option<String>,
     disable_platforms: Vec<Platform>,
@@ -127,6 +131,11 @@ impl SourceSet {
 }
 
 impl Artifact {
+    /// All that may have to be there before it, or before what depends on it.
+    fn predecessors(&self) -> impl Iterator<Item = &String> {
+        self.build_deps.iter().chain(&self.artifact_deps).chain(&self.from_source)
+    }
+
     pub fn supports(&self, platform: Platform) -> bool {
         let flagged = self.disable_platforms_if_flags_not_set.contains_key(&platform.to_string().to_lowercase());
         !self.disable_platforms.contains(&platform) && !flagged
@@ -160,9 +169,30 @@ impl Topology {
 
     /// Every component, dependencies first and otherwise in file order. Anything may come to need a bundled library.
     pub fn build_order(&self) -> Vec<&str> {
-        let mut order = sort(&self.artifacts, |artifact| &artifact.artifact_deps).unwrap_or_default();
+        let mut order = sort(&self.artifacts, Artifact::predecessors).unwrap_or_default();
         order.sort_by_key(|name| self.artifacts[*name].bundles.is_empty());
         order
+    }
+
+    /// The components that others depend on, but only through dependencies that `is_idle` accepts. It is given the
+    /// dependent, and whether that needs the dependency only to be built.
+    pub(crate) fn needed_only_through(&self, is_idle: impl Fn(&str, bool) -> bool) -> HashSet<&str> {
+        let (mut found, mut is_needed) = (HashSet::new(), HashMap::new());
+        for name in self.build_order().into_iter().rev() {
+            found.extend((is_needed.get(name) == Some(&false)).then_some(name));
+            let Artifact { artifact_deps, build_deps, .. } = &self.artifacts[name];
+            for (deps, to_build) in [(artifact_deps, false), (build_deps, true)] {
+                let counts = !found.contains(name) && !is_idle(name, to_build);
+                deps.iter().for_each(|dep| *is_needed.entry(dep.as_str()).or_default() |= counts);
+            }
+        }
+        found
+    }
+
+    /// The components that cannot be in one tree with `name`, because they are its counterpart on the other ROCm base.
+    pub(crate) fn rivals(&self, name: &str) -> Vec<String> {
+        let replaced = self.artifacts.iter().filter(|(_, it)| it.from_source.iter().any(|part| part == name));
+        replaced.map(|(name, _)| name).chain(&self.artifacts[name].from_source).cloned().collect()
     }
 
     pub fn external_source(&self, name: &str) -> Option<&ExternalSource> {
@@ -213,9 +243,14 @@ impl Topology {
             if !artifact.artifact_group.is_empty() {
                 add_unresolved(&mut faults, &table, "group", std::slice::from_ref(&artifact.artifact_group), groups);
             }
-            add_unresolved(&mut faults, &table, "dependency", &artifact.artifact_deps, &self.artifacts);
+            for deps in [&artifact.artifact_deps, &artifact.build_deps, &artifact.from_source] {
+                add_unresolved(&mut faults, &table, "dependency", deps, &self.artifacts);
+            }
+            for dep in artifact.build_deps.iter().filter(|dep| artifact.artifact_deps.contains(dep)) {
+                faults.push(format!("{table}: {dep} is in `artifact_deps` and in `build_deps`; keep one of the two"));
+            }
             let is_ordinary = |dep: &&String| self.artifacts.get(*dep).is_some_and(|it| it.bundles.is_empty());
-            for dep in artifact.artifact_deps.iter().filter(is_ordinary).filter(|_| !artifact.bundles.is_empty()) {
+            for dep in artifact.predecessors().filter(is_ordinary).filter(|_| !artifact.bundles.is_empty()) {
                 faults.push(format!("{table}: with `bundles` it may need only others that have it, and {dep} has not"));
             }
             for library in &artifact.bundles {
@@ -228,8 +263,8 @@ impl Topology {
             }
         }
         let cycles = [
-            sort(groups, |group| &group.artifact_group_deps).err(),
-            sort(&self.artifacts, |artifact| &artifact.artifact_deps).err(),
+            sort(groups, |group| group.artifact_group_deps.iter()).err(),
+            sort(&self.artifacts, Artifact::predecessors).err(),
         ];
         for cycle in cycles.into_iter().flatten() {
             faults.push(format!("dependency cycle: {}; remove one of these dependencies", cycle.join(" -> ")));
@@ -248,15 +283,18 @@ fn add_unresolved<T>(faults: &mut Vec<String>, table: &str, what: &str, used: &[
 }
 
 /// The nodes with dependencies first, or one cycle. Iterative, because a file controls the depth.
-fn sort<T>(nodes: &IndexMap<String, T>, deps: impl Fn(&T) -> &Vec<String>) -> Result<Vec<&str>, Vec<&str>> {
+fn sort<'a, T, D: Iterator<Item = &'a String>>(
+    nodes: &'a IndexMap<String, T>,
+    deps: impl Fn(&'a T) -> D,
+) -> Result<Vec<&'a str>, Vec<&'a str>> {
     let mut order = Vec::new();
     let mut sorted = HashSet::new();
     for start in nodes.keys() {
-        let mut path = IndexMap::from([(start.as_str(), deps(&nodes[start]).iter())]);
+        let mut path = IndexMap::from([(start.as_str(), deps(&nodes[start]))]);
         while let Some((&name, unvisited)) = path.last_mut() {
             match unvisited.find(|dep| nodes.contains_key(*dep) && !sorted.contains(dep.as_str())) {
                 Some(dep) => {
-                    if let (index, Some(_)) = path.insert_full(dep, deps(&nodes[dep]).iter()) {
+                    if let (index, Some(_)) = path.insert_full(dep, deps(&nodes[dep])) {
                         return Err(path.into_keys().skip(index).chain([dep.as_str()]).collect());
                     }
                 }

@@ -17,9 +17,6 @@ pub use libraries::is_system_library;
 /// Every build is configured for this prefix, which exists on no machine.
 pub const PREFIX: &str = "/nonexistent/rockwright";
 
-/// Larger files are not searched for the build folder's path, to bound the memory.
-const SEARCHED_SIZE: u64 = 64 << 20;
-
 pub struct Surroundings<'a> {
     /// The merged trees of the dependencies, which will lie beside the files.
     pub deps: &'a Folder,
@@ -64,8 +61,9 @@ pub fn relocate(root: &Path, around: &Surroundings) -> Result<(Folder, Vec<Strin
     ensure!(tree.faults.is_empty(), "the installed tree would not work elsewhere:{}", names::bullet_list(&tree.faults));
     let folder = folder.rescan()?;
     let work = AhoCorasick::new([around.work.as_os_str().as_encoded_bytes()])?;
-    for (name, _) in folder.snapshot.files().filter(|(_, file)| file.size < SEARCHED_SIZE) {
-        if work.is_match(&files::read(&folder.path(name))?) {
+    for (name, _) in folder.snapshot.files() {
+        let found = fs::File::open(folder.path(name)).and_then(|file| work.stream_find_iter(file).next().transpose());
+        if found.with_context(|| format!("cannot read {name}"))?.is_some() {
             tree.warnings.push(format!("{name} holds the build folder's path; `remove` it or patch the project"));
         }
     }

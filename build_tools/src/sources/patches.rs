@@ -15,6 +15,8 @@ use crate::hash::Hasher;
 
 /// TheRock's tag, which its manifest and `fetch_sources.py` use.
 pub const THEROCK_TAG: &str = "amd-mainline";
+/// For a source whose patches are the same on every channel.
+pub const EVERY_TAG: &str = "all";
 const SIZE_LIMIT: u64 = 256 << 20;
 const APPLY: [&str; 5] = ["-c", "apply.ignoreWhitespace=no", "apply", "--whitespace=nowarn", "-p1"];
 
@@ -30,6 +32,11 @@ pub struct Patch {
 }
 
 pub fn folder(session: &Session, name: &str) -> PathBuf {
+    let common = session.project.root.join("patches").join(EVERY_TAG).join(name);
+    if common.exists() { common } else { tagged_folder(session, name) }
+}
+
+fn tagged_folder(session: &Session, name: &str) -> PathBuf {
     let default = if session.project.is_therock() { THEROCK_TAG } else { &session.channel.name };
     let tag = session.options.patch_tag.as_deref().or(session.channel.patch_tag.as_deref()).unwrap_or(default);
     session.project.root.join("patches").join(tag).join(name)
@@ -37,7 +44,14 @@ pub fn folder(session: &Session, name: &str) -> PathBuf {
 
 impl Series {
     pub fn load(session: &Session, name: &str) -> Result<Series> {
-        Series::in_folder(session, &folder(session, name))
+        let (dir, tagged) = (folder(session, name), tagged_folder(session, name));
+        ensure!(
+            dir == tagged || Series::in_folder(session, &tagged)?.0.is_empty(),
+            "{name} has patches in {} and in {}; keep them in one of the two",
+            session.shown(&dir),
+            session.shown(&tagged)
+        );
+        Series::in_folder(session, &dir)
     }
 
     pub fn in_folder(session: &Session, dir: &Path) -> Result<Series> {

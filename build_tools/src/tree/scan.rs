@@ -171,6 +171,13 @@ impl Survey {
 }
 
 impl Folder {
+    /// This folder, for reading, as if it lacked `names`.
+    pub(crate) fn without(&self, names: &[String]) -> Folder {
+        let mut snapshot = self.snapshot.clone();
+        names.iter().for_each(|name| drop(snapshot.entries.remove(name)));
+        Folder { root: self.root.clone(), snapshot, index: Index::default(), index_file: None }
+    }
+
     /// Takes a [`Survey`] and reads it.
     pub fn scan(root: &Path, rules: Rules, index_file: Option<&Path>) -> Result<Folder> {
         Survey::take(root, rules)?.read(index_file)

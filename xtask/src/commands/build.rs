@@ -4,10 +4,12 @@ use anyhow::Result;
 use build_tools::archive::Codec;
 use build_tools::build::{self, Options, Outcome, Session};
 use build_tools::ci::{Logs, actions, summary};
+use build_tools::diagnose::gpu_targets::GpuTargets;
 use build_tools::host::{self, Request};
 use build_tools::package::{self, Delivery, Prebuilt};
 use build_tools::plan::Plan;
 use build_tools::report::Report;
+use build_tools::store::Store;
 use build_tools::timeline::Recorder;
 use build_tools::{names, prefix, sources};
 use serde_json::json;
@@ -21,7 +23,7 @@ use crate::{last_build, select};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rockwright build --debug-tools --sources debian --install-deps")]
 pub struct Args {
-    /// Install missing packages with apt or dnf, and a ROCm base from conda-forge
+    /// Install missing packages with apt or dnf, and fetch from conda-forge what the ROCm base needs
     #[arg(long)]
     install_deps: bool,
     /// Update only this Python variant (such as py3.12 or pynone), and pack nothing
@@ -62,16 +64,24 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let (project, settings) = (global.project()?, &args.settings);
-    let mut plan = settings.select.plan(&project)?;
+    let plan_with = |store: Option<&Store>| {
+        let mut hints = settings.base_hints();
+        (hints.store, hints.prefers_source) = (store, args.install_deps);
+        settings.select.plan_with(&project, global, hints)
+    };
+    let mut plan = plan_with(None)?;
     if plan.components.is_empty() {
-        return summarize(&args, &plan, None, ui);
+        return summarize(&args, &plan, None, &[], ui);
     }
     let layout = global.layout(&project)?;
+    let store = args.store.open_for(&plan, global)?;
+    if store.is_some() {
+        plan = plan_with(store.as_ref())?;
+    }
     names::check_known("component", &args.rebuild, plan.components.keys())?;
     args.release.as_deref().map(package::check_version).transpose()?;
     let (only_variant, keep_going, rebuild) = (args.variant.clone(), args.keep_going, args.rebuild.clone());
     let options = Options { only_variant, keep_going, rebuild, ..settings.options(&project, global)? };
-    let store = args.store.open_for(&plan, global)?;
     let prebuilt = store.map(|store| Prebuilt::take(&mut plan, &store, ui)).transpose()?;
     let (install_deps, needs_git) = (args.install_deps, sources::needs_git(&plan));
     let host =
@@ -91,7 +101,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
         prebuilt: prebuilt.unwrap_or_default(),
     };
     let session = Session::start(&project, &plan, &host, sources, &layout, &options, &recorder)?;
-    last_build::remember(&layout)?;
+    last_build::remember(&layout, &plan)?;
     let logs = actions::is_running().then(|| Logs::watch(&plan, &layout));
     let delivery = package::build(&session, &packing);
     logs.iter().flat_map(Logs::written).for_each(|(title, text)| ui.group(&title, &text));
@@ -104,10 +114,10 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     if plan.components.keys().any(|name| !project.topology.artifacts[name].bundles.is_empty()) {
         prefix::lowest_glibc(&delivery.dist)?.inspect(|glibc| ui.note(&format!("the tree {glibc}")));
     }
-    summarize(&args, &plan, Some(&delivery), ui)
+    summarize(&args, &plan, Some(&delivery), &GpuTargets::of_build(&project, &plan, &delivery)?, ui)
 }
 
-fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, ui: &Ui) -> Result<()> {
+fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, debuggers: &[GpuTargets], ui: &Ui) -> Result<()> {
     let components = || delivery.iter().flat_map(|delivery| &delivery.components);
     if let Some(delivery) = delivery {
         let count = |outcome| components().filter(|(_, staged)| staged.outcome == outcome).count();
@@ -116,6 +126,10 @@ fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, ui: &Ui) -> 
         ui.note(&format!(
             "{built} built, {restored} restored, {fresh} fresh, {skipped} skipped; the result is in {dist}"
         ));
+        for debugger in debuggers {
+            ui.note(&debugger.summary());
+            debugger.warning().inspect(|warning| ui.warn(warning));
+        }
         plan.channel.notice.iter().for_each(|notice| ui.note(&format!("note: {notice}")));
     } else {
         select::report_skips(plan, ui);
@@ -128,5 +142,6 @@ fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, ui: &Ui) -> 
     let components: Vec<_> =
         components().map(|(name, it)| json!({ "name": name, "outcome": it.outcome, "reason": it.reason })).collect();
     let dist = delivery.map(|delivery| delivery.dist.to_string_lossy());
-    ui.json(&json!({ "components": components, "skipped": select::skips_json(plan), "dist": dist }))
+    let skipped = select::skips_json(plan);
+    ui.json(&json!({ "components": components, "skipped": skipped, "dist": dist, "debuggers": debuggers }))
 }

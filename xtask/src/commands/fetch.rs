@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let project = global.project()?;
-    let plan = args.select.plan(&project)?;
+    let plan = args.select.plan(&project, global)?;
     if args.list_stages {
         return ui.result(&stage_list(&project.topology, plan.platform));
     }

@@ -23,7 +23,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let options = args.fetch.options(global)?;
     let dir = options.mirror.as_ref().ok_or_else(|| usage("name the folder to fill with --mirror DIR"))?;
     let project = global.project()?;
-    let plan = args.select.plan(&project)?;
+    let plan = args.select.plan(&project, global)?;
     select::report_skips(&plan, ui);
     mirror::fill(&project, &plan, dir, &options, ui)
 }

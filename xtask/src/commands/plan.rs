@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let plan = args.select.plan(&global.project()?)?;
+    let plan = args.select.plan(&global.project()?, global)?;
     if args.graph {
         return ui.result(&graph::mermaid(&plan));
     }

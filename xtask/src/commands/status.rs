@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let project = global.project()?;
-    let plan = args.select.plan(&project)?;
+    let plan = args.select.plan(&project, global)?;
     select::report_skips(&plan, ui);
     let options = FetchOptions { patch_tag: args.patch_tag, ..FetchOptions::default() };
     let sources = status::of_plan(&project, &plan, &options, ui)?;

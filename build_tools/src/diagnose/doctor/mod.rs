@@ -1,5 +1,6 @@
 //! `doctor`: all that stands between this machine and building or debugging, each with its remedy.
 
+mod debugger;
 mod hip;
 mod rocm;
 mod system;
@@ -134,6 +135,7 @@ pub fn examine(mut question: Question) -> Result<Vec<Finding>> {
     let mut checks = Checks { question: Arc::new(question), pending: Vec::new(), findings: Vec::new() };
     system::start(&mut checks);
     rocm::start(&mut checks);
+    debugger::start(&mut checks);
     tools::start_compilers(&mut checks);
     checks.finish()?;
     // These use the compiler, so they wait until it is known to answer.

@@ -1,13 +1,15 @@
-//! The check of the ROCm base, made by the code that a build uses.
+//! The checks of the ROCm base and of the toolchains that build it, made by the code that a build uses.
 
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use indexmap::IndexSet;
 
 use super::{Checks, Intent, Level, Question, Verdict};
-use crate::host::builds;
-use crate::host::rocm::{Base, Search};
+use crate::host::rocm::{self, Base, Search};
+use crate::host::{builds, conda, toolchains};
+use crate::plan::BaseChoice;
 use crate::project::channels::Channel;
 use crate::report::Report;
 
@@ -16,8 +18,12 @@ const USUAL_PLACE: &str = "/opt/rocm";
 pub(super) fn start(checks: &mut Checks) {
     let plan = checks.question.intent.as_ref().map(|intent| &intent.plan);
     let wants_base = plan.is_none_or(|plan| builds(plan).any(|build| build.import.is_some()));
-    if wants_base {
+    let toolchains: IndexSet<String> = plan.into_iter().flat_map(builds).flat_map(|it| it.toolchain.clone()).collect();
+    if wants_base || plan.is_some_and(|plan| plan.base == Some(BaseChoice::Source) && !toolchains.is_empty()) {
         checks.start("rocm", "ROCm base", base);
+    }
+    for name in toolchains {
+        checks.start("toolchain", &name.clone(), move |question| toolchain(question, &name));
     }
     super::hip::start(checks);
 }
@@ -46,7 +52,18 @@ pub(super) fn choose(question: &Question, report: &dyn Report) -> Result<Result<
         return Search::new(question.root(), Vec::new(), &Channel::default())?.choose(named.or(usual), report);
     };
     let libraries = builds(plan).flat_map(|build| &build.import).flat_map(|import| &import.libraries).collect();
-    Search::new(&project.root, libraries, &plan.channel)?.choose(named, report)
+    Search::new(&project.root, libraries, &plan.channel)?.only(plan.base).choose(named, report)
+}
+
+fn toolchain(question: &Question, name: &str) -> Result<Verdict> {
+    let intent = question.intent.as_ref().context("there is no project")?;
+    let environment = toolchains::environment(&intent.project, name)?;
+    if environment.is_made() {
+        return Ok(Verdict::ok(format!("{} in {}", environment.packages.join(" "), environment.prefix.display())));
+    }
+    let remedy = conda::program().map_or_else(|lack| format!("{lack}, then "), |_| String::new());
+    let remedy = remedy + "build with --install-deps, which takes it from conda-forge";
+    Ok(Verdict::new(Level::Warning, "not fetched; needed unless a cache has all that it builds", remedy))
 }
 
 fn base(question: &Question) -> Result<Verdict> {
@@ -57,8 +74,12 @@ fn base(question: &Question) -> Result<Verdict> {
         Some((fault, remedy)) => (fault.to_owned(), remedy.to_owned()),
         None => (text.to_owned(), remedy.to_owned()),
     };
-    match choose(question, &heard) {
-        Ok(Ok(_)) => {}
+    let chosen = match question.intent.as_ref().filter(|intent| intent.plan.base == Some(BaseChoice::Source)) {
+        Some(intent) => rocm::announce_source_base(&intent.project, &intent.plan, &heard).map(Ok),
+        None => choose(question, &heard).map(|found| found.map(drop)),
+    };
+    match chosen {
+        Ok(Ok(())) => {}
         Ok(Err(reason)) => return Ok(Verdict::new(level, reason, remedy)),
         Err(error) => {
             let (fault, remedy) = split(&format!("{error:#}"), "\n  ");

@@ -60,7 +60,8 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<bool> {
 
 fn intent(settings: &Settings, global: &Global) -> Result<Intent> {
     let project = global.project()?;
-    Ok(Intent { plan: settings.select.plan(&project)?, layout: global.layout(&project)?, project })
+    let plan = settings.select.plan_with(&project, global, settings.base_hints())?;
+    Ok(Intent { plan, layout: global.layout(&project)?, project })
 }
 
 fn text(finding: &Finding) -> String {
