@@ -103,8 +103,10 @@ impl Bench {
     }
 
     fn real(&self, pythons: &[PathBuf]) -> Result<()> {
-        let build =
-            format!("\"$RW\" build --root \"$ROOT\" --sources debian -j{} --source rocgdb=gdb-source", self.jobs);
+        let build = format!(
+            "\"$RW\" build --root \"$ROOT\" --sources debian --rocm-base conda -j{} --source rocgdb=gdb-source",
+            self.jobs
+        );
         let named = |pythons: &[PathBuf]| {
             pythons.iter().map(|it| format!(" --python {}", shell_line([it]))).collect::<String>()
         };

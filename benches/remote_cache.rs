@@ -16,7 +16,11 @@ struct Args {
     #[arg(long)]
     store: Option<String>,
     /// What to build
-    #[arg(long, default_value = "rocgdb --sources debian --install-deps", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        default_value = "rocgdb --sources debian --rocm-base conda --install-deps",
+        allow_hyphen_values = true
+    )]
     build: String,
     /// A shell command that must succeed in each clone afterwards
     #[arg(long, default_value = "build/dist/rocm/bin/rocgdb -batch -ex 'python print(6 * 7)' | grep -x 42")]

@@ -12,7 +12,7 @@ RUN dnf install -y dnf-plugins-core epel-release \
     && dnf config-manager --set-enabled powertools \
     && /setup/install-packages.sh /setup/build.dnf
 
-# micromamba stays, because --install-deps takes the ROCm base with it.
+# micromamba stays, because --install-deps takes LLVM with it.
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
 COPY install-pythons.sh /setup/
 RUN /setup/install-pythons.sh /opt/python-shared 3.10 3.11 3.12 3.13 3.14

@@ -29,6 +29,11 @@ fn what_only_a_build_needs_is_in_no_dist_release_or_prefix() {
     assert_eq!(sandbox.spoken(), "one two");
     sandbox.run("install speak --from build/artifacts --output-dir ../all").ok();
     assert_eq!(sandbox.sh("../all/bin/speak"), "one two");
+
+    // Once it has been asked for, it is kept up to date.
+    sandbox.edit("parts/words/first.c", "one", "uno").build("app");
+    sandbox.run("install --from build/artifacts --output-dir ../all").ok();
+    assert_eq!([sandbox.spoken(), sandbox.sh("../all/bin/speak")], ["uno two"; 2]);
 }
 
 #[test]
@@ -71,11 +76,15 @@ fn a_toolchain_is_keyed_by_its_pin_and_fetched_only_for_a_build_that_runs() {
     let run = |args: &str| sandbox.rockwright(args).env("PATH", &path).run();
     let build = |args: &str| run(&format!("build --json --remote-cache ../remote --remote-cache-write {args}"));
 
-    run("doctor").says("kit: not fetched").says("--install-deps");
+    sandbox.write("features/disk-space.toml", "kit = { build = '0', cache = '3G' }\n");
+    run("doctor").says("kit: not fetched").says("--install-deps").says("takes about 3.0 GiB");
+    sandbox.append("features/toolchains.toml", "kit.oldest_gcc = 99\n");
+    build("--install-deps").exits(1).says("needs the C++ library of GCC 99").never_says("mamba");
+    sandbox.edit("features/toolchains.toml", "99", "11");
     build("").exits(1).says("needs the toolchain kit").says("--install-deps");
     build("--install-deps --offline").exits(1).says("without --offline");
     build("--install-deps").ok().says("conda-forge tool=1=h0\n");
-    run("doctor").says("kit: tool=1=h0 in");
+    run("doctor").says("kit: tool=1=h0 in").never_says("takes about 3.0");
 
     sandbox.sh("rm -r build ../cache");
     assert_eq!(build("--install-deps").ok().never_says("mamba").outcomes(), "app=restored");
@@ -102,6 +111,9 @@ fn werror_false_undoes_a_targets_options_unless_the_user_asks_for_errors() {
     sandbox.build(&launcher);
     assert_eq!((&*sandbox.spoken(), &*sandbox.take_compiled()), ("one two", "first.c second.c speak.c"));
     assert!(sandbox.read("build/logs/words/build.log").contains("[-Wunused-parameter]"));
+    // Distributions put such a flag into CFLAGS.
+    sandbox.build("--cflags words=-Werror=return-type");
+    sandbox.run("build --cflags words=-Werror=unused-function").exits(1).says("-Werror=unused-function");
     sandbox.run("build --cflags words=-Werror").exits(1).says("-Werror=");
     sandbox.append("parts/recipe-speak.toml", "werror = false\n").run("plan").exits(1).says("--disable-werror");
 }

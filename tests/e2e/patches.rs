@@ -129,6 +129,7 @@ fn patches_for_every_channel_lie_in_one_folder_that_no_tag_adds_to() {
     f.write("patches/all/gdb/two.patch", patch);
     f.run("fetch gdb --sources debian").ok().says("1 patch");
     assert_eq!(f.read("sources/debian/gdb/version"), "2\n");
+    f.run("host-packages gdb --sources debian --manager apt").ok().says("git\n");
     f.write("patches/debian/gdb/more.patch", patch);
     f.run("fetch gdb --sources debian").exits(1).says("keep them in one of the two");
 }

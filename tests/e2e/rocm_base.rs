@@ -51,7 +51,10 @@ fn a_host_without_rocm_builds_its_base_and_an_installed_one_wins() {
     assert!(!sandbox.exists(&format!("{DIST}/include/seven.h")));
     sandbox.run("explain user").ok().says("user is up to date");
 
+    sandbox.run("plan user --rocm-base source --without base").exits(1).says("switched off by --without base");
+
     sandbox.sh("../make-base ../elsewhere 1.18.0");
+    assert_eq!(sandbox.run("plan --json --rocm-path ../elsewhere").ok().json()["build"], json!(["base", "user"]));
     assert_eq!(sandbox.build("--rocm-path ../elsewhere").outcomes(), "base=built user=built");
     assert_eq!(answer_of(&sandbox, DIST), Some(42));
     assert!(!sandbox.exists("build/artifacts/runtime_generic.json"));
@@ -66,17 +69,33 @@ fn a_host_without_rocm_builds_its_base_and_an_installed_one_wins() {
 }
 
 #[test]
+fn a_base_that_is_passed_over_is_named_and_none_is_taken_from_under_its_users() {
+    let sandbox = with_two_bases();
+    sandbox.sh("../make-base ../opt 1.5.0; ../make-base ../elsewhere 1.18.0");
+    sandbox.build("").says("from source (runtime; ").says("opt is ROCm 5.2, but channel `amd` needs at least 6.2");
+    sandbox.run("build base --rocm-path ../elsewhere").exits(1).says("would keep user from the old one");
+    assert_eq!(answer_of(&sandbox, DIST), Some(7));
+    sandbox.build("--rocm-path ../elsewhere");
+    sandbox.run("build runtime").exits(1).says("`clean user`");
+    assert_eq!(answer_of(&sandbox, DIST), Some(42));
+    sandbox.run("clean user").ok();
+    sandbox.build("runtime");
+
+    sandbox.append(TOPOLOGY, "from_source = ['kernels']\n").run("plan").exits(1).says("a `from_source` of its own");
+}
+
+#[test]
 fn conda_gives_the_newest_base_that_it_serves_and_a_folder_stays_on_its_choice() {
     let sandbox = with_two_bases();
     sandbox.edit("features/rocm-base.toml", "conda =", "conda_newer = [['runtime=7.2.4']]\nconda =");
     with_conda(&sandbox, "build --rocm-base conda").exits(1).says("conda-forge's is not fetched");
     with_conda(&sandbox, "build --rocm-base conda --install-deps").ok().says("does not serve runtime=7.2.4");
+    with_conda(&sandbox, "build --rocm-base conda --install-deps").ok().says("does not serve").never_says("$ ");
     assert_eq!(sandbox.build("").says("(from conda-forge)").outcomes(), "base=fresh user=fresh");
     with_conda(&sandbox, "build --install-deps").ok().says("ROCm base: from source");
     assert_eq!(sandbox.build("").outcomes(), "kernels=fresh runtime=fresh user=fresh");
 
     sandbox.edit("features/rocm-base.toml", "7.2.4']]\nconda = ['runtime=6.3.3']", "6.3.3']]\nconda = ['runtime=6.0']");
-    sandbox.sh("rm -r ../cache/conda");
     with_conda(&sandbox, "build --rocm-base conda --install-deps").ok().never_says("runtime=6.0");
 }
 
@@ -104,10 +123,11 @@ fn a_prefix_upgrades_from_either_base_to_the_other() {
     sandbox
         .edit(TOPOLOGY, "from_source = ['runtime']\n", "")
         .build("user --build-dir imported --rocm-path ../elsewhere");
-    for (store, answer) in [("imported", 42), ("source", 7), ("imported", 42)] {
-        sandbox.run(&format!("install --dev --from {store}/artifacts --output-dir ../prefix")).ok();
+    for (store, answer, flag) in [("imported", 42, "--dev"), ("source", 7, ""), ("imported", 42, "")] {
+        sandbox.run(&format!("install {flag} --from {store}/artifacts --output-dir ../prefix")).ok();
         assert_eq!(answer_of(&sandbox, "../prefix"), Some(answer));
         assert_eq!(sandbox.exists("../prefix/lib/rocm_base"), store == "imported");
+        assert_eq!(sandbox.read("../prefix/include/rt/rt.h").contains("from source"), store == "source");
         sandbox.run("verify ../prefix").ok();
     }
 }

@@ -6,6 +6,17 @@ use crate::{Real, folder};
 const FILES: &str =
     "dw2-basic.exp,dw2-ranges-base.exp,gdb-add-index.exp,i386-sse.exp,py-function.exp,gdb.rocm/simple.exp";
 
+const SKIPPED_WHEN_BARE: [&str; 8] = [
+    "loads-into-a-program",
+    "loads-into-a-program",
+    "loads-into-a-program",
+    "matches-its-header",
+    "disassembles-a-kernel",
+    "source-level",
+    "python",
+    "gpu-breakpoint",
+];
+
 fn runs_that(outcome: &Outcome, count: &str) -> Vec<String> {
     let runs = outcome.json()["runs"].as_array().unwrap().clone();
     runs.iter().filter(|run| run[count] != 0).map(|run| run["name"].as_str().unwrap().to_owned()).collect()
@@ -31,13 +42,16 @@ fn an_installed_debugger_passes_its_tests_and_a_bare_machine_skips_only_what_it_
     assert_eq!(runs_that(&outcome, "passed").iter().filter(|name| name.ends_with(".exp")).count(), 5);
     assert_eq!(sandbox.sh("find '../my rocm' -name __pycache__"), "");
 
-    let bare = sandbox.path_without(&["cc", "gcc", "clang", "python*", "make", "runtest"]);
+    let bare = sandbox.path_without(&["cc", "gcc", "c++", "g++", "clang*", "python*", "make", "runtest"]);
     let outcome = test("--variant pynone").env("PATH", bare).run().ok();
     assert_eq!(
         runs_that(&outcome, "passed"),
         ["loads", "launcher", "gpu-architecture", "breakpoint", "tui", "binutils"]
     );
-    assert_eq!(runs_that(&outcome, "skipped"), ["matches-its-header", "source-level", "python", "gpu-breakpoint"]);
+    let (mut skipped, mut expected) = (runs_that(&outcome, "skipped"), SKIPPED_WHEN_BARE);
+    skipped.sort();
+    expected.sort();
+    assert_eq!(skipped, expected);
 
     std::fs::remove_dir_all(prefix.join("share/rocgdb")).unwrap();
     assert_eq!(runs_that(&test("--variant pynone").run().exits(1), "failed"), ["breakpoint"]);

@@ -6,20 +6,19 @@ use anyhow::Result;
 use build_tools::build::{Options, Scoped};
 use build_tools::cache::Remote;
 use build_tools::host::Request;
-use build_tools::package::BaseHints;
 use build_tools::process;
 use build_tools::project::Project;
 use clap::Args;
 
 use crate::fetch_flags::FetchFlags;
 use crate::global::Global;
-use crate::select::Select;
+use crate::plan_flags::PlanFlags;
 
 /// All that selects and shapes a build.
 #[derive(Args, Default, PartialEq)]
 pub struct Settings {
     #[command(flatten)]
-    pub select: Select,
+    pub plan: PlanFlags,
     #[command(flatten)]
     flags: BuildFlags,
     #[command(flatten)]
@@ -35,9 +34,6 @@ struct BuildFlags {
     /// Build only the variant without Python
     #[arg(long, conflicts_with = "pythons")]
     no_python: bool,
-    /// The ROCm installation to take comgr and the HSA runtime from [env: ROCM_PATH]
-    #[arg(long, value_name = "DIR")]
-    rocm_path: Option<PathBuf>,
     /// The C compiler [env: CC]
     #[arg(long, value_name = "COMMAND")]
     cc: Option<String>,
@@ -77,20 +73,14 @@ struct BuildFlags {
 }
 
 impl Settings {
-    pub fn base_hints(&self) -> BaseHints<'_> {
-        let mut hints = BaseHints::default();
-        hints.rocm_path = self.flags.rocm_path.as_deref();
-        hints
-    }
-
     pub fn request(&self, global: &Global) -> Request {
         Request {
             cc: self.flags.cc.clone(),
             cxx: self.flags.cxx.clone(),
-            rocm_path: self.flags.rocm_path.clone(),
+            rocm_path: self.plan.rocm_path.clone(),
             unpack_base: Some(build_tools::prefix::unpack_base),
             pythons: if self.flags.pythons.is_empty() {
-                self.select.therock_pythons()
+                self.plan.select.therock_pythons()
             } else {
                 self.flags.pythons.clone()
             },

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use build_tools::build::{Layout, Session};
 use build_tools::host;
 use build_tools::names::usage;
+use build_tools::package::BaseHints;
 use build_tools::plan::{BaseChoice, Plan};
 use build_tools::report::{Report, Silent};
 use build_tools::{files, process, sources};
@@ -50,7 +51,7 @@ pub fn remember(layout: &Layout, plan: &Plan) -> Result<()> {
 fn has_typed_settings() -> Result<bool> {
     let (_, matches) = settings::parse_so_far(&mut cli::grammar(), &Vec::from_iter(std::env::args_os()))?;
     let mut typed = Settings::from_arg_matches(&matches)?;
-    typed.select.components.clear();
+    typed.plan.select.components.clear();
     Ok(typed != Settings::default())
 }
 
@@ -69,7 +70,9 @@ impl Subject {
         look: impl FnOnce(&str, &Session) -> Result<T>,
     ) -> Result<T> {
         let mut settings = self.settings;
-        let [name] = &std::mem::take(&mut settings.select.components)[..] else { bail!(usage("name one component")) };
+        let [name] = &std::mem::take(&mut settings.plan.select.components)[..] else {
+            bail!(usage("name one component"))
+        };
         let project = global.project()?;
         let layout = global.layout(&project)?;
         let mut asked = None;
@@ -86,10 +89,10 @@ impl Subject {
                 asked = last.on_source_base.then_some(BaseChoice::Source);
             }
         }
-        settings.select.narrow_to(name);
-        let mut hints = settings.base_hints();
+        settings.plan.select.narrow_to(name);
+        let mut hints = BaseHints::default();
         hints.asked = asked;
-        let mut plan = settings.select.plan_with(&project, global, hints)?;
+        let mut plan = settings.plan.plan_with(&project, global, hints)?;
         let host = host::prepare(&project, &mut plan, &settings.request(global), &Silent)?;
         let options = settings.options(&project, global)?;
         let sources = sources::fetch(&project, &plan, &settings.fetch.options(global)?, report)?;

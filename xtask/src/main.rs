@@ -6,6 +6,7 @@ mod commands;
 mod fetch_flags;
 mod global;
 mod last_build;
+mod plan_flags;
 mod select;
 mod settings;
 mod source_set_flags;

@@ -1,4 +1,4 @@
-//! The SELECT options, shared by every command that works on a plan.
+//! The SELECT options, shared by `install` and every command that works on a plan.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,15 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use build_tools::files;
 use build_tools::names::{self, usage};
-use build_tools::package::{self, BaseHints};
-use build_tools::plan::{self, BaseChoice, Plan, Selection};
-use build_tools::project::Project;
+use build_tools::plan::{Plan, Selection};
 use build_tools::project::topology::{Platform, feature_spelling};
 use build_tools::report::Report;
 use clap::Args;
 
-use crate::global::Global;
-use crate::last_build;
 use crate::source_set_flags::SourceSetFlags;
 
 const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
@@ -45,12 +41,9 @@ pub struct Select {
     /// GPU families or targets for target-specific components, separated by `,` or `;`
     #[arg(long, value_name = "LIST")]
     amdgpu_families: Vec<String>,
-    /// Build private copies of system libraries such as zlib and ncurses, so that the tree needs only glibc
+    /// Build private copies of system libraries such as zlib and ncurses, so that the tree needs only glibc and libstdc++
     #[arg(long)]
     bundle_sysdeps: bool,
-    /// Where comgr and the HSA runtime come from [default: an installed ROCm, else source]
-    #[arg(long, value_name = "KIND", value_parser = BaseChoice::ALL.map(BaseChoice::name), ignore_case = true)]
-    rocm_base: Option<String>,
     /// TheRock's THEROCK_ENABLE_<X>, THEROCK_BUNDLE_SYSDEPS, THEROCK_AMDGPU_FAMILIES, THEROCK_SHARED_PYTHON_EXECUTABLES
     #[arg(short = 'D', value_name = "NAME=VALUE")]
     defines: Vec<String>,
@@ -65,20 +58,6 @@ pub struct Select {
 }
 
 impl Select {
-    pub fn plan(&self, project: &Project, global: &Global) -> Result<Plan> {
-        self.plan_with(project, global, BaseHints::default())
-    }
-
-    pub fn plan_with(&self, project: &Project, global: &Global, mut hints: BaseHints) -> Result<Plan> {
-        hints.prefers_source |= global.layout(project).is_ok_and(|layout| last_build::was_on_source_base(&layout));
-        plan::make_on(project, &self.selection()?, self.base(project, hints)?)
-    }
-
-    pub fn base(&self, project: &Project, mut hints: BaseHints) -> Result<Option<BaseChoice>> {
-        hints.asked = self.rocm_base.as_deref().and_then(BaseChoice::named).or(hints.asked);
-        package::choose_base(project, &self.selection()?, &hints)
-    }
-
     /// Selects only `component`, and keeps the other settings.
     pub fn narrow_to(&mut self, component: &str) {
         (self.components, self.debug_tools) = (vec![component.to_owned()], false);

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::shell::{Shell, text};
 use super::unit::Job;
+use super::werror;
 use crate::host::hip::{self, Hip};
 use crate::host::rocm;
 use crate::{files, os};
@@ -57,6 +58,7 @@ pub fn cmake_settings(shell: &Shell) -> Result<Vec<String>> {
         "CMAKE_HIP_PLATFORM=amd".to_owned(),
         format!("CMAKE_EXE_LINKER_FLAGS={} {OWN_RUNTIME}", shell.get("LDFLAGS")),
     ];
+    settings.extend(werror::launcher(shell.unit.job).map(|path| format!("CMAKE_HIP_COMPILER_LAUNCHER={path}")));
     // CMake 3.25 looks for this package only in `lib`, where distributions do not put it.
     let name = "hip-lang/hip-lang-config.cmake";
     if let Some(package) = hip::cmake_file(root, name) {

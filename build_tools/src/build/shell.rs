@@ -108,9 +108,9 @@ impl<'a> Shell<'a> {
     pub fn launcher(&self, compiler: &Compiler) -> Vec<String> {
         let session = self.unit.job.session;
         let shares_objects = self.unit.variant.is_some() && cfg!(unix);
-        let ours = [(werror::PROGRAM, werror::is_dropped(self.unit.job)), (reuse::PROGRAM, shares_objects)];
-        let ours = ours.iter().filter(|(_, is_used)| *is_used).map(|(name, _)| helpers::dir(session.layout).join(name));
-        ours.map(|path| text(&path)).chain(session.options.launcher_of(compiler).iter().cloned()).collect()
+        let reuse = shares_objects.then(|| text(&helpers::dir(session.layout).join(reuse::PROGRAM)));
+        let ours = werror::launcher(self.unit.job).into_iter().chain(reuse);
+        ours.chain(session.options.launcher_of(compiler).iter().cloned()).collect()
     }
 
     fn set_compilers(&mut self) {
@@ -126,6 +126,9 @@ impl<'a> Shell<'a> {
             self.set(reuse::MEMORY_VARIABLE, reuse::memory_dir(job));
             self.set(reuse::HEADERS_VARIABLE, reuse::header_names(job, &self.deps.snapshot).to_string());
             self.set(reuse::BUILD_VARIABLE, unit.build_dir());
+        }
+        if werror::is_dropped(job) {
+            self.set(werror::KEPT_VARIABLE, werror::kept(job));
         }
         if host.c.is_msvc {
             return;

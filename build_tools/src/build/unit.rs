@@ -103,7 +103,10 @@ impl<'a> Job<'a> {
 
     pub fn provide_toolchain(&self) -> Result<()> {
         let Session { host, project, report, .. } = self.session;
-        self.recipe.toolchain.iter().try_for_each(|name| host.toolchains.provide(project, name, *report))
+        self.recipe
+            .toolchain
+            .iter()
+            .try_for_each(|name| host.toolchains.provide(project, name, host.cxx.as_ref(), *report))
     }
 
     /// The folder of the source in which the build starts.

@@ -9,9 +9,9 @@ use toml::{Table, Value};
 use crate::artifact::Glob;
 use crate::plan::{Component, Origin, Plan};
 use crate::project::Project;
-use crate::project::channels::{Channel, Source};
+use crate::project::channels::{Channel, EVERY_TAG, Source};
 use crate::project::recipe::SourceRef;
-use crate::sources::{EVERY_TAG, Git};
+use crate::sources::Git;
 use crate::{files, toml_file, tree};
 
 const TOPOLOGY: &str = "features/BUILD_TOPOLOGY.toml";

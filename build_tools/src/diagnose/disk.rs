@@ -1,12 +1,13 @@
 //! The disk space that a build takes, against what is free.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use serde::Deserialize;
 
 use crate::build::Layout;
+use crate::host::toolchains;
 use crate::plan::Plan;
 use crate::project::Project;
 use crate::report::Report;
@@ -38,10 +39,14 @@ pub fn warn_if_short(project: &Project, plan: &Plan, layout: &Layout, report: &d
     Ok(())
 }
 
-/// What the components that have no stage yet will take in the build folder and in the cache.
+/// What the components that have no stage yet, and their toolchains, will take in the build folder and in the cache.
 pub(super) fn demands(project: &Project, plan: &Plan, layout: &Layout) -> Result<Vec<Demand>> {
     let is_built = |name: &String| project.recipes.get(name).is_some_and(|it| layout.stage(it, name).exists());
-    let components: Vec<&String> = plan.components.keys().filter(|name| !is_built(name)).collect();
+    let mut components: Vec<&String> = plan.components.keys().filter(|name| !is_built(name)).collect();
+    let builds = components.iter().flat_map(|name| plan.components[*name].builds.values());
+    let toolchains: BTreeSet<&String> = builds.flat_map(|build| &build.recipe.toolchain).collect();
+    components
+        .extend(toolchains.into_iter().filter(|it| !toolchains::environment(project, it).is_ok_and(|it| it.is_made())));
     let (build, cache): (&Path, &Path) = (&layout.root, &files::cache_dir()?);
     let file = project.root.join("features/disk-space.toml");
     let entries: BTreeMap<String, Entry> = toml_file::load_optional(&file)?;

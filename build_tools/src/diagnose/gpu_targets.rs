@@ -35,7 +35,7 @@ pub struct GpuTargets {
 impl GpuTargets {
     /// Asks each component of a finished build that has `disassembles`.
     pub fn of_build(project: &Project, plan: &Plan, delivery: &Delivery) -> Result<Vec<GpuTargets>> {
-        let shipped = plan.shipped();
+        let shipped = plan.shipped(&[]);
         let askable =
             delivery.components.iter().filter(|(name, _)| can_ask(project, name) && shipped.contains(name.as_str()));
         askable

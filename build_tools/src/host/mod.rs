@@ -88,14 +88,17 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
     rocm::announce_source_base(project, plan, report)?;
     let choose_base = || search.as_ref().map(|it| it.choose(request.rocm_path.as_deref(), report)).transpose();
 
-    let mut base = choose_base()?;
+    // A run that asks for conda's base looks for a newer one than it has.
+    let refreshes = request.install_deps && !request.offline && plan.base == Some(BaseChoice::Conda);
+    let mut base = if refreshes { None } else { choose_base()? };
     let mut survey = Survey::take(&needs, &catalogue, request, &probes)?;
     if request.install_deps && !request.offline {
         if let Some(installation) = survey.installation(&needs, &catalogue) {
             installation.run(report)?;
             survey = Survey::take(&needs, &catalogue, request, &probes)?;
         }
-        if let (Some(search), Some(Err(_)), false) = (&search, &base, plan.base == Some(BaseChoice::Installed)) {
+        let wants_conda = refreshes || (plan.base.is_none() && matches!(base, Some(Err(_))));
+        if let Some(search) = search.as_ref().filter(|_| wants_conda) {
             search.install(report)?;
             base = choose_base()?;
         }
@@ -192,7 +195,8 @@ impl Survey {
             None if self.missing(needs).is_empty() => {}
             None => lines.push("install them with this system's package manager".to_owned()),
         }
-        lines.extend(no_base.as_ref().map(|_| "name a ROCm installation with --rocm-path".to_owned()));
+        let takes_path = no_base.is_some() && choice != Some(BaseChoice::Conda);
+        lines.extend(takes_path.then(|| "name a ROCm installation with --rocm-path".to_owned()));
         if no_base.is_some() && choice == Some(BaseChoice::Installed) {
             lines.push("or choose another kind with --rocm-base".to_owned());
         } else if request.offline {

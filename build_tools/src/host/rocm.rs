@@ -11,9 +11,11 @@ use crate::plan::{BaseChoice, Origin, Plan, base};
 use crate::project::Project;
 use crate::project::channels::Channel;
 use crate::project::recipe::ImportedLibrary;
-use crate::report::Report;
+use crate::report::{Report, Silent};
 use crate::version::Version;
 use crate::{files, toml_file};
+
+const NONE_INSTALLED: &str = "none is installed";
 
 /// `features/rocm-base.toml`.
 #[derive(Default, Deserialize)]
@@ -76,6 +78,14 @@ impl<'a> Search<'a> {
         Ok(Search { unpack: None, only: None, settings: Settings::load(root)?, libraries, channel })
     }
 
+    /// For an installed base that would spare `project` the building of one.
+    pub(crate) fn installed(project: &'a Project, channel: &'a Channel) -> Result<Search<'a>> {
+        let recipes = base::replaceable(&project.topology).filter_map(|(name, _)| project.recipes.get(name));
+        let imports = recipes.flat_map(|recipe| recipe.builds.values()).flat_map(|build| &build.import);
+        let search = Search::new(&project.root, imports.flat_map(|import| &import.libraries).collect(), channel)?;
+        Ok(search.only(Some(BaseChoice::Installed)))
+    }
+
     pub fn unpacking(self, unpack: Option<Unpack>) -> Search<'a> {
         Search { unpack, ..self }
     }
@@ -119,7 +129,7 @@ impl<'a> Search<'a> {
                 Err(_) => {}
             }
         }
-        let none = if is_conda { "conda-forge's is not fetched" } else { "none is installed" };
+        let none = if is_conda { "conda-forge's is not fetched" } else { NONE_INSTALLED };
         Ok(Err(if passed_over.is_empty() { none.to_owned() } else { passed_over.join("; ") }))
     }
 
@@ -180,7 +190,7 @@ impl<'a> Search<'a> {
             let (oldest, newer) =
                 environments.split_last().context("features/rocm-base.toml pins no `conda` packages")?;
             for environment in newer {
-                if environment.is_served()? {
+                if environment.is_made() || environment.is_served()? {
                     return environment.make("ROCm base", report);
                 }
                 report.note(&format!("conda-forge does not serve {} here", environment.packages.join(" ")));
@@ -209,7 +219,9 @@ pub(crate) fn announce_source_base(project: &Project, plan: &Plan, report: &dyn 
     let version = Settings::load(&project.root)?.from_source.filter(|_| is_as_pinned);
     let names: Vec<&str> = parts.iter().map(|(name, _)| name.as_str()).collect();
     let release = version.as_ref().map(|version| format!("{version} ")).unwrap_or_default();
-    report.note(&format!("ROCm base: {release}from source ({})", names.join(", ")));
+    let installed = Search::installed(project, &plan.channel)?.choose(None, &Silent).ok().and_then(Result::err);
+    let passed_over = installed.filter(|why| why != NONE_INSTALLED).map(|why| format!("; {why}")).unwrap_or_default();
+    report.note(&format!("ROCm base: {release}from source ({}{passed_over})", names.join(", ")));
     version.inspect(|version| warn_if_older(&plan.channel, Some(version), report));
     Ok(())
 }

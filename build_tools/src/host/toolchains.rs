@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, ensure};
 
 use super::Request;
+use super::compiler::Compiler;
 use super::conda::Environment;
 use crate::project::Project;
 use crate::report::Report;
@@ -24,7 +25,19 @@ impl Toolchains {
         Toolchains { install_deps: request.install_deps, offline: request.offline, fetching: Mutex::default() }
     }
 
-    pub fn provide(&self, project: &Project, name: &str, report: &dyn Report) -> Result<()> {
+    pub fn provide(&self, project: &Project, name: &str, cxx: Option<&Compiler>, report: &dyn Report) -> Result<()> {
+        if let Some((oldest, cxx)) = project.toolchains[name].oldest_gcc.zip(cxx) {
+            let code = format!(
+                "#include <cstddef>\n#if defined _GLIBCXX_RELEASE && _GLIBCXX_RELEASE < {oldest}\n#error too old\n#endif\n\
+                 int main() {{}}\n"
+            );
+            let linked = cxx.link(tempfile::tempdir()?.path(), &code, &[] as &[&str])?;
+            ensure!(
+                !linked.is_err_and(|complaint| complaint.contains("too old")),
+                "the toolchain {name} needs the C++ library of GCC {oldest} or later\n  name a newer compiler with --cc and \
+                 --cxx (on RHEL, install a gcc-toolset), or choose another --rocm-base"
+            );
+        }
         let environment = environment(project, name)?;
         let _turn = self.fetching.lock().unwrap_or_else(PoisonError::into_inner);
         if environment.is_made() {
@@ -36,7 +49,7 @@ impl Toolchains {
         };
         ensure!(
             self.install_deps && !self.offline,
-            "it is not cached, and building it needs the toolchain {name}, which is not fetched\n  {remedy}"
+            "compiling needs the toolchain {name}, which is not fetched\n  {remedy}"
         );
         environment.make(name, report).with_context(|| format!("cannot fetch the toolchain {name}"))
     }

@@ -28,7 +28,10 @@ pub struct BaseHints<'a> {
 /// `None` leaves it to the host: an installed base, or else conda-forge's.
 pub fn choose_base(project: &Project, selection: &Selection, hints: &BaseHints) -> Result<Option<BaseChoice>> {
     if let Some(asked) = hints.asked {
-        let problem = format!("--rocm-base {} and --rocm-path name two bases; drop one of the two", asked.name());
+        let problem = format!(
+            "--rocm-base {} and --rocm-path name two bases; drop one of the two, which may be a setting (see `settings`)",
+            asked.name()
+        );
         ensure!(asked == BaseChoice::Installed || hints.rocm_path.is_none(), names::usage(problem));
         return Ok(Some(asked));
     }
@@ -53,10 +56,8 @@ pub fn choose_base(project: &Project, selection: &Selection, hints: &BaseHints) 
     }
     if from_source.is_none() && rocm::path_variable().is_none() {
         let channel = project.channels.get(selection.channel.as_deref())?;
-        let imports = project.recipe(imported)?.builds.values().flat_map(|build| &build.import);
-        let search = Search::new(&project.root, imports.flat_map(|import| &import.libraries).collect(), &channel)?;
         let only = hints.prefers_source.then_some(BaseChoice::Installed);
-        from_source = Some(search.only(only).choose(None, &Silent)?.is_err());
+        from_source = Some(Search::installed(project, &channel)?.only(only).choose(None, &Silent)?.is_err());
     }
     Ok((from_source == Some(true)).then_some(BaseChoice::Source))
 }

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::build::{Layout, shown};
+use crate::plan::Plan;
 use crate::project::Project;
 use crate::report::Report;
 use crate::tree::{self, Entry, Folder, Rules, Snapshot, Times, Transfer};
@@ -56,6 +57,30 @@ fn read_state(project: &Project, layout: &Layout) -> Result<Written> {
 /// The components that are merged into the tree.
 pub fn dist_components(project: &Project, layout: &Layout) -> Result<Vec<String>> {
     Ok(read_state(project, layout)?.components.into_keys().collect())
+}
+
+/// Fails if `plan` would take the ROCm base away from under a component that stays in the tree.
+pub fn check_change_of_base(project: &Project, plan: &Plan, layout: &Layout) -> Result<()> {
+    let leaving: Vec<&String> = plan.displaced.iter().filter(|name| plan.displaces(project, name)).collect();
+    if !leaving.iter().any(|name| layout.work_of(name).exists()) {
+        return Ok(());
+    }
+    let (topology, merged) = (&project.topology, dist_components(project, layout)?);
+    let is_leaving = |name: &String| leaving.contains(&name) && merged.contains(name);
+    let loses_base = |name: &&String| {
+        let mut deps = topology.artifacts.get(*name).into_iter().flat_map(|artifact| &artifact.artifact_deps);
+        deps.any(|dep| is_leaving(dep) || topology.artifacts[dep].from_source.iter().any(is_leaving))
+    };
+    let stays = |name: &&String| !plan.components.contains_key(*name) && !leaving.contains(name);
+    let stranded: Vec<&str> = merged.iter().filter(stays).filter(loses_base).map(String::as_str).collect();
+    ensure!(
+        stranded.is_empty(),
+        "this build changes the ROCm base, and {} would keep {1} from the old one\n  select that too, remove it with \
+         `clean {1}`, or keep the base with --rocm-base",
+        shown(&layout.dist(project)),
+        stranded.join(" ")
+    );
+    Ok(())
 }
 
 /// Of the components that were merged earlier and are not among `layers`, those that `stays` accepts remain.

@@ -55,6 +55,7 @@ pub struct Delivery {
 /// Builds and packs the session's plan. `dist` changes only once everything has succeeded.
 pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     let Session { project, plan, layout, report, .. } = session;
+    dist::check_change_of_base(project, plan, layout)?;
     let done =
         session.stage_all(&|name, stage| options.prebuilt.unpack(session, name, stage), |name, staged, deps| {
             if options.prebuilt.has(name) {
@@ -65,7 +66,10 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
         })?;
     // With the same stages and nothing written in dist, the last merge stands.
     let stamp_file = layout.shared("dist.stamp");
-    let ships = plan.shipped();
+    let mut ships = plan.shipped(&[]);
+    if ships.len() < plan.components.len() {
+        ships = plan.shipped(&dist_components(project, layout)?);
+    }
     let shipped = || done.iter().filter(|(name, _)| ships.contains(name.as_str()));
     let layers: Vec<_> = shipped().map(|(name, (staged, unshipped))| (name, staged.digest, unshipped)).collect();
     let layers = Digest::of(serde_json::to_vec(&(layers, project.topology.artifacts.keys().collect::<Vec<_>>()))?);

@@ -67,6 +67,11 @@ impl Record {
         self.part_of.as_deref().unwrap_or(&self.build)
     }
 
+    /// Whether one of the two takes the other's place in a prefix.
+    pub(crate) fn is_rival_of(&self, other: &Record) -> bool {
+        self.replaces.contains(&other.name) || other.replaces.contains(&self.name)
+    }
+
     pub fn file_name(name: &str, family: &str) -> String {
         format!("{name}_{family}.json")
     }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::Selection;
+use super::{Selection, Wish};
 use crate::names;
 use crate::project::topology::{Artifact, Topology};
 
@@ -38,6 +38,16 @@ pub(crate) fn replaceable(topology: &Topology) -> impl Iterator<Item = (&String,
     topology.artifacts.iter().filter(|(_, artifact)| !artifact.from_source.is_empty())
 }
 
+/// Switching off a base that is `displaced` switches off what takes its place.
+pub(super) fn wish(topology: &Topology, selection: &Selection, displaced: &[String], name: &str) -> Result<Wish> {
+    for base in displaced.iter().filter(|base| topology.artifacts[*base].from_source.iter().any(|part| part == name)) {
+        if let refusal @ Wish::Refused(_) = selection.wish(topology, base)? {
+            return Ok(refusal);
+        }
+    }
+    selection.wish(topology, name)
+}
+
 /// What a dependency on `dep` means.
 pub(super) fn on<'a>(topology: &'a Topology, dep: &'a String, base: Option<BaseChoice>) -> &'a [String] {
     match &topology.artifacts[dep].from_source[..] {
@@ -58,7 +68,7 @@ pub(super) fn displaced(topology: &Topology, selection: &Selection, base: Option
     };
     for name in &names {
         let problem = format!("{name} is no part of the chosen ROCm base; leave it out, or use --rocm-base {other}");
-        ensure!(selection.wish(topology, name)? != super::Wish::Named, names::usage(problem));
+        ensure!(selection.wish(topology, name)? != Wish::Named, names::usage(problem));
     }
     Ok(names)
 }

@@ -113,7 +113,7 @@ pub fn make_on(project: &Project, selection: &Selection, base: Option<BaseChoice
     let mut obstacles: HashMap<&str, Obstacle> = HashMap::new();
     let mut contradiction = None;
     for name in topology.build_order() {
-        let mut wish = selection.wish(topology, name)?;
+        let mut wish = base::wish(topology, selection, &plan.displaced, name)?;
         if plan.displaced.iter().any(|it| it == name) && !topology.artifacts[name].from_source.is_empty() {
             continue;
         }
@@ -125,7 +125,8 @@ pub fn make_on(project: &Project, selection: &Selection, base: Option<BaseChoice
         component.build_only = build_only.contains(name);
         let obstacle = own_obstacle(project, &plan, name, &component, &wish).or_else(|| {
             let (dep, cause) = component.deps.iter().find_map(|dep| Some((dep, obstacles.get(dep.as_str())?)))?;
-            let contradicts = cause.contradicts || matches!(selection.wish(topology, dep), Ok(Wish::Refused(_)));
+            let contradicts = cause.contradicts
+                || matches!(base::wish(topology, selection, &plan.displaced, dep), Ok(Wish::Refused(_)));
             Some(Obstacle {
                 reason: format!("needs {dep}: {}", cause.reason),
                 remedy: cause.remedy.clone(),
@@ -272,9 +273,14 @@ impl Plan {
         self.with_run_deps(self.components[name].run_deps())
     }
 
-    /// What goes into `dist` and a release. A component that others need only to be built does so if it is named.
-    pub(crate) fn shipped(&self) -> HashSet<&str> {
-        let asked_for = self.components.iter().filter(|(_, it)| it.named || (it.wanted && !it.build_only));
+    /// What goes into `dist` or a release. A component that others need only to be built does so if it is named, or
+    /// if it is among those that are `there` already.
+    pub(crate) fn shipped(&self, there: &[String]) -> HashSet<&str> {
+        let there: HashSet<&String> = there.iter().collect();
+        let asked_for = self
+            .components
+            .iter()
+            .filter(|(name, it)| it.named || (it.wanted && !it.build_only) || there.contains(name));
         self.with_run_deps(asked_for.map(|(name, _)| name)).into_iter().collect()
     }
 

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::gpu;
 use super::offer::Offer;
-use super::state::{Kind, State};
+use super::state::{Installed, Kind, State};
 use crate::names;
 use crate::package::{ArchiveRecord, Record};
 use crate::plan::{Selection, Wish};
@@ -107,7 +107,8 @@ impl<'a> Chooser<'a, '_> {
                 .flat_map(|it| &it.archives)
                 .map(|it| offer.table.role(name, &it.component))
                 .collect();
-            if *wish != Wish::Named && self.records(name).any(|record| record.build_only) {
+            let is_installed = self.installed.named(name).next().is_some();
+            if *wish != Wish::Named && !is_installed && self.records(name).any(|record| record.build_only) {
                 continue;
             }
             let obstacle = if !self.offers(name) {
@@ -224,10 +225,12 @@ impl<'a> Chooser<'a, '_> {
 
     /// Parts that are installed stay so.
     fn parts_of(&self, record: &'a Record) -> Vec<&'a ArchiveRecord> {
+        let is_earlier = |it: &&Installed| it.record.name == record.name || it.record.is_rival_of(record);
+        let earlier = || self.installed.artifacts.iter().filter(is_earlier);
         let is_taken = |component: &str| {
             self.option_for(self.offer.table.role(&record.name, component)).is_none_or(|(_, given)| given)
                 || self.offer.table.is_run_time(&record.name, component)
-                || self.installed.named(&record.name).flat_map(|it| &it.parts).any(|part| part.component == component)
+                || earlier().flat_map(|it| &it.parts).any(|part| part.component == component)
         };
         record.archives.iter().filter(|archive| is_taken(&archive.component)).collect()
     }

@@ -133,9 +133,7 @@ fn merge<'a>(prefix: &Path, offer: &Offer, old: &State, choices: &[Choice<'a>]) 
         let mut rivals = choices.iter().map(|choice| choice.record).filter(|chosen| chosen.name == record.name);
         rivals.all(|chosen| chosen.family != record.family && chosen.whole_build() == record.whole_build())
     });
-    new.artifacts.retain(|Installed { record, .. }| {
-        !choices.iter().any(|it| it.record.replaces.contains(&record.name) || record.replaces.contains(&it.record.name))
-    });
+    new.artifacts.retain(|it| !choices.iter().any(|choice| choice.record.is_rival_of(&it.record)));
     for Choice { record, wanted, archives } in choices {
         let mut parts = Vec::new();
         for &archive in archives {

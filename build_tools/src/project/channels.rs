@@ -9,6 +9,9 @@ use serde::Deserialize;
 use crate::names;
 use crate::version::Version;
 
+/// The folder of `patches/` for a source whose patches are the same on every channel.
+pub(crate) const EVERY_TAG: &str = "all";
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Channels {
@@ -98,7 +101,7 @@ pub struct Tarball {
     /// Files with other bytes that serve as well.
     #[serde(default)]
     copies: Vec<Tarball>,
-    /// The channel's tag has patches for it.
+    /// It has patches on this channel.
     #[serde(skip)]
     pub(crate) is_patched: bool,
 }
@@ -151,7 +154,7 @@ impl Channels {
         let tag = Path::new(channel.patch_tag.as_deref().unwrap_or(name));
         for (name, source) in &mut channel.sources {
             if let Source::Tarball(tarball) = source {
-                tarball.is_patched = self.patched.contains(&tag.join(name));
+                tarball.is_patched = [tag, Path::new(EVERY_TAG)].iter().any(|it| self.patched.contains(&it.join(name)));
             }
         }
         Ok(channel)

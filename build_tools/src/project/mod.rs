@@ -41,6 +41,8 @@ pub struct Project {
 pub(crate) struct Toolchain {
     /// conda-forge's packages, as `NAME=VERSION=BUILD`.
     pub conda: Vec<String>,
+    /// The oldest GCC whose C++ library can link its libraries.
+    pub oldest_gcc: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -117,7 +119,7 @@ fn load_toolchains(file: &Path) -> Result<IndexMap<String, Toolchain>> {
         let is_plain = |part: &&str| part.chars().all(|c| c.is_ascii_alphanumeric() || "._+-".contains(c));
         parts.len() == 3 && !parts.contains(&"") && parts.iter().all(is_plain) && !package.starts_with('-')
     };
-    for (name, Toolchain { conda }) in &toolchains {
+    for (name, Toolchain { conda, .. }) in &toolchains {
         ensure!(
             !conda.is_empty() && conda.iter().all(is_exact),
             "{}: {name}: builds are keyed by these pins alone, so write each package as \"NAME=VERSION=BUILD\"",

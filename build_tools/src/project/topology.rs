@@ -249,6 +249,10 @@ impl Topology {
             for dep in artifact.build_deps.iter().filter(|dep| artifact.artifact_deps.contains(dep)) {
                 faults.push(format!("{table}: {dep} is in `artifact_deps` and in `build_deps`; keep one of the two"));
             }
+            let is_base = |part: &&String| self.artifacts.get(*part).is_some_and(|it| !it.from_source.is_empty());
+            for part in artifact.from_source.iter().filter(is_base) {
+                faults.push(format!("{table}: {part} has a `from_source` of its own; name those components instead"));
+            }
             let is_ordinary = |dep: &&String| self.artifacts.get(*dep).is_some_and(|it| it.bundles.is_empty());
             for dep in artifact.predecessors().filter(is_ordinary).filter(|_| !artifact.bundles.is_empty()) {
                 faults.push(format!("{table}: with `bundles` it may need only others that have it, and {dep} has not"));

@@ -31,7 +31,7 @@ pub fn obtain<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result
     };
     if let Some(version) = &copy.other_version {
         session.report.warn(&format!(
-            "{task}: taking {version} instead of the pinned {}\n  `status` and the artifacts' records name the file \
+            "{task}: taking {version} instead of the pinned {}\n  `status --json` and the artifacts' records name the file \
              that was used",
             tarball.file
         ));

@@ -40,7 +40,6 @@ use session::Session;
 
 pub use edits::Edits;
 pub(crate) use git::Git;
-pub(crate) use patches::EVERY_TAG;
 pub use save_patches::save_patches;
 
 /// The depth that means every commit, as it does to git.

@@ -12,11 +12,10 @@ use super::link::Link;
 use super::session::{FailureKind, Session};
 use crate::files;
 use crate::hash::Hasher;
+use crate::project::channels::EVERY_TAG;
 
 /// TheRock's tag, which its manifest and `fetch_sources.py` use.
 pub const THEROCK_TAG: &str = "amd-mainline";
-/// For a source whose patches are the same on every channel.
-pub const EVERY_TAG: &str = "all";
 const SIZE_LIMIT: u64 = 256 << 20;
 const APPLY: [&str; 5] = ["-c", "apply.ignoreWhitespace=no", "apply", "--whitespace=nowarn", "-p1"];
 

@@ -6,7 +6,7 @@ use build_tools::build::{self, Options, Outcome, Session};
 use build_tools::ci::{Logs, actions, summary};
 use build_tools::diagnose::gpu_targets::GpuTargets;
 use build_tools::host::{self, Request};
-use build_tools::package::{self, Delivery, Prebuilt};
+use build_tools::package::{self, BaseHints, Delivery, Prebuilt};
 use build_tools::plan::Plan;
 use build_tools::report::Report;
 use build_tools::store::Store;
@@ -65,9 +65,9 @@ pub struct Args {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let (project, settings) = (global.project()?, &args.settings);
     let plan_with = |store: Option<&Store>| {
-        let mut hints = settings.base_hints();
+        let mut hints = BaseHints::default();
         (hints.store, hints.prefers_source) = (store, args.install_deps);
-        settings.select.plan_with(&project, global, hints)
+        settings.plan.plan_with(&project, global, hints)
     };
     let mut plan = plan_with(None)?;
     if plan.components.is_empty() {

@@ -8,7 +8,8 @@ use build_tools::sources::{self, FetchOptions};
 
 use crate::fetch_flags::FetchFlags;
 use crate::global::Global;
-use crate::select::{self, Select};
+use crate::plan_flags::PlanFlags;
+use crate::select;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -27,14 +28,14 @@ pub struct Args {
     #[arg(long, hide = true)]
     progress: bool,
     #[command(flatten)]
-    select: Select,
+    plan: PlanFlags,
     #[command(flatten)]
     fetch: FetchFlags,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let project = global.project()?;
-    let plan = args.select.plan(&project, global)?;
+    let plan = args.plan.plan(&project, global)?;
     if args.list_stages {
         return ui.result(&stage_list(&project.topology, plan.platform));
     }

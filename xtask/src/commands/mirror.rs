@@ -6,7 +6,8 @@ use build_tools::sources::mirror;
 
 use crate::fetch_flags::FetchFlags;
 use crate::global::Global;
-use crate::select::{self, Select};
+use crate::plan_flags::PlanFlags;
+use crate::select;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -14,7 +15,7 @@ use crate::ui::Ui;
                         Example:\n  rockwright mirror --debug-tools --mirror /srv/mirror")]
 pub struct Args {
     #[command(flatten)]
-    select: Select,
+    plan: PlanFlags,
     #[command(flatten)]
     fetch: FetchFlags,
 }
@@ -23,7 +24,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let options = args.fetch.options(global)?;
     let dir = options.mirror.as_ref().ok_or_else(|| usage("name the folder to fill with --mirror DIR"))?;
     let project = global.project()?;
-    let plan = args.select.plan(&project, global)?;
+    let plan = args.plan.plan(&project, global)?;
     select::report_skips(&plan, ui);
     mirror::fill(&project, &plan, dir, &options, ui)
 }

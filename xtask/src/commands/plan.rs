@@ -5,7 +5,8 @@ use build_tools::plan::graph;
 use serde_json::json;
 
 use crate::global::Global;
-use crate::select::{self, Select};
+use crate::plan_flags::PlanFlags;
+use crate::select;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -18,11 +19,11 @@ pub struct Args {
     #[arg(long, conflicts_with = "json")]
     graph: bool,
     #[command(flatten)]
-    select: Select,
+    plan: PlanFlags,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let plan = args.select.plan(&global.project()?, global)?;
+    let plan = args.plan.plan(&global.project()?, global)?;
     if args.graph {
         return ui.result(&graph::mermaid(&plan));
     }

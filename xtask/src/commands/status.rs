@@ -5,7 +5,8 @@ use build_tools::sources::{FetchOptions, status};
 use serde_json::json;
 
 use crate::global::Global;
-use crate::select::{self, Select};
+use crate::plan_flags::PlanFlags;
+use crate::select;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -18,12 +19,12 @@ pub struct Args {
     #[arg(long, value_name = "TAG")]
     patch_tag: Option<String>,
     #[command(flatten)]
-    select: Select,
+    plan: PlanFlags,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let project = global.project()?;
-    let plan = args.select.plan(&project, global)?;
+    let plan = args.plan.plan(&project, global)?;
     select::report_skips(&plan, ui);
     let options = FetchOptions { patch_tag: args.patch_tag, ..FetchOptions::default() };
     let sources = status::of_plan(&project, &plan, &options, ui)?;

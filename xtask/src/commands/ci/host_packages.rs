@@ -5,7 +5,7 @@ use build_tools::host::requirements::{self, Catalogue};
 use build_tools::names;
 
 use crate::global::Global;
-use crate::select::Select;
+use crate::plan_flags::PlanFlags;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -24,12 +24,12 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    select: Select,
+    plan: PlanFlags,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let project = global.project()?;
-    let plan = args.select.plan(&project, global)?;
+    let plan = args.plan.plan(&project, global)?;
     let mut needs = if args.no_build { Vec::new() } else { requirements::of_plan(&plan) };
     needs.extend(args.add.iter().flat_map(|list| names::split_list(list)));
     let packages = Catalogue::load(&project.root)?.packages(&needs, args.manager == "apt");

@@ -9,7 +9,7 @@ use build_tools::package::BaseHints;
 use build_tools::{names, process};
 
 use crate::global::Global;
-use crate::select::Select;
+use crate::plan_flags::PlanFlags;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    select: Select,
+    plan: PlanFlags,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
@@ -53,8 +53,8 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let (project, mut hints) = (global.project()?, BaseHints::default());
     // What this machine has in its cache says nothing about those that will run the jobs.
     hints.prefers_source = true;
-    let base = args.select.base(&project, hints)?;
-    let matrix = matrix::make_on(&project, &|| args.select.selection(), base, &request, ui)?;
+    let base = args.plan.base(&project, hints)?;
+    let matrix = matrix::make_on(&project, &|| args.plan.select.selection(), base, &request, ui)?;
     args.max_waves.map(|limit| matrix.check_waves(limit.get())).transpose()?;
     let jobs = match args.unchanged {
         true => Vec::new(),

@@ -60,7 +60,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<bool> {
 
 fn intent(settings: &Settings, global: &Global) -> Result<Intent> {
     let project = global.project()?;
-    let plan = settings.select.plan_with(&project, global, settings.base_hints())?;
+    let plan = settings.plan.plan(&project, global)?;
     Ok(Intent { plan, layout: global.layout(&project)?, project })
 }
 
