@@ -15,7 +15,7 @@ printf '\0\0\200\277\0\0\200\277\0\0\200\277\0\0\200\277\0\0\200\277\0\0\200\277
 # An error ends the command, so a target that is refused is never served by the one before it.
 cat >commands <<'END'
 set gnutarget binary
-file code
+exec-file code
 define try
   echo \ntrying $arg0\n
   set architecture amdgcn:$arg0
