@@ -174,3 +174,10 @@ fn an_installed_suite_runs_from_any_path_writes_nothing_there_and_says_what_it_l
     test().env("PATH", sandbox.path_without(&["runtest"])).run().exits(1).says("install the package `dejagnu`");
     test().env("PATH", sandbox.path_without(&["cc", "gcc", "clang"])).run().exits(1).says("no C compiler is found");
 }
+
+#[test]
+fn a_suite_that_resolves_its_own_path_still_meets_no_space() {
+    let sandbox = built(&[("calc.base/path.exp", "eval exec ls [file normalize $srcdir/$subdir]; pass [calc_says]")]);
+    sandbox.rockwright("install --tests --from build/artifacts -o").arg(sandbox.path("../my tree")).run().ok();
+    sandbox.rockwright("test --exp path.exp --prefix").arg(sandbox.path("../my tree")).run().ok().says("1 passed");
+}

@@ -13,6 +13,7 @@ use super::subject::Subject;
 use super::{Case, Job, Outcome, Run, sum_file};
 use crate::names::{self, usage};
 use crate::project::tests::{Suite, fill};
+use crate::tree::{Folder, Rules, Times, Transfer};
 use crate::{files, os, tree};
 
 const DEFAULT_SECONDS: u64 = 900;
@@ -49,7 +50,7 @@ pub(super) fn jobs<'a>(bench: &'a Bench<'a>, subjects: &[&'a Subject]) -> Result
         }
     }
     ensure!(which::which("runtest").is_ok(), "a suite needs DejaGnu's `runtest`; install the package `dejagnu`");
-    let prefix = plain_prefix(bench)?;
+    let prefix = plain_prefix(bench, &Vec::from_iter(suites.iter().map(|(_, suite, _)| suite.dir.as_str())))?;
 
     let mut jobs = Vec::new();
     for (subject, suite, mut files) in suites {
@@ -100,8 +101,9 @@ fn selects(pattern: &str, file: &str) -> bool {
     tree::parents(file).chain([file, tree::split(file).1]).any(|name| wildcard(pattern, name))
 }
 
-/// Suites split paths at spaces and put them into regular expressions, so they reach any other tree through a link.
-fn plain_prefix(bench: &Bench) -> Result<PathBuf> {
+/// Suites split paths at spaces and put them into regular expressions, so they reach any other tree through links.
+/// GDB's resolves the links in its own path, so the suites' `dirs` are copied.
+fn plain_prefix(bench: &Bench, dirs: &[&str]) -> Result<PathBuf> {
     let is_plain = |path: &Path| {
         path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
     };
@@ -110,9 +112,21 @@ fn plain_prefix(bench: &Bench) -> Result<PathBuf> {
     if is_plain(bench.root) {
         return Ok(bench.root.to_owned());
     }
-    let link = scratch.join("_prefix");
-    os::symlink(bench.root, &link).with_context(|| format!("cannot create {}", link.display()))?;
-    Ok(link)
+    let stand_in = scratch.join("_prefix");
+    for dir in dirs {
+        let original = Folder::scan(&bench.root.join(dir), Rules::Exact, None)?;
+        let mut copy = Folder::scan(&stand_in.join(dir), Rules::Exact, None)?;
+        copy.sync(&original.snapshot, &|name, _| original.path(name), Transfer::Copy(Times::Original))?;
+    }
+    for parent in dirs.iter().flat_map(|dir| Path::new(dir).ancestors().skip(1)) {
+        for entry in bench.root.join(parent).read_dir()?.flatten() {
+            let link = stand_in.join(parent).join(entry.file_name());
+            if link.symlink_metadata().is_err() {
+                os::symlink(&entry.path(), &link).with_context(|| format!("cannot create {}", link.display()))?;
+            }
+        }
+    }
+    Ok(stand_in)
 }
 
 fn site_file(bench: &Bench, suite: &Suite, prefix: &Path, variant: &str) -> String {
