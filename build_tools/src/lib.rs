@@ -1,44 +1,27 @@
-//! Rockwright's library. `docs/architecture.md` has the code map and the invariants.
+//! Rockwright's library. [`ops`] has a function for each command, and `docs/architecture.md` has the code map.
 
-// The floor, which every box may use.
-pub mod archive;
-pub mod cache;
-pub mod depfile;
-pub mod elf;
-pub mod files;
-pub mod hash;
-pub mod names;
-pub mod net;
-pub mod os;
-pub mod process;
-pub mod report;
-pub mod size;
-pub mod store;
-pub mod toml_file;
-pub mod tree;
-pub mod version;
+// Each layer uses only those above it.
+mod base;
 
-// The boxes, each using only those above it.
-pub mod project;
+mod model;
 
-pub mod plan;
+mod storage;
 
+#[doc(hidden)]
 pub mod sources;
 
+mod install;
+
+#[doc(hidden)]
 pub mod host;
 
-pub mod relocate;
+mod engine;
 
-pub mod build;
+mod outputs;
 
-pub mod artifact;
+pub mod ops;
 
-pub mod package;
+mod compat;
 
-pub mod prefix;
-
-pub mod diagnose;
-
-pub mod ci;
-
-pub mod timeline;
+#[doc(hidden)]
+pub use compat::*;

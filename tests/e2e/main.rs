@@ -33,6 +33,7 @@ mod fetch_therock;
 mod gpu_targets;
 mod host;
 mod launcher;
+mod layers;
 mod manifest;
 mod mirror;
 mod patches;

@@ -78,7 +78,6 @@ impl Settings {
             cc: self.flags.cc.clone(),
             cxx: self.flags.cxx.clone(),
             rocm_path: self.plan.rocm_path.clone(),
-            unpack_base: Some(build_tools::prefix::unpack_base),
             pythons: if self.flags.pythons.is_empty() {
                 self.plan.select.therock_pythons()
             } else {

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::probes::{self, Probes, Watched};
-use super::{PROBE_TIME, environment};
-use crate::process::{self, Cmd};
-use crate::{depfile, elf, files};
+use super::probes::{Probes, Watched};
+use super::{PROBE_TIME, environment, probes};
+use crate::base::process::Cmd;
+use crate::base::{depfile, elf, files, process};
 
 /// Programs that people put in front of the compiler in `CC`.
 const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];

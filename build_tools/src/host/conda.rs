@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::licences::Owners;
-use crate::hash::Digest;
-use crate::process::{self, Cmd};
-use crate::report::Report;
-use crate::{files, names};
+use crate::base::hash::Digest;
+use crate::base::process::Cmd;
+use crate::base::report::Report;
+use crate::base::{files, names, process};
 
 /// An environment cannot be moved into place, so this file says that it is whole.
 const MARKER: &str = ".rockwright-complete.json";

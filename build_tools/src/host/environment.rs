@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use crate::process::Cmd;
+use crate::base::process::Cmd;
 
 /// These change what a build makes, so they are part of its key.
 const KEYED: [&str; 11] =

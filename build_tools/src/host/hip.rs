@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::probes::Probes;
 use super::{Host, environment};
-use crate::plan::Plan;
-use crate::process::{Cmd, shell_line};
-use crate::report::Report;
-use crate::{elf, files, os};
+use crate::base::process::{Cmd, shell_line};
+use crate::base::report::Report;
+use crate::base::{elf, files, os};
+use crate::model::plan::Plan;
 
 const KERNEL: &str = "#include <hip/hip_runtime.h>\n__global__ void kernel() {}\n\
                       int main() { hipLaunchKernelGGL(kernel, 1, 1, 0, 0); }\n";
@@ -99,7 +99,10 @@ impl Clang {
 
 /// A file of the CMake packages in `root`.
 pub(crate) fn cmake_file(root: &Path, name: &str) -> Option<PathBuf> {
-    super::rocm::library_dirs(root).into_iter().map(|dir| dir.join("cmake").join(name)).find(|file| file.exists())
+    crate::base::libraries::library_dirs(root)
+        .into_iter()
+        .map(|dir| dir.join("cmake").join(name))
+        .find(|file| file.exists())
 }
 
 /// Writes a script that runs `words` with its own arguments after them.

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 
 use super::requirements::Requirement;
-use crate::os;
-use crate::process::{self, Cmd};
-use crate::report::Report;
+use crate::base::process::Cmd;
+use crate::base::report::Report;
+use crate::base::{os, process};
 
 pub struct Installation {
     commands: Vec<Vec<String>>,
@@ -116,9 +116,9 @@ mod tests {
     fn line(release: &str, repositories: &str, needs_epel: bool) -> String {
         let etc = tempfile::tempdir().unwrap();
         let sections: String = repositories.split(' ').map(|id| format!("[{id}]\nenabled=0\n")).collect();
-        crate::files::write(&etc.path().join("os-release"), release).unwrap();
+        crate::base::files::write(&etc.path().join("os-release"), release).unwrap();
         std::fs::create_dir(etc.path().join("yum.repos.d")).unwrap();
-        crate::files::write(&etc.path().join("yum.repos.d/all.repo"), sections).unwrap();
+        crate::base::files::write(&etc.path().join("yum.repos.d/all.repo"), sections).unwrap();
         super::Installation::with_dnf(etc.path(), needs_epel).line().replace('\'', "")
     }
 

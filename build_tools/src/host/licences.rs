@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{PROBE_TIME, environment};
-use crate::process::Cmd;
-use crate::tree;
+use crate::base::process::Cmd;
+use crate::base::tree;
 
 pub struct Package {
     pub name: String,

@@ -20,17 +20,17 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::plan::{BaseChoice, Plan};
-use crate::project::Project;
-use crate::project::recipe::Build;
-use crate::project::topology::Platform;
-use crate::report::Report;
-use compiler::Compiler;
-use hip::Hip;
-use installer::Installation;
-use probes::Probes;
-use python::{Python, Verdict};
-use requirements::{Catalogue, Found};
+use self::compiler::Compiler;
+use self::hip::Hip;
+use self::installer::Installation;
+use self::probes::Probes;
+use self::python::{Python, Verdict};
+use self::requirements::{Catalogue, Found};
+use crate::base::report::Report;
+use crate::model::plan::{BaseChoice, Plan};
+use crate::model::project::Project;
+use crate::model::project::recipe::Build;
+use crate::model::project::topology::Platform;
 
 const PROBE_TIME: Duration = Duration::from_secs(60);
 

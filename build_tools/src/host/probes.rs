@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::files;
-use crate::hash::{Digest, Hasher};
-use crate::tree::Fingerprint;
+use crate::base::files;
+use crate::base::hash::{Digest, Hasher};
+use crate::base::tree::Fingerprint;
 
 const FORMAT: u32 = 1;
 

@@ -7,10 +7,10 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
-use super::probes::{self, Probes, Watched};
-use super::{PROBE_TIME, environment};
-use crate::process::{self, Cmd};
-use crate::{elf, files, names, os};
+use super::probes::{Probes, Watched};
+use super::{PROBE_TIME, environment, probes};
+use crate::base::process::Cmd;
+use crate::base::{elf, files, names, os, process};
 
 const DESCRIBE: &str = r#"
 import json, sys, sysconfig

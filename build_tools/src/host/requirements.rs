@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::compiler::Compiler;
-use super::environment;
-use super::probes::{self, Probes};
-use crate::plan::{Component, Plan};
-use crate::project::recipe::{Build, Builder};
-use crate::{process, toml_file};
+use super::probes::Probes;
+use super::{environment, probes};
+use crate::base::{process, toml_file};
+use crate::model::plan::{Component, Plan};
+use crate::model::project::recipe::{Build, Builder};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{PROBE_TIME, environment};
-use crate::process::Cmd;
+use crate::base::process::Cmd;
 
 /// What compiling GDB's largest files takes.
 pub const BYTES_PER_JOB: u64 = 1 << 30;
@@ -55,7 +55,7 @@ pub fn memory(root: &Path) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files;
+    use crate::base::files;
 
     #[test]
     fn little_memory_or_a_parent_cgroups_limit_lowers_the_default() {

@@ -7,13 +7,14 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
 use super::conda::Environment;
-use crate::plan::{BaseChoice, Origin, Plan, base};
-use crate::project::Project;
-use crate::project::channels::Channel;
-use crate::project::recipe::ImportedLibrary;
-use crate::report::{Report, Silent};
-use crate::version::Version;
-use crate::{files, toml_file};
+pub use crate::base::libraries::library_dirs;
+use crate::base::report::{Report, Silent};
+use crate::base::version::Version;
+use crate::base::{files, toml_file};
+use crate::model::plan::{BaseChoice, Origin, Plan, base};
+use crate::model::project::Project;
+use crate::model::project::channels::Channel;
+use crate::model::project::recipe::ImportedLibrary;
 
 const NONE_INSTALLED: &str = "none is installed";
 
@@ -52,7 +53,7 @@ pub struct Base {
     version: Option<Version>,
 }
 
-/// Turns a named base that is a tarball or a folder of artifacts into a prefix. That work lies above this module.
+/// A caller's own way to turn a named base that is a tarball or a folder of artifacts into a prefix.
 pub type Unpack = fn(&Path, &dyn Report) -> Result<PathBuf>;
 
 pub struct Search<'a> {
@@ -61,11 +62,6 @@ pub struct Search<'a> {
     settings: Settings,
     libraries: Vec<&'a ImportedLibrary>,
     channel: &'a Channel,
-}
-
-/// The folders of `prefix` in which libraries may lie.
-pub fn library_dirs(prefix: &Path) -> [PathBuf; 3] {
-    [prefix.join(format!("lib/{}-linux-gnu", std::env::consts::ARCH)), prefix.join("lib64"), prefix.join("lib")]
 }
 
 /// The real file behind `lib<name>.so`.
@@ -103,7 +99,7 @@ impl<'a> Search<'a> {
             named.map(|it| (it, "--rocm-path")).or(variable.as_deref().map(|it| (it, "ROCM_PATH")))
         {
             let path = files::user_path(path)?;
-            let prefix = self.unpack.map_or(Ok(path.clone()), |unpack| unpack(&path, report))?;
+            let prefix = self.unpack.unwrap_or(crate::install::unpack_base)(&path, report)?;
             return match self.inspect(&prefix) {
                 Ok(base) => Ok(Ok(self.accept(base, &format!("from {origin}"), report))),
                 Err(fault) => bail!(

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use super::Request;
 use super::compiler::Compiler;
 use super::conda::Environment;
-use crate::project::Project;
-use crate::report::Report;
+use crate::base::report::Report;
+use crate::model::project::Project;
 
 pub(crate) struct Toolchains {
     install_deps: bool,

@@ -7,12 +7,12 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 
+use super::git::record::Record;
+use super::git::transfer::PIN_REFS;
 use super::git::{Git, ROBOT, short};
 use super::locate::Tree;
-use super::record::Record;
 use super::session::Session;
-use super::transfer::PIN_REFS;
-use crate::{names, process};
+use crate::base::{names, process};
 
 #[derive(Default, Serialize)]
 pub struct Edits {

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use super::modules::Module;
-use super::patches::{self, Series};
+use super::git::modules::Module;
+use super::git::superproject;
+use super::patches::Series;
 use super::session::Session;
-use super::{superproject, url};
-use crate::names::check_known;
-use crate::project::channels::{Repository, Source, Tarball};
-use crate::project::topology::SourceSet;
+use super::{patches, url};
+use crate::base::names::check_known;
+use crate::model::project::channels::{Repository, Source, Tarball};
+use crate::model::project::topology::SourceSet;
 
 /// One managed folder. Several sources may lie in it.
 #[derive(Clone)]

@@ -6,11 +6,11 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::git::Git;
-use super::modules::{self, Module};
+use super::git::modules::Module;
+use super::git::{Git, modules};
 use super::patches::THEROCK_TAG;
 use super::session;
-use crate::toml_file;
+use crate::base::toml_file;
 
 /// The keys and their order are TheRock's, which is why there is no format version.
 #[derive(Default, Serialize, Deserialize)]

@@ -6,17 +6,17 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::git::{Git, short};
+use super::git::transfer::Route;
+use super::git::{Git, short, superproject};
 use super::locate::Pin;
 use super::manifest::{Entry, Manifest};
 use super::session::{FailureKind, Session};
-use super::transfer::Route;
-use super::{FULL_HISTORY, FetchOptions, superproject, url};
-use crate::hash::Digest;
-use crate::project::Project;
-use crate::project::channels::{Channel, check_remote};
-use crate::report::Report;
-use crate::{files, process};
+use super::{FULL_HISTORY, FetchOptions, url};
+use crate::base::hash::Digest;
+use crate::base::report::Report;
+use crate::base::{files, process};
+use crate::model::project::Project;
+use crate::model::project::channels::{Channel, check_remote};
 
 #[derive(Serialize)]
 pub struct Diff {

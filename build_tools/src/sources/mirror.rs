@@ -5,16 +5,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::git::{self, Git, Use, short};
-use super::locate::{self, Pin, Tree, Upstream};
-use super::session::{self, FailureKind, Session};
-use super::transfer::{PIN_REFS, Route};
-use super::{FULL_HISTORY, FetchOptions, download, modules, url};
-use crate::plan::Plan;
-use crate::project::Project;
-use crate::project::channels::Tarball;
-use crate::report::Report;
-use crate::{archive, files, size};
+use super::git::transfer::{PIN_REFS, Route};
+use super::git::{Git, Use, modules, short};
+use super::locate::{Pin, Tree, Upstream};
+use super::session::{FailureKind, Session};
+use super::tarball::download;
+use super::{FULL_HISTORY, FetchOptions, git, locate, session, url};
+use crate::base::report::Report;
+use crate::base::{archive, files, size};
+use crate::model::plan::Plan;
+use crate::model::project::Project;
+use crate::model::project::channels::Tarball;
 
 /// Adds the plan's sources to the mirror `dir`, and updates its repositories. Nothing is removed.
 pub fn fill(project: &Project, plan: &Plan, dir: &Path, options: &FetchOptions, report: &dyn Report) -> Result<()> {

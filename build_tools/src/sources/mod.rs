@@ -1,26 +1,17 @@
 //! Puts a plan's sources on disk, at their pins and patched. `docs/sources.md` describes the behaviour.
 
-mod checkout;
-mod debian;
-mod download;
 mod edits;
 mod git;
-mod link;
 mod locate;
 pub mod manifest;
 pub mod manifest_diff;
 pub mod mirror;
-mod modules;
-mod nested;
 mod patches;
 pub mod pin;
-mod record;
 mod save_patches;
 mod session;
 pub mod status;
-mod superproject;
 mod tarball;
-mod transfer;
 mod url;
 
 use std::collections::HashMap;
@@ -29,18 +20,17 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::net::Patience;
-use crate::plan::Plan;
-use crate::project::Project;
-use crate::project::channels::{Channel, Source, Tarball};
-use crate::report::{Report, Silent};
-use git::Use;
-use locate::{Tree, Upstream};
-use session::Session;
-
-pub use edits::Edits;
-pub(crate) use git::Git;
-pub use save_patches::save_patches;
+pub use self::edits::Edits;
+pub(crate) use self::git::Git;
+use self::git::{Use, checkout};
+use self::locate::{Tree, Upstream};
+pub use self::save_patches::save_patches;
+use self::session::Session;
+use crate::base::net::RetryPolicy;
+use crate::base::report::{Report, Silent};
+use crate::model::plan::Plan;
+use crate::model::project::Project;
+use crate::model::project::channels::{Channel, Source, Tarball};
 
 /// The depth that means every commit, as it does to git.
 pub const FULL_HISTORY: u32 = i32::MAX as u32;
@@ -72,8 +62,8 @@ pub struct FetchOptions {
 }
 
 impl FetchOptions {
-    fn patience(&self) -> Patience {
-        Patience { retries: self.retries, stall: self.stall_timeout, setting: "--stall-timeout" }
+    fn retry_policy(&self) -> RetryPolicy {
+        RetryPolicy { retries: self.retries, stall: self.stall_timeout, setting: "--stall-timeout" }
     }
 }
 
@@ -88,8 +78,8 @@ impl Default for FetchOptions {
             apply_patches: true,
             patch_tag: None,
             nested: None,
-            retries: Patience::USUAL.retries,
-            stall_timeout: Patience::USUAL.stall,
+            retries: RetryPolicy::USUAL.retries,
+            stall_timeout: RetryPolicy::USUAL.stall,
             may_prompt: false,
             report_unchanged: false,
         }

@@ -1,18 +1,20 @@
 //! A source's patches, and applying them to a commit or to a folder.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use sha1::{Digest as _, Sha1};
 
-use super::git::{self, Git};
-use super::link::Link;
+use super::git;
+use super::git::Git;
+use super::git::link::Link;
 use super::session::{FailureKind, Session};
-use crate::files;
-use crate::hash::Hasher;
-use crate::project::channels::EVERY_TAG;
+use crate::base::files;
+use crate::base::hash::Hasher;
+use crate::model::project::channels::EVERY_TAG;
 
 /// TheRock's tag, which its manifest and `fetch_sources.py` use.
 pub const THEROCK_TAG: &str = "amd-mainline";

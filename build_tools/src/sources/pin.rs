@@ -5,15 +5,15 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail, ensure};
 use toml::de::{DeTable, DeValue};
 
-use super::git::Git;
-use super::link::Link;
-use super::locate::{self, Pin, Tree, Upstream};
+use super::git::link::Link;
+use super::git::{Git, checkout};
+use super::locate::{Pin, Tree, Upstream};
 use super::session::Session;
-use super::{FetchOptions, checkout, url};
-use crate::files;
-use crate::project::Project;
-use crate::project::channels::{Channel, Source, is_commit_id};
-use crate::report::Report;
+use super::{FetchOptions, locate, url};
+use crate::base::files;
+use crate::base::report::Report;
+use crate::model::project::Project;
+use crate::model::project::channels::{Channel, Source, is_commit_id};
 
 pub struct Moved {
     /// The submodule or repository, which may hold more sources than the named one.

@@ -3,17 +3,17 @@
 use anyhow::{Context, Result, ensure};
 
 use super::edits::Edits;
-use super::git::{Git, short};
-use super::link::Link;
-use super::locate::{self, Tree};
-use super::patches::{self, Series};
-use super::record::Record;
+use super::git::link::Link;
+use super::git::record::Record;
+use super::git::{Git, checkout, short};
+use super::locate::Tree;
+use super::patches::Series;
 use super::session::Session;
-use super::{FetchOptions, checkout};
-use crate::project::Project;
-use crate::project::channels::Channel;
-use crate::report::Report;
-use crate::{files, names};
+use super::{FetchOptions, locate, patches};
+use crate::base::report::Report;
+use crate::base::{files, names};
+use crate::model::project::Project;
+use crate::model::project::channels::Channel;
 
 /// Without commit ids, counts or git's version, so that saving again changes only what has changed.
 const FORMAT: [&str; 8] = [

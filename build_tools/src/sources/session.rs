@@ -1,6 +1,7 @@
 //! What all the steps of one command share: options, scratch folders, retries and parallel work.
 
-use std::fs::{self, File};
+use std::fs;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,12 +9,12 @@ use anyhow::{Result, anyhow, bail};
 
 use super::FetchOptions;
 use super::locate::Tree;
-use crate::hash::Digest;
-pub use crate::net::{FailureKind, StallWatch};
-use crate::project::Project;
-use crate::project::channels::Channel;
-use crate::report::Report;
-use crate::{files, process};
+use crate::base::hash::Digest;
+pub use crate::base::net::{FailureKind, StallWatch};
+use crate::base::report::Report;
+use crate::base::{files, process};
+use crate::model::project::Project;
+use crate::model::project::channels::Channel;
 
 pub struct Session<'a> {
     pub project: &'a Project,
@@ -83,7 +84,7 @@ impl Session<'_> {
 
     /// Repeats `attempt` while it fails in passing, with growing pauses.
     pub fn retry<T>(&self, task: &str, attempt: impl FnMut() -> Result<T>) -> Result<T> {
-        self.options.patience().retry(|news| self.report.warn(&format!("{task}: {news}")), attempt)
+        self.options.retry_policy().retry(|news| self.report.warn(&format!("{task}: {news}")), attempt)
     }
 
     /// Runs `work` on every tree, also after one has failed, and reports all failures.

@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::edits::Edits;
-use super::git::Git;
-use super::locate::{self, Pin, Tree, Upstream};
-use super::record::Record;
-use super::session::{self, Session};
-use super::{FetchOptions, checkout, modules, tarball};
-use crate::plan::Plan;
-use crate::project::Project;
-use crate::report::Report;
+use super::git::record::Record;
+use super::git::{Git, checkout, modules};
+use super::locate::{Pin, Tree, Upstream};
+use super::session::Session;
+use super::{FetchOptions, locate, session, tarball};
+use crate::base::report::Report;
+use crate::model::plan::Plan;
+use crate::model::project::Project;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {

@@ -1,0 +1,223 @@
+//! Decompresses a file ahead of its reader, choosing the codec by the file's first bytes.
+
+use std::fs::File;
+use std::io;
+use std::io::{BufRead, BufReader, Cursor, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::mpsc::{Receiver, SyncSender};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+
+use anyhow::{Result, bail};
+use xz2::stream::{Action, MtStreamBuilder, Status, Stream};
+use zstd::zstd_safe;
+
+use super::damaged;
+use super::encode::LARGEST_FRAME;
+use super::workers::{Pending, Workers};
+use crate::base::process;
+
+const STREAM_CHUNK: usize = 1 << 20;
+const READ_STEP: usize = 256 << 10;
+/// More than any zstd frame header.
+const FRAME_HEADER: usize = 32;
+
+/// Buffers are used again, because faulting in fresh pages costs about as much as decompressing into them.
+type Spares = Arc<Mutex<Vec<Vec<u8>>>>;
+
+#[derive(Default)]
+struct Chunk {
+    buffer: Vec<u8>,
+    len: usize,
+    spares: Spares,
+}
+
+impl Chunk {
+    fn with_room(room: usize, spares: &Spares) -> Chunk {
+        let spare = spares.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let buffer = spare.filter(|buffer| buffer.len() >= room).unwrap_or_else(|| vec![0; room]);
+        Chunk { buffer, len: 0, spares: Arc::clone(spares) }
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        self.spares.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.buffer));
+    }
+}
+
+/// Decompressed bytes that another thread can use without a copy.
+#[derive(Clone)]
+pub struct Slice(Arc<Chunk>, Range<usize>);
+
+impl Slice {
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.buffer[self.1.clone()]
+    }
+
+    pub fn shares_memory_with(&self, other: &Slice) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+pub(super) struct Decoder {
+    chunks: Receiver<Pending<Chunk>>,
+    current: Arc<Chunk>,
+    position: usize,
+}
+
+impl Decoder {
+    pub fn open(path: &Path, workers: &Workers) -> Result<Decoder> {
+        let mut file = File::open(path)?;
+        let mut magic = Vec::new();
+        file.by_ref().take(6).read_to_end(&mut magic)?;
+        let (sender, chunks) = mpsc::sync_channel(workers.count());
+        let feed = Feed { sender, spares: Spares::default(), workers: workers.clone() };
+        // The thread ends at its next chunk once the decoder is dropped.
+        std::thread::Builder::new().spawn(move || {
+            if let Err(error) = feed.run(magic, file) {
+                let _ = feed.send(Pending::ready(Err(error)));
+            }
+        })?;
+        Ok(Decoder { chunks, current: Arc::default(), position: 0 })
+    }
+
+    /// Between one and `most` bytes, or `None` at the end.
+    pub fn next_slice(&mut self, most: u64) -> Result<Option<Slice>> {
+        while self.position == self.current.len {
+            process::check_interrupt()?;
+            let Ok(next) = self.chunks.recv() else { return Ok(None) };
+            (self.current, self.position) = (Arc::new(next.wait()?), 0);
+        }
+        let start = self.position;
+        self.position += most.min((self.current.len - start) as u64) as usize;
+        Ok(Some(Slice(Arc::clone(&self.current), start..self.position)))
+    }
+
+    /// Fills `buffer`, or gives `false` if the data ends first.
+    pub fn fill(&mut self, mut buffer: &mut [u8]) -> Result<bool> {
+        while !buffer.is_empty() {
+            let Some(slice) = self.next_slice(buffer.len() as u64)? else { return Ok(false) };
+            let (filled, rest) = buffer.split_at_mut(slice.bytes().len());
+            filled.copy_from_slice(slice.bytes());
+            buffer = rest;
+        }
+        Ok(true)
+    }
+}
+
+/// The decompressing end of a [`Decoder`].
+struct Feed {
+    sender: SyncSender<Pending<Chunk>>,
+    spares: Spares,
+    workers: Workers,
+}
+
+impl Feed {
+    fn run(&self, magic: Vec<u8>, file: File) -> Result<()> {
+        match magic[..] {
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => self.zstd(magic, file),
+            [0xfd, b'7', b'z', b'X', b'Z', 0] => {
+                self.stream(XzStreams { input: rejoin(magic, file), stream: None, threads: self.workers.count() })
+            }
+            [0x1f, 0x8b, ..] => self.stream(flate2::bufread::MultiGzDecoder::new(rejoin(magic, file))),
+            [b'B', b'Z', b'h', _, b'1', b'A'] => self.stream(bzip2::bufread::MultiBzDecoder::new(rejoin(magic, file))),
+            [b'P', b'K', 3, 4, ..] => bail!("zip is not supported; use a tar archive"),
+            _ => self.stream(rejoin(magic, file)),
+        }
+    }
+
+    fn send(&self, chunk: Pending<Chunk>) -> Result<()> {
+        self.sender.send(chunk).or_else(|_| bail!("the reader has stopped"))
+    }
+
+    fn stream(&self, mut input: impl Read) -> Result<()> {
+        loop {
+            let mut chunk = Chunk::with_room(STREAM_CHUNK, &self.spares);
+            while chunk.len < STREAM_CHUNK {
+                match input.read(&mut chunk.buffer[chunk.len..STREAM_CHUNK]) {
+                    Ok(0) => return self.send(Pending::ready(Ok(chunk))),
+                    Ok(count) => chunk.len += count,
+                    Err(error) if error.raw_os_error().is_some() => return Err(error.into()),
+                    Err(error) => return Err(damaged(error)),
+                }
+            }
+            self.send(Pending::ready(Ok(chunk)))?;
+        }
+    }
+
+    /// Frames that state a modest size, as ours do, are decoded side by side; from the first other one on, in turn.
+    fn zstd(&self, mut input: Vec<u8>, mut file: File) -> Result<()> {
+        let mut start = 0;
+        loop {
+            let rest = &input[start..];
+            let size = zstd_safe::get_frame_content_size(rest).ok().flatten();
+            let size = size.filter(|&size| size <= LARGEST_FRAME as u64).map(|size| size as usize);
+            if let (Some(size), Ok(length)) = (size, zstd_safe::find_frame_compressed_size(rest)) {
+                let (frame, spares) = (rest[..length].to_vec(), Arc::clone(&self.spares));
+                self.send(self.workers.start(move || {
+                    let mut chunk = Chunk::with_room(size, &spares);
+                    chunk.len = zstd::bulk::decompress_to_buffer(&frame, &mut chunk.buffer[..]).map_err(damaged)?;
+                    Ok(chunk)
+                }))?;
+                start += length;
+                continue;
+            }
+            let may_be_partial = rest.len() < FRAME_HEADER + size.map_or(0, zstd_safe::compress_bound);
+            input.drain(..std::mem::take(&mut start));
+            if !may_be_partial || file.by_ref().take(READ_STEP as u64).read_to_end(&mut input)? == 0 {
+                break;
+            }
+        }
+        if input.is_empty() {
+            return Ok(());
+        }
+        let mut decoder = zstd::Decoder::with_buffer(rejoin(input, file))?;
+        // What `zstd --long` may have used.
+        decoder.window_log_max(if usize::BITS < 64 { 30 } else { 31 })?;
+        self.stream(decoder)
+    }
+}
+
+fn rejoin(already_read: Vec<u8>, file: File) -> impl BufRead {
+    BufReader::with_capacity(READ_STEP, Cursor::new(already_read).chain(file))
+}
+
+/// Concatenated xz streams. The crate's threaded decoder stops after the first.
+struct XzStreams<R> {
+    input: R,
+    stream: Option<Stream>,
+    threads: usize,
+}
+
+impl<R: BufRead> Read for XzStreams<R> {
+    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let input = self.input.fill_buf()?;
+            let Some(stream) = &mut self.stream else {
+                match input.iter().take_while(|&&byte| byte == 0).count() {
+                    _ if input.is_empty() => return Ok(0),
+                    0 => {
+                        let mut builder = MtStreamBuilder::new();
+                        builder.threads(self.threads as u32).memlimit_threading(1 << 30).memlimit_stop(2 << 30);
+                        self.stream = Some(builder.decoder()?);
+                    }
+                    padding => self.input.consume(padding),
+                }
+                continue;
+            };
+            let before = (stream.total_in(), stream.total_out());
+            let status = stream.process(input, output, if input.is_empty() { Action::Finish } else { Action::Run })?;
+            self.input.consume((stream.total_in() - before.0) as usize);
+            let produced = (stream.total_out() - before.1) as usize;
+            match status {
+                Status::StreamEnd => self.stream = None,
+                Status::MemNeeded => return Err(io::Error::other("the xz stream ends early")),
+                Status::Ok | Status::GetCheck => {}
+            }
+            if produced > 0 {
+                return Ok(produced);
+            }
+        }
+    }
+}

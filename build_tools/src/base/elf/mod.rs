@@ -1,0 +1,151 @@
+//! What an ELF file asks of the dynamic loader.
+
+mod needs;
+mod runpath;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use object::read::elf::{Dyn, FileHeader, SectionHeader, Sym};
+use object::{Endianness, Object, ObjectSymbol, ReadRef, SymbolKind, elf};
+
+pub use self::needs::{Needs, needs};
+pub use self::runpath::set_runpath;
+use super::hash::{Digest, Hasher};
+
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Dynamic {
+    pub needed: Vec<String>,
+    pub soname: Option<String>,
+    /// The folders of `DT_RUNPATH`, or of the older `DT_RPATH`.
+    pub runpath: Vec<String>,
+    /// The symbol versions that it defines.
+    pub versions: Vec<String>,
+    slot: Option<Slot>,
+}
+
+impl Dynamic {
+    /// Whether `runpath` is a `DT_RPATH`, which the loader searches before `LD_LIBRARY_PATH` instead of after it.
+    pub fn is_rpath(&self) -> bool {
+        self.slot.as_ref().is_some_and(|slot| slot.old_tag.is_some())
+    }
+}
+
+/// Where the RUNPATH lies in the file.
+#[derive(Clone, PartialEq, Debug)]
+struct Slot {
+    offset: u64,
+    /// How many of its bytes belong to it alone: the linker lets other strings share its tail.
+    own_bytes: usize,
+    /// The position of the tag's lowest byte, if the tag is `DT_RPATH`.
+    old_tag: Option<u64>,
+}
+
+/// `None` for anything but a dynamically linked ELF program or library.
+pub fn read(path: &Path) -> Result<Option<Dynamic>> {
+    Ok(open(path)?.and_then(|data| parse(&data)))
+}
+
+/// A digest of what linking against a 64-bit shared library can learn from it: its names, and the sizes of its data.
+pub fn interface(path: &Path) -> Result<Option<Digest>> {
+    let (Some(data), Some(dynamic)) = (open(path)?, read(path)?) else { return Ok(None) };
+    let Ok(file) = object::read::elf::ElfFile64::<Endianness, _>::parse(&data) else { return Ok(None) };
+    let exported = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
+    let size = |symbol: &object::read::elf::ElfSymbol64<_, _>| {
+        if symbol.kind() == SymbolKind::Text { 0 } else { symbol.size() }
+    };
+    let mut symbols: Vec<_> = exported.map(|symbol| (symbol.name_bytes().unwrap_or_default(), size(&symbol))).collect();
+    symbols.sort_unstable();
+    let mut hasher = Hasher::default();
+    dynamic.soname.iter().chain(&dynamic.needed).chain(&dynamic.versions).for_each(|name| hasher.field(name));
+    for (name, size) in symbols {
+        hasher.field(name);
+        hasher.update(&size.to_le_bytes());
+    }
+    Ok(Some(hasher.finish()))
+}
+
+/// In hex, for a 64-bit program or library that has both a build id and debug information.
+pub fn debug_build_id(path: &Path) -> Result<Option<String>> {
+    Ok(open(path)?.and_then(|data| {
+        let file = object::read::elf::ElfFile64::<Endianness, _>::parse(&data).ok()?;
+        let id = file.build_id().ok()?.filter(|id| id.len() > 1 && file.has_debug_symbols())?;
+        Some(id.iter().map(|byte| format!("{byte:02x}")).collect())
+    }))
+}
+
+fn open(path: &Path) -> Result<Option<object::ReadCache<File>>> {
+    let mut file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut magic = [0; 4];
+    let is_elf = file.read_exact(&mut magic).is_ok() && magic == elf::ELFMAG;
+    Ok(is_elf.then(|| object::ReadCache::new(file)))
+}
+
+/// Like [`read`], from memory. A damaged file counts as data: test suites ship such files on purpose.
+pub fn parse<'data>(data: impl ReadRef<'data>) -> Option<Dynamic> {
+    parse_as::<elf::FileHeader64<Endianness>>(data).or_else(|| parse_as::<elf::FileHeader32<Endianness>>(data))
+}
+
+fn parse_as<'data, Elf: FileHeader<Endian = Endianness>>(data: impl ReadRef<'data>) -> Option<Dynamic> {
+    let header = Elf::parse(data).ok()?;
+    let endian = header.endian().ok()?;
+    let sections = header.sections(endian, data).ok()?;
+    let table = sections.iter().find(|section| section.sh_type(endian) == elf::SHT_DYNAMIC)?;
+    let (entries, strings_index) = table.dynamic(endian, data).ok()??;
+    let strings_section = sections.section(strings_index).ok()?;
+    let strings = strings_section.data(endian, data).ok()?;
+    let bytes = |offset: u64| strings.get(usize::try_from(offset).ok()?..)?.split(|&byte| byte == 0).next();
+    let text = |offset: u64| Some(String::from_utf8_lossy(bytes(offset)?).into_owned());
+
+    let mut dynamic = Dynamic::default();
+    let mut used: Vec<u64> = Vec::new();
+    let mut runpath = None;
+    for (index, entry) in entries.iter().enumerate().take_while(|(_, entry)| entry.d_tag(endian) != elf::DT_NULL) {
+        let value: u64 = entry.d_val(endian).into();
+        match entry.d_tag(endian) {
+            elf::DT_RUNPATH => runpath = Some((value, None)),
+            elf::DT_RPATH => runpath = runpath.or(Some((value, Some(index)))),
+            elf::DT_NEEDED => dynamic.needed.push(text(value)?),
+            elf::DT_SONAME => dynamic.soname = text(value),
+            _ => {}
+        }
+        if entry.is_string(endian) && !matches!(entry.d_tag(endian), elf::DT_RUNPATH | elf::DT_RPATH) {
+            used.push(value);
+        }
+    }
+    if let Some((mut definitions, _)) = sections.gnu_verdef(endian, data).ok()? {
+        while let Some((_, mut names)) = definitions.next().ok()? {
+            let name = names.next().ok()??.vda_name.get(endian).into();
+            dynamic.versions.push(text(name)?);
+            used.push(name);
+        }
+    }
+    let Some((start, old_tag)) = runpath else { return Some(dynamic) };
+    if let Some((mut libraries, _)) = sections.gnu_verneed(endian, data).ok()? {
+        while let Some((library, mut versions)) = libraries.next().ok()? {
+            used.push(library.vn_file.get(endian).into());
+            while let Some(version) = versions.next().ok()? {
+                used.push(version.vna_name.get(endian).into());
+            }
+        }
+    }
+    let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM).ok()?;
+    used.extend(symbols.iter().map(|symbol| u64::from(symbol.st_name(endian))));
+
+    dynamic.runpath = text(start)?.split(':').filter(|dir| !dir.is_empty()).map(str::to_owned).collect();
+    let length = bytes(start)?.len();
+    // Unless a terminator comes before it, the RUNPATH is itself the tail of another string.
+    let is_tail = start.checked_sub(1).and_then(bytes).is_none_or(|before| !before.is_empty());
+    let shared_from = used.iter().filter_map(|offset| offset.checked_sub(start)).min().unwrap_or(u64::MAX);
+    let entry_size = size_of::<Elf::Dyn>() as u64;
+    let lowest_byte = if header.is_little_endian() { 0 } else { entry_size / 2 - 1 };
+    let table_offset: u64 = table.sh_offset(endian).into();
+    dynamic.slot = Some(Slot {
+        offset: start + Into::<u64>::into(strings_section.sh_offset(endian)),
+        own_bytes: if is_tail { 0 } else { shared_from.min(length as u64 + 1) as usize },
+        old_tag: old_tag.map(|index| table_offset + index as u64 * entry_size + lowest_byte),
+    });
+    Some(dynamic)
+}

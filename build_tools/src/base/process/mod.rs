@@ -1,0 +1,238 @@
+//! The one door to child processes: logs, time-outs, interrupts, and no survivors.
+
+mod deadline;
+mod descendants;
+mod interrupt;
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+pub use self::deadline::{Pending, TimedOut};
+use self::descendants::Descendants;
+pub use self::interrupt::{Interrupted, catch_interrupts, check_interrupt, sleep};
+use super::{files, os};
+
+const TICK: Duration = Duration::from_millis(100);
+/// How long a child gets between being asked to stop and being killed.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Called a few times a second with the child's latest line of output. An error stops the child.
+type Watcher<'a> = Box<dyn FnMut(&str) -> Result<()> + 'a>;
+
+/// A command with no standard input, whose whole process tree ends with it.
+pub struct Cmd<'a> {
+    command: Command,
+    timeout: Option<Duration>,
+    foreground: bool,
+    stops_descendants: bool,
+    watcher: Option<Watcher<'a>>,
+}
+
+pub struct Output {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl<'a> Cmd<'a> {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let mut command = Command::new(program);
+        command.stdin(Stdio::null());
+        Cmd { command, timeout: None, foreground: false, stops_descendants: false, watcher: None }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.with(|command| command.args(args))
+    }
+
+    pub fn dir(self, dir: &Path) -> Self {
+        self.with(|command| command.current_dir(dir))
+    }
+
+    pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.with(|command| command.env(name, value))
+    }
+
+    /// For the settings of [`Command`] that have no method here.
+    pub fn with(mut self, change: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        change(&mut self.command);
+        self
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Cmd { timeout: Some(timeout), ..self }
+    }
+
+    /// Leaves the child in our process group, where it can prompt on the terminal.
+    pub fn foreground(self) -> Self {
+        Cmd { foreground: true, ..self }
+    }
+
+    /// If it has to be stopped, so are its descendants in sessions of their own, such as those on a pseudo-terminal.
+    pub fn stop_descendants(self) -> Self {
+        Cmd { stops_descendants: true, ..self }
+    }
+
+    pub fn watch(self, watcher: impl FnMut(&str) -> Result<()> + 'a) -> Self {
+        Cmd { watcher: Some(Box::new(watcher)), ..self }
+    }
+
+    /// The command as one would type it in a shell.
+    pub fn line(&self) -> String {
+        shell_line(std::iter::once(self.command.get_program()).chain(self.command.get_args()))
+    }
+
+    /// Runs to the end and captures both streams. A failing status is not an error.
+    pub fn output(mut self) -> Result<Output> {
+        // Files, unlike pipes, cannot be held open by a daemon that the child leaves behind.
+        let capture = || tempfile::NamedTempFile::new().context("cannot create a temporary file; check TMPDIR");
+        let (stdout, stderr) = (capture()?, capture()?);
+        self.command.stdout(stdout.as_file().try_clone()?).stderr(stderr.as_file().try_clone()?);
+        let status = self.wait(Some(stderr.path()))?;
+        let text = |path| files::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ok(Output { status, stdout: text(stdout.path())?, stderr: text(stderr.path())? })
+    }
+
+    /// The standard output, less trailing white space, of a command that must succeed.
+    pub fn read(self) -> Result<String> {
+        let line = self.line();
+        let output = self.output()?;
+        ensure!(output.status.success(), "`{line}` failed ({}): {}", describe(output.status), output.stderr.trim());
+        Ok(output.stdout.trim_end().to_owned())
+    }
+
+    /// Appends the command line and both streams to `log`.
+    pub fn log_to(mut self, log: &Path) -> Result<ExitStatus> {
+        files::create_parent(log)?;
+        let file = File::options().create(true).append(true).open(log);
+        let file = file
+            .and_then(|mut file| writeln!(file, "$ {}", self.line()).map(|()| file))
+            .with_context(|| format!("cannot write {}", log.display()))?;
+        self.command.stdout(file.try_clone()?).stderr(file);
+        self.wait(Some(log))
+    }
+
+    /// Runs on the terminal. The child's output goes to standard error, which keeps `--json` clean.
+    pub fn show(mut self) -> Result<ExitStatus> {
+        self.command.stdin(Stdio::inherit()).stdout(std::io::stderr());
+        self.foreground().wait(None)
+    }
+
+    /// Hands the terminal to the child until it ends. Ctrl-C is then the child's business.
+    pub fn interact(mut self) -> Result<ExitStatus> {
+        let program = self.command.get_program().to_owned();
+        let failure = || format!("cannot run `{}`", program.display());
+        let mut child = self.command.stdin(Stdio::inherit()).spawn().with_context(failure)?;
+        loop {
+            interrupt::forget_interrupts();
+            match child.try_wait().with_context(failure)? {
+                Some(status) => return Ok(status),
+                None => std::thread::sleep(Duration::from_millis(20)),
+            }
+        }
+    }
+
+    fn wait(mut self, output: Option<&Path>) -> Result<ExitStatus> {
+        check_interrupt()?;
+        let program = self.command.get_program().to_string_lossy().into_owned();
+        let tree = if self.foreground { None } else { Some(os::ProcessTree::enclose(&mut self.command)?) };
+        let mut child = self.command.spawn().with_context(|| format!("cannot run `{program}`"))?;
+        tree.iter().for_each(|tree| tree.adopt(&child));
+        let id = child.id();
+        let (sender, ended) = mpsc::channel();
+        std::thread::spawn(move || sender.send(child.wait()));
+
+        let start = Instant::now();
+        let reason = loop {
+            if let Ok(status) = ended.recv_timeout(TICK) {
+                check_interrupt()?;
+                return status.with_context(|| format!("cannot wait for `{program}`"));
+            }
+            if let Err(reason) = self.may_continue(start, output) {
+                break reason;
+            }
+        };
+        let descendants = self.stops_descendants.then(|| Descendants::of(id));
+        // A process inside a stuck driver survives both signals, and is left behind.
+        for force in [false, true] {
+            os::stop_process(id, force);
+            tree.iter().for_each(|tree| tree.stop(force));
+            if ended.recv_timeout(GRACE).is_ok() {
+                break;
+            }
+        }
+        descendants.into_iter().for_each(Descendants::kill);
+        Err(reason)
+    }
+
+    fn may_continue(&mut self, start: Instant, output: Option<&Path>) -> Result<()> {
+        check_interrupt()?;
+        if let Some(limit) = self.timeout.filter(|limit| start.elapsed() > *limit) {
+            bail!(TimedOut { what: format!("`{}`", self.line()), limit });
+        }
+        match (&mut self.watcher, output) {
+            (Some(watcher), Some(output)) => watcher(&last_line(output).unwrap_or_default()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// For a wrapper that is itself inside a build: runs `words` with our streams and group, and gives its exit code.
+pub fn run_in_place(words: &[OsString]) -> Result<ExitCode> {
+    let (program, args) = words.split_first().context("no command is given")?;
+    let status = Command::new(program).args(args).status();
+    let status = status.with_context(|| format!("cannot run `{}`", program.display()))?;
+    Ok(exit_code(status))
+}
+
+/// What a shell would report for `status`.
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(os::fatal_signal(status).map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+fn last_line(path: &Path) -> std::io::Result<String> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    file.seek(SeekFrom::Start(length.saturating_sub(4096)))?;
+    let mut tail = Vec::new();
+    file.take(4096).read_to_end(&mut tail)?;
+    let tail = String::from_utf8_lossy(&tail);
+    Ok(tail.rsplit(['\n', '\r']).map(str::trim).find(|line| !line.is_empty()).unwrap_or_default().to_owned())
+}
+
+/// "exit 2" or "signal 9".
+pub fn describe(status: ExitStatus) -> String {
+    match (status.code(), os::fatal_signal(status)) {
+        (Some(code), _) => format!("exit {code}"),
+        (None, Some(signal)) => format!("signal {signal}"),
+        (None, None) => status.to_string(),
+    }
+}
+
+/// `words` as a POSIX shell would need them typed.
+pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String {
+    let quote = |word: &OsStr| {
+        let word = word.to_string_lossy();
+        let plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "%+,-./:=@_".contains(c));
+        if plain { word.into_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+/// Splits flags as a POSIX shell would; `what` names them in the error.
+pub fn shell_words(text: &str, what: &str) -> Result<Vec<String>> {
+    let words = shlex::split(text).ok_or_else(|| anyhow!("{what} has an unclosed quote: {text}"))?;
+    let expanded = |word: &String| super::files::expand_home(Path::new(word)).to_string_lossy().into_owned();
+    Ok(words.iter().map(expanded).collect())
+}

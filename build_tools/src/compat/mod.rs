@@ -1,0 +1,37 @@
+//! The paths and names of d18d3d4, for programs that were written against it. `sources` and `host` are layers too, so
+//! they stand in `lib.rs`. `.ci/compat` checks all of them.
+
+pub use crate::base::{archive, depfile, elf, files, hash, names, os, process, report, size, toml_file, tree, version};
+pub use crate::engine::relocate;
+pub use crate::model::{plan, project};
+pub use crate::outputs::timeline;
+pub use crate::storage::{artifact, cache, store};
+
+pub mod net {
+    pub use crate::base::net::{RetryPolicy as Patience, *};
+}
+
+pub mod build {
+    pub use crate::engine::*;
+}
+
+pub mod package {
+    pub use crate::base::libraries;
+    pub use crate::model::record::{ArchiveRecord, Provenance, Record};
+    pub use crate::ops::base_choice::{BaseHints, choose_base};
+    pub use crate::outputs::*;
+    pub use crate::storage::catalog::{BareArchive, Catalog};
+    pub use crate::storage::publish::{Published, publish};
+}
+
+pub mod prefix {
+    pub use crate::install::{Request as Wishes, *};
+}
+
+pub mod ci {
+    pub use crate::ops::ci::*;
+}
+
+pub mod diagnose {
+    pub use crate::ops::diagnose::*;
+}

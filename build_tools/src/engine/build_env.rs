@@ -1,0 +1,259 @@
+//! The environment in which a unit's tools run, and running one with its log.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+use super::builders::{hip, rocm_base, werror};
+use super::python::reuse;
+use super::relocate::PREFIX;
+use super::schedule::durations;
+use super::unit::Unit;
+use super::{failure, helpers};
+use crate::base::process::Cmd;
+use crate::base::tree::Folder;
+use crate::base::{files, names, tree};
+use crate::host::compiler::Compiler;
+use crate::host::environment;
+use crate::model::project::recipe::Builder;
+
+/// Compilers and archivers use this in place of the clock: 1 January 2000.
+const SOURCE_DATE_EPOCH: &str = "946684800";
+
+pub struct BuildEnv<'a> {
+    pub unit: &'a Unit<'a>,
+    pub deps: &'a Folder,
+    /// The folders of `deps` in which its components are installed.
+    pub dep_prefixes: Vec<String>,
+    pub variables: BTreeMap<OsString, OsString>,
+    placeholders: Vec<(&'static str, Option<String>)>,
+}
+
+/// A RUNPATH that leaves room for the real one to be written over it.
+pub fn reserved_runpath() -> String {
+    format!("{PREFIX}/{}", "_".repeat(200))
+}
+
+pub fn text(path: &Path) -> String {
+    tree::name_of(path.as_os_str())
+}
+
+impl<'a> BuildEnv<'a> {
+    pub fn new(unit: &'a Unit<'a>, deps: &'a Folder) -> Result<BuildEnv<'a>> {
+        let job = unit.job;
+        let session = job.session;
+        let mut placeholders = vec![
+            ("source", job.source.as_ref().map(|source| text(&source.view()))),
+            ("recipe_dir", Some(text(&job.recipe_dir))),
+            ("build_dir", Some(text(&unit.build_dir()))),
+            ("deps", Some(text(&deps.root))),
+            ("toolchain", job.toolchain()?.map(|toolchain| text(&toolchain.prefix))),
+            ("prefix", Some(PREFIX.to_owned())),
+            ("stamp", session.project.topology.metadata.stamp.clone()),
+            ("variant", unit.variant.map(str::to_owned)),
+            ("python_config", unit.python.map(|_| text(&super::python::embed::config_script(unit)))),
+            ("family", unit.family.map(|family| family.name.clone())),
+            ("gpu_targets", unit.family.map(|family| family.targets.join(";"))),
+        ];
+        placeholders.extend(hip::placeholders(job));
+        let dep_prefixes = session.plan.dep_prefixes(job.component);
+        let mut env = BuildEnv { unit, deps, dep_prefixes, variables: environment::passed(), placeholders };
+        session.host.c.variables.iter().for_each(|(name, value)| env.set(name, value));
+        env.set("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH);
+        // Keeps a project from taking the repository around the build folder for its own.
+        env.set("GIT_CEILING_DIRECTORIES", &session.layout.work);
+        // Programs that a build makes and runs need not free their memory.
+        env.set("ASAN_OPTIONS", "detect_leaks=0");
+        env.set("PYTHONDONTWRITEBYTECODE", "1");
+        env.set_search_paths()?;
+        for (name, value) in &job.flags.variables {
+            env.set(name, env.fill(value)?);
+        }
+        env.set_compilers();
+        Ok(env)
+    }
+
+    fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.variables.insert(name.into(), value.as_ref().to_owned());
+    }
+
+    pub fn get(&self, name: &str) -> String {
+        self.variables.get(OsStr::new(name)).map(|value| value.to_string_lossy().into_owned()).unwrap_or_default()
+    }
+
+    /// Those of `names` that the dependencies have, in each of their prefixes.
+    fn dep_dirs(&self, names: &[&str]) -> Vec<PathBuf> {
+        let all = self.dep_prefixes.iter().flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
+        all.filter(|name| self.deps.snapshot.entries.contains_key(name)).map(|name| self.deps.path(&name)).collect()
+    }
+
+    fn set_search_paths(&mut self) -> Result<()> {
+        let own = [self.dep_dirs(&["bin"]), vec![helpers::dir(self.unit.job.session.layout)]].concat();
+        let inherited = self.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+        self.set("PATH", std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?);
+        let libraries =
+            [self.dep_dirs(&["lib"]), Vec::from_iter(self.unit.python.map(|_| super::python::embed::dir(self.unit)))];
+        for (name, dirs) in [
+            ("PKG_CONFIG_PATH", self.dep_dirs(&["lib/pkgconfig", "share/pkgconfig"])),
+            ("LD_LIBRARY_PATH", libraries.concat()),
+        ] {
+            if !dirs.is_empty() {
+                self.set(name, std::env::join_paths(dirs)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// What stands in front of the compiler.
+    pub fn launcher(&self, compiler: &Compiler) -> Vec<String> {
+        let session = self.unit.job.session;
+        let shares_objects = self.unit.variant.is_some() && cfg!(unix);
+        let reuse = shares_objects.then(|| text(&helpers::dir(session.layout).join(reuse::PROGRAM)));
+        let ours = werror::launcher(self.unit.job).into_iter().chain(reuse);
+        ours.chain(session.options.launcher_of(compiler).iter().cloned()).collect()
+    }
+
+    fn set_compilers(&mut self) {
+        let (unit, job) = (self.unit, self.unit.job);
+        let host = job.session.host;
+        let is_cmake = job.builder == Builder::Cmake;
+        for (name, compiler) in [("CC", Some(&host.c)), ("CXX", host.cxx.as_ref())] {
+            let Some(compiler) = compiler else { continue };
+            let launcher = if is_cmake { Vec::new() } else { self.launcher(compiler) };
+            self.set(name, [launcher, vec![text(&compiler.program)], compiler.args.clone()].concat().join(" "));
+        }
+        if unit.variant.is_some() {
+            self.set(reuse::MEMORY_VARIABLE, reuse::memory_dir(job));
+            self.set(reuse::HEADERS_VARIABLE, reuse::header_names(job, &self.deps.snapshot).to_string());
+            self.set(reuse::BUILD_VARIABLE, unit.build_dir());
+        }
+        if werror::is_dropped(job) {
+            self.set(werror::KEPT_VARIABLE, werror::kept(job));
+        }
+        if host.c.is_msvc {
+            return;
+        }
+        // The later of two matching maps wins.
+        let work = text(&job.session.layout.work);
+        let neutral = format!("/rockwright/{}/{}/build", job.component, job.name);
+        let maps =
+            format!("-ffile-prefix-map={work}=/rockwright -ffile-prefix-map={}={neutral}", text(&unit.build_dir()));
+        let includes = self
+            .dep_dirs(&["include"])
+            .iter()
+            .map(|dir| format!("-isystem {}", text(dir)))
+            .collect::<Vec<_>>()
+            .join(" ");
+        let mut link = vec!["-Wl,--enable-new-dtags".to_owned()];
+        link.extend(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", text(dir))));
+        // The base needs a newer C++ library than the compiler's, and brings it along.
+        link.extend(
+            self.dep_dirs(&[rocm_base::TOOLCHAIN_DIR]).iter().map(|_| "-Wl,--allow-shlib-undefined".to_owned()),
+        );
+        let reserve = format!("-Wl,-rpath,{}", reserved_runpath());
+        for (name, value) in hip::variables(job, &maps, &format!("{} {reserve}", link.join(" "))) {
+            self.set(name, value);
+        }
+        // CMake reserves the room itself.
+        link.extend((!is_cmake).then_some(reserve));
+        for (name, ours) in
+            [("CPPFLAGS", includes), ("CFLAGS", maps.clone()), ("CXXFLAGS", maps), ("LDFLAGS", link.join(" "))]
+        {
+            self.set(name, format!("{ours} {}", self.get(name)).trim());
+        }
+    }
+
+    /// `template` with each `@name@` replaced.
+    pub fn fill(&self, template: &str) -> Result<String> {
+        let mut filled = String::new();
+        let mut rest = template;
+        while let Some((before, after)) = rest.split_once('@') {
+            filled += before;
+            let is_name = |name: &str| !name.is_empty() && name.bytes().all(|it| it.is_ascii_lowercase() || it == b'_');
+            let Some((name, tail)) = after.split_once('@').filter(|(name, _)| is_name(name)) else {
+                (filled, rest) = (filled + "@", after);
+                continue;
+            };
+            match self.placeholders.iter().find(|(known, _)| *known == name) {
+                Some((_, Some(value))) => filled += value,
+                Some(_) => bail!("@{name}@ has no value in this build; docs/recipes.md says when it has one"),
+                None => bail!(
+                    "{template}: {}",
+                    names::unknown("placeholder", name, self.placeholders.iter().map(|it| it.0))
+                ),
+            }
+            rest = tail;
+        }
+        Ok(filled + rest)
+    }
+
+    pub fn fill_all<'t>(&self, templates: impl IntoIterator<Item = &'t String>) -> Result<Vec<String>> {
+        templates.into_iter().map(|template| self.fill(template)).collect()
+    }
+
+    /// The recipe's arguments for this variant, then the user's.
+    pub fn configure_args(&self) -> Result<Vec<String>> {
+        self.fill_all(self.unit.variant_args().iter().chain(&self.unit.job.flags.args))
+    }
+
+    pub fn source_dir(&self) -> PathBuf {
+        self.unit
+            .job
+            .source
+            .iter()
+            .flat_map(|source| [source.view(), self.unit.job.subdir().to_owned()])
+            .filter(|part| *part != Path::new(""))
+            .collect()
+    }
+
+    /// `program`, ready to run in the build folder.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Cmd<'a> {
+        let command = Cmd::new(program).with(|command| command.env_clear().envs(&self.variables));
+        self.unit.job.session.pool.share_with(command.dir(&self.unit.build_dir()))
+    }
+
+    pub fn log(&self, step: &str) -> PathBuf {
+        let name = format!("{}-{step}.log", self.unit.label);
+        self.unit.job.session.layout.logs(self.unit.job.component).join(name.trim_start_matches('-'))
+    }
+
+    /// Announces `step` and empties its log.
+    pub fn begin(&self, step: &str) -> Result<()> {
+        self.unit.job.session.report.step(&self.unit.task(), step);
+        files::remove(&self.log(step))
+    }
+
+    pub fn run(&self, step: &str, command: Cmd<'a>) -> Result<()> {
+        self.run_expecting(step, command, None)
+    }
+
+    /// Begins and runs a step. From an empty build folder it takes about as long each time, so that is remembered.
+    pub fn run_timed(&self, step: &str, command: Cmd<'a>, from_empty: bool) -> Result<()> {
+        let (job, task, start) = (self.unit.job, self.unit.task(), Instant::now());
+        let expected = job.session.durations.expected(job.component, &task).filter(|_| from_empty);
+        let left = expected.and_then(|expected| durations::time_left(expected, Duration::ZERO));
+        job.session.report.step(&task, &left.map_or(step.to_owned(), |left| format!("{step} ({left})")));
+        files::remove(&self.log(step))?;
+        self.run_expecting(step, command, expected)?;
+        if from_empty {
+            job.session.durations.record(job.component, &task, start.elapsed());
+        }
+        Ok(())
+    }
+
+    fn run_expecting(&self, step: &str, command: Cmd<'a>, expected: Option<Duration>) -> Result<()> {
+        let (session, task, start) = (self.unit.job.session, self.unit.task(), Instant::now());
+        session.may_continue()?;
+        session.report.detail(&format!("{task}: $ {}", command.line()));
+        let watched = command.watch(move |line| {
+            let left = expected.and_then(|expected| durations::time_left(expected, start.elapsed()));
+            session.report.activity(&task, &left.map_or(line.to_owned(), |left| format!("[{left}] {line}")));
+            session.may_continue()
+        });
+        let status = watched.log_to(&self.log(step))?;
+        if status.success() { Ok(()) } else { Err(failure::diagnose(self, step, status).into()) }
+    }
+}

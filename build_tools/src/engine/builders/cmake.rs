@@ -1,0 +1,97 @@
+//! The commands of a CMake build. The `cmake` crate reads the environment and panics, so it runs in a child of ours.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use crate::base::process::Cmd;
+use crate::engine::build_env;
+use crate::engine::build_env::BuildEnv;
+use crate::engine::relocate::PREFIX;
+use crate::host::compiler::host_triple;
+
+/// The first argument that makes our program the child.
+pub const CHILD: &str = "__cmake";
+
+fn child<'a>(env: &BuildEnv<'a>, action: &str) -> Cmd<'a> {
+    let command = env.command(&env.unit.job.session.program).args([CHILD, action]);
+    command.arg(env.source_dir()).arg(&env.unit.dir).arg(env.unit.job.flags.build_type)
+}
+
+pub fn configure<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
+    let host = env.unit.job.session.host;
+    let prefixes =
+        env.dep_prefixes.iter().map(|it| build_env::text(&env.deps.path(it)).trim_end_matches('/').to_owned());
+    let mut settings = vec![
+        format!("CMAKE_INSTALL_PREFIX={PREFIX}"),
+        "CMAKE_INSTALL_LIBDIR=lib".to_owned(),
+        format!("CMAKE_PREFIX_PATH={}", Vec::from_iter(prefixes).join(";")),
+        format!("CMAKE_INSTALL_RPATH={}", build_env::reserved_runpath()),
+        "CMAKE_BUILD_RPATH_USE_ORIGIN=ON".to_owned(),
+        "CMAKE_FIND_USE_PACKAGE_REGISTRY=OFF".to_owned(),
+        "CMAKE_EXPORT_COMPILE_COMMANDS=ON".to_owned(),
+    ];
+    let build_type = env.unit.job.flags.build_type.to_uppercase();
+    for (language, variable, compiler) in
+        [("C", "CFLAGS", Some(&host.c)), ("CXX", "CXXFLAGS", host.cxx.as_ref()), ("ASM", "CFLAGS", Some(&host.c))]
+    {
+        let Some(compiler) = compiler else { continue };
+        let flags = [compiler.args.join(" "), env.get("CPPFLAGS"), env.get(variable)].join(" ");
+        settings.push(format!("CMAKE_{language}_COMPILER={}", build_env::text(&compiler.program)));
+        settings.push(format!("CMAKE_{language}_COMPILER_LAUNCHER={}", env.launcher(compiler).join(";")));
+        settings.push(format!("CMAKE_{language}_FLAGS={}", flags.trim()));
+        if !compiler.is_msvc {
+            // CMake's own -O3 would come after the user's flags and undo them.
+            let assertions = if build_type == "DEBUG" { "" } else { "-DNDEBUG" };
+            settings.push(format!("CMAKE_{language}_FLAGS_{build_type}={assertions}"));
+        }
+    }
+    settings
+        .extend(["EXE", "SHARED", "MODULE"].map(|kind| format!("CMAKE_{kind}_LINKER_FLAGS={}", env.get("LDFLAGS"))));
+    for tool in ["AR", "NM", "OBJCOPY", "RANLIB", "STRIP"] {
+        settings.extend(which::which(env.get(tool)).map(|path| format!("CMAKE_{tool}={}", build_env::text(&path))));
+    }
+    settings.extend(super::hip::cmake_settings(env)?);
+    Ok(child(env, "configure").args(settings.iter().map(|it| format!("-D{it}"))).args(env.configure_args()?))
+}
+
+pub fn compile<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
+    child(env, "build")
+}
+
+pub fn install<'a>(env: &BuildEnv<'a>, destination: &Path) -> Cmd<'a> {
+    env.command("cmake").args(["--install", ".", "--config", env.unit.job.flags.build_type]).env("DESTDIR", destination)
+}
+
+/// What the child does with the arguments after [`CHILD`].
+pub fn run_child(args: &[OsString]) -> Result<ExitCode> {
+    let [action, source, unit_dir, build_type, args @ ..] = args else { bail!("{CHILD} is for Rockwright's own use") };
+    let mut config = cmake::Config::new(source);
+    config.target(&host_triple()).host(&host_triple()).out_dir(unit_dir).profile(&build_type.to_string_lossy());
+    config.no_default_flags(true);
+    if cfg!(windows) {
+        config.generator("Ninja");
+    }
+    for arg in args {
+        match arg.to_str().and_then(|arg| arg.strip_prefix("-D")?.split_once('=')) {
+            Some((name, value)) => config.define(name, value),
+            None => config.configure_arg(arg),
+        };
+    }
+    // The crate always builds after it configures; `help` is the target that builds nothing.
+    match action == "configure" {
+        true => config.build_target("help"),
+        false => config.always_configure(false).no_build_target(true),
+    };
+    // CMake has already said what is wrong.
+    std::panic::set_hook(Box::new(|panic| {
+        let message = panic.payload_as_str().unwrap_or_default().trim();
+        if !message.contains("did not execute successfully") {
+            eprintln!("error: {message}");
+        }
+    }));
+    let built = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.build()));
+    Ok(if built.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

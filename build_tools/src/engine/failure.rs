@@ -1,0 +1,125 @@
+//! Turns a failed step into a short message: the first real error, the log, and the command to try again.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use super::build_env;
+use super::build_env::BuildEnv;
+use crate::base::{os, process};
+
+const LINE_LIMIT: usize = 400;
+const SIGNS: [&str; 11] = [
+    "error: ",
+    "ERROR: ",
+    "CMake Error",
+    "undefined reference",
+    "multiple definition",
+    "cannot find -l",
+    "No rule to make target",
+    "No space left",
+    // pkgconf and pkg-config, on a dependency that is too old.
+    "required version is",
+    "but version of",
+    ": not found",
+];
+
+#[derive(Debug)]
+pub struct StepFailed {
+    message: String,
+    /// make itself was killed, or a nested configure script failed and may have cached what made it fail.
+    pub spoils_folder: bool,
+}
+
+impl fmt::Display for StepFailed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for StepFailed {}
+
+fn lines(path: &Path) -> impl Iterator<Item = String> + use<> {
+    let pieces = File::open(path).into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
+    pieces.map(|bytes| String::from_utf8_lossy(&bytes).trim_end().chars().take(LINE_LIMIT).collect())
+}
+
+/// The first error with what belongs to it, or else the log's last lines.
+fn first_error(log: &Path) -> Vec<String> {
+    let mut last = VecDeque::new();
+    let mut missing_program = None;
+    let mut rest = lines(log).filter(|line| !line.starts_with("$ ") && !line.starts_with("running: "));
+    while let Some(line) = rest.next() {
+        let is_noise = line.starts_with("checking ") || line.contains("warning: ");
+        match SIGNS.iter().find(|sign| !is_noise && line.contains(**sign)) {
+            Some(&"CMake Error") => {
+                let body =
+                    rest.take_while(|line| line.is_empty() || line.starts_with(' ')).filter(|line| !line.is_empty());
+                let mut body: Vec<String> = body.take(200).collect();
+                // A failed compiler check quotes a whole build before the compiler's complaint.
+                let complaint = body.iter().skip(8).find(|line| SIGNS.iter().any(|sign| line.contains(sign))).cloned();
+                body.truncate(if complaint.is_some() { 3 } else { 8 });
+                return [line].into_iter().chain(body).chain(complaint).collect();
+            }
+            // Scripts try programs that may be absent, so this counts only if nothing clearer follows.
+            Some(&": not found") => missing_program = Some(line.clone()),
+            Some(_) => return vec![line],
+            None => {}
+        }
+        last.extend(Some(line).filter(|line| !line.is_empty()));
+        last.drain(..last.len().saturating_sub(5));
+    }
+    missing_program.into_iter().filter(|line| !last.contains(line)).chain(last.iter().cloned()).collect()
+}
+
+/// The `config.log` that records the failure `message`, and the compiler's last complaint in it.
+fn config_log(build_dir: &Path, message: &str) -> Option<(PathBuf, Option<String>)> {
+    let logs =
+        walkdir::WalkDir::new(build_dir).max_depth(4).into_iter().flatten().filter(|it| it.file_name() == "config.log");
+    logs.map(walkdir::DirEntry::into_path).find_map(|log| {
+        let mut complaint = None;
+        let mut rest = lines(&log);
+        let found = rest.any(|line| {
+            let is_it = line.starts_with("configure:") && line.ends_with(message);
+            if line.starts_with("configure:") && line.contains(": checking ") {
+                complaint = None;
+            } else if !is_it && complaint.is_none() && SIGNS.iter().any(|sign| line.contains(sign)) {
+                complaint = Some(line);
+            }
+            is_it
+        });
+        found.then_some((log, complaint))
+    })
+}
+
+/// `path` from the current folder, if it lies below it.
+pub fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).display().to_string()
+}
+
+pub fn diagnose(env: &BuildEnv, step: &str, status: ExitStatus) -> StepFailed {
+    let (unit, log) = (env.unit, env.log(step));
+    let mut details = first_error(&log);
+    let configure_error = details.iter().find_map(|line| Some(line.strip_prefix("configure: ")?.to_owned()));
+    if let Some((path, complaint)) = configure_error.as_ref().and_then(|message| config_log(&unit.build_dir(), message))
+    {
+        details.push(format!("{}: {}", shown(&path), complaint.as_deref().unwrap_or("has the details")));
+    }
+    // The view is only a copy; people must edit the original.
+    if let Some(source) = &unit.job.source {
+        details
+            .iter_mut()
+            .for_each(|line| *line = line.replace(&build_env::text(&source.view()), &shown(&source.root)));
+    }
+    if os::fatal_signal(status) == Some(9) || details.iter().any(|line| line.contains("Killed")) {
+        details.push("a process was killed, most often for lack of memory; try fewer jobs with -j".to_owned());
+    }
+    details.push(format!("log:   {}", shown(&log)));
+    details.push(format!("retry: {}", unit.job.session.options.retry));
+    let message = format!("{}: {step} failed ({})\n  {}", unit.task(), process::describe(status), details.join("\n  "));
+    StepFailed { message, spoils_folder: configure_error.is_some() || os::fatal_signal(status).is_some() }
+}

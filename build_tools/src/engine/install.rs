@@ -1,0 +1,141 @@
+//! From a compiled build folder to a relocated tree: the builder's install, the recipe's steps, and the checks.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::build_env::BuildEnv;
+use super::builders::{autotools, cmake, rocm_base};
+use super::python::embed;
+use super::relocate::{PREFIX, Surroundings};
+use super::unit::Unit;
+use super::{debug_info, relocate};
+use crate::base::tree::{Folder, Rules, Times, Transfer};
+use crate::base::{files, names, tree};
+use crate::host::requirements;
+use crate::model::project::recipe::{Action, Builder, Step};
+
+const STEP: &str = "install";
+
+/// The folder that holds the unit's tree until it moves into the stage.
+pub fn destination(unit: &Unit) -> PathBuf {
+    unit.dir.join("install")
+}
+
+/// `build_only` are the names among the dependencies' files that will not lie beside the result.
+pub fn install(env: &BuildEnv, build_only: &[String]) -> Result<Folder> {
+    let (unit, job) = (env.unit, env.unit.job);
+    let destination = destination(unit);
+    let root = destination.join(PREFIX.trim_start_matches('/'));
+    env.begin(STEP)?;
+    files::remove(&destination)?;
+    files::create_dir(&root)?;
+    files::create_dir(&unit.build_dir())?;
+    match (&job.import, job.builder) {
+        (Some(listing), _) => listing.install(&root)?,
+        (None, Builder::Cmake) => env.run(STEP, cmake::install(env, &destination))?,
+        (None, _) => env.run(STEP, autotools::install(env, &destination)?)?,
+    }
+    files::open_up_folders(&destination);
+    let under = job.recipe.install_under.as_ref().map(|under| env.fill(under)).transpose()?;
+    if let Some(under) = &under {
+        let aside = root.with_extension("moving");
+        files::rename(&root, &aside)?;
+        files::rename(&aside, &inside(&root, under)?)?;
+    }
+    for step in unit.steps() {
+        take_step(env, &step.map_texts(|text| env.fill(text))?, &root)?;
+    }
+    let everything =
+        walkdir::WalkDir::new(&destination).into_iter().filter_entry(|entry| entry.path() != root).flatten();
+    let strays = everything.filter(|entry| !entry.file_type().is_dir());
+    let strays: Vec<_> =
+        strays.filter_map(|it| Some(format!("/{}", it.path().strip_prefix(&destination).ok()?.display()))).collect();
+    ensure!(
+        strays.is_empty(),
+        "files are installed outside the prefix:{}\n  point the project's option for them below @prefix@",
+        names::bullet_list(strays)
+    );
+    let folder = relocate(env, &root, under.as_deref().unwrap_or_default(), build_only)?;
+    let splits = job.session.options.split_debug && job.import.is_none();
+    if splits { debug_info::split(env, STEP, folder) } else { Ok(folder) }
+}
+
+fn inside(root: &Path, name: &str) -> Result<PathBuf> {
+    let is_inside = files::is_inner_path(Path::new(name)) && !name.is_empty();
+    ensure!(is_inside, "`{name}` must be a path below the installed tree; correct the recipe");
+    Ok(root.join(name))
+}
+
+fn take_step(env: &BuildEnv, step: &Step, root: &Path) -> Result<()> {
+    let is_present = |path: &Path| {
+        let is_there = path.symlink_metadata().is_ok();
+        ensure!(
+            is_there || step.optional,
+            "a step needs {}, which is not there; correct it or mark it `optional`",
+            path.display()
+        );
+        Ok(is_there)
+    };
+    match step.action()? {
+        Action::Copy { from, to } if is_present(&root.join(from))? => copy(&root.join(from), &inside(root, to)?),
+        Action::Move { from, to } if is_present(&inside(root, from)?)? => {
+            files::rename(&root.join(from), &inside(root, to)?)
+        }
+        Action::Copy { .. } | Action::Move { .. } => Ok(()),
+        Action::Remove(path) => files::remove(&inside(root, path)?),
+        Action::Run(words) => {
+            let command = env.command(&words[0]).args(&words[1..]).dir(root);
+            env.run(STEP, command.env("DESTDIR", destination(env.unit)))
+        }
+    }
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    if !from.is_dir() {
+        files::create_parent(to)?;
+        files::remove(to)?;
+        return std::fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()));
+    }
+    let origin = Folder::scan(from, Rules::Source { skip: &[] }, None)?;
+    let mut target = Folder::scan(to, Rules::Exact, None)?;
+    let mut wanted = target.snapshot.clone();
+    origin.snapshot.entries.iter().for_each(|(name, entry)| wanted.insert(name, entry.clone()));
+    wanted.regroup();
+    target.sync(&wanted, &|name, _| tree::join(from, name), Transfer::Copy(Times::Any))
+}
+
+fn relocate(env: &BuildEnv, root: &Path, under: &str, build_only: &[String]) -> Result<Folder> {
+    let (unit, job) = (env.unit, env.unit.job);
+    let super::Session { host, plan, layout, report, .. } = job.session;
+    let mut library_dirs = vec![rocm_base::TOOLCHAIN_DIR.to_owned()];
+    library_dirs.extend(tree::normalize(&format!("./{under}/lib")));
+    library_dirs.extend(env.dep_prefixes.iter().map(|prefix| format!("{prefix}lib")));
+    library_dirs.extend(job.import.iter().map(|_| rocm_base::PRIVATE_DIR.to_owned()));
+    // A dependency's link flags may bring its host libraries along.
+    let deps = plan.all_deps(job.component).into_iter().map(|name| &plan.components[name]);
+    let inherited = deps.flat_map(|dep| dep.recipes().flat_map(move |it| requirements::of_build(dep, it)));
+    let declared = job.recipe.host.iter().map(String::as_str).chain(inherited).filter_map(|name| host.found.get(name));
+    let mut host_libraries: HashSet<String> = declared.flat_map(|found| found.sonames.clone()).collect();
+    host_libraries.extend(host.hip.iter().filter(|_| job.recipe.hip).flat_map(|hip| hip.sonames.clone()));
+    match unit.python {
+        Some(python) if python.is_system => drop(host_libraries.insert(python.soname.clone())),
+        Some(python) => {
+            library_dirs.push(embed::installed_dir(unit, python));
+            embed::link_library(python, &root.join(embed::installed_dir(unit, python)))?;
+        }
+        None => {}
+    }
+    let libpython = unit.python.map(|python| python.libpython.as_path());
+    let (host_libraries, library_dirs) = (&host_libraries, &library_dirs);
+    let deps = &env.deps.without(build_only);
+    let around = Surroundings { deps, under, work: &layout.work, host_libraries, library_dirs, libpython };
+    let (folder, warnings) = relocate::relocate(root, &around)?;
+    if !warnings.is_empty() && job.import.is_none() {
+        report.warn(&format!("{}:{}", unit.task(), names::bullet_list(warnings)));
+    }
+    let is_empty = folder.snapshot.entries.values().all(|entry| *entry == tree::Entry::Folder);
+    ensure!(!is_empty, "nothing was installed; the project needs an install rule that honours DESTDIR");
+    Ok(folder)
+}

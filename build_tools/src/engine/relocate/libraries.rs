@@ -1,0 +1,114 @@
+//! Gives each ELF file a RUNPATH that reaches its libraries from `$ORIGIN`, and finds those that nothing provides.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+
+use super::{PREFIX, Tree};
+use crate::base::elf::Dynamic;
+use crate::base::tree::Entry;
+use crate::base::{elf, tree};
+
+/// The C library's parts and the compilers' run-time libraries.
+const SYSTEM_STEMS: [&str; 19] = [
+    "libc",
+    "libm",
+    "libmvec",
+    "libdl",
+    "libpthread",
+    "librt",
+    "libutil",
+    "libresolv",
+    "libanl",
+    "libstdc++",
+    "libgcc_s",
+    "libatomic",
+    "libgomp",
+    "libc++",
+    "libc++abi",
+    "libasan",
+    "libubsan",
+    "libtsan",
+    "liblsan",
+];
+
+/// Whether every host has the library `soname`, so that no recipe need declare it.
+pub fn is_system_library(soname: &str) -> bool {
+    let stem = soname.split(".so").next().unwrap_or(soname);
+    SYSTEM_STEMS.contains(&stem) || stem.starts_with("ld-linux") || stem == "ld64"
+}
+
+pub(super) fn set_runpaths(tree: &mut Tree) -> Result<()> {
+    let snapshot = tree.snapshot.clone();
+    let mut names_by_file: IndexMap<&String, Vec<&str>> = IndexMap::new();
+    for (name, file) in snapshot.files() {
+        names_by_file.entry(file.first_name.as_ref().unwrap_or(name)).or_default().push(name);
+    }
+    let mut homes: HashMap<&str, &str> = HashMap::new();
+    for (name, entry) in snapshot.entries.iter().chain(&tree.around.deps.snapshot.entries) {
+        let (folder, file_name) = tree::split(name);
+        if *entry != Entry::Folder && file_name.contains(".so") {
+            homes.entry(file_name).or_insert(folder);
+        }
+    }
+    for (first, names) in names_by_file {
+        let path = tree.path(first);
+        let Some(dynamic) = elf::read(&path)? else { continue };
+        let mut dirs = library_dirs(tree, first, &dynamic, &homes);
+        if dirs.is_empty() && dynamic.runpath.is_empty() {
+            continue;
+        }
+        // A program may load more of the tree's libraries while it runs.
+        let folders: IndexSet<&str> = names.iter().map(|name| tree::split(name).0).collect();
+        if !tree::split(first).1.contains(".so") && folders.len() == 1 {
+            dirs.insert("lib".to_owned());
+        }
+        let pairs = dirs.iter().flat_map(|dir| folders.iter().map(move |folder| tree::relative(folder, dir)));
+        let mut runpath: IndexSet<String> =
+            pairs.map(|way| format!("$ORIGIN/{way}").trim_end_matches('/').to_owned()).collect();
+        runpath.extend(runpath.is_empty().then(|| "$ORIGIN".to_owned()));
+        super::make_writable(&path)?;
+        elf::set_runpath(&path, &dynamic, &Vec::from_iter(runpath))?;
+    }
+    Ok(())
+}
+
+/// The folders of the finished tree in which `name` must look for libraries.
+fn library_dirs(tree: &mut Tree, name: &str, dynamic: &Dynamic, homes: &HashMap<&str, &str>) -> IndexSet<String> {
+    let around = tree.around;
+    let holds =
+        |path: &str| tree.snapshot.entries.contains_key(path) || around.deps.snapshot.entries.contains_key(path);
+    let mut asked_for = Vec::new();
+    for dir in &dynamic.runpath {
+        let own = dir.strip_prefix("$ORIGIN").or(dir.strip_prefix("${ORIGIN}"));
+        let meant =
+            own.map_or_else(|| tree.name_meant_by(dir), |rest| tree::normalize(&[tree::split(name).0, rest].concat()));
+        let is_expected = own.is_some() || dir.starts_with(PREFIX) || tree::path_of(dir).starts_with(around.work);
+        match meant {
+            Some(meant) if holds(&meant) => asked_for.push(meant),
+            _ if is_expected => {}
+            _ => {
+                tree.warnings.push(format!("{name}: {dir} is dropped from its RUNPATH, because it is outside the tree"))
+            }
+        }
+    }
+    let mut dirs = IndexSet::new();
+    for needed in &dynamic.needed {
+        let mut searched = around.library_dirs.iter().chain(&asked_for);
+        if let Some(dir) = searched.find(|dir| holds(&format!("{dir}/{needed}"))) {
+            dirs.insert(dir.clone());
+        } else if !is_system_library(needed) && !around.host_libraries.contains(needed) {
+            match homes.get(needed.as_str()) {
+                Some(dir) => drop(dirs.insert((*dir).to_owned())),
+                None => tree.faults.push(format!(
+                    "{name} needs {needed}, which neither the tree nor a declared host library provides; add its \
+                     component to `artifact_deps`, or \"{}\" to the recipe's `host`",
+                    needed.split(".so").next().unwrap_or(needed)
+                )),
+            }
+        }
+    }
+    dirs.extend(asked_for);
+    dirs
+}

@@ -1,0 +1,277 @@
+//! A unit is one build in one flavour (a Python variant or a GPU family): what is keyed, cached and scheduled.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::builders::rocm_base::Listing;
+use super::keys::flags::Flags;
+use super::keys::inputs::Inputs;
+use super::source::Source;
+use super::{Session, Staged, source};
+use crate::base::hash::Digest;
+use crate::base::process::shell_line;
+use crate::host::conda::Environment;
+use crate::host::python::Python;
+use crate::host::{requirements, toolchains};
+use crate::model::plan::{Origin, PlannedBuild};
+use crate::model::project::families::Family;
+use crate::model::project::recipe::{Build, Builder, SourceRef, Step};
+
+/// Raised whenever the same inputs start to give another result, which retires all older keys.
+const RULES: u32 = 1;
+pub const NO_PYTHON: &str = "pynone";
+pub const SOURCE: &str = "the source";
+
+/// One build of a component, with what its units share.
+pub struct Job<'a> {
+    pub session: &'a Session<'a>,
+    pub component: &'a str,
+    pub name: &'a str,
+    pub recipe: &'a Build,
+    pub builder: Builder,
+    pub dir: PathBuf,
+    pub recipe_dir: PathBuf,
+    pub source: Option<Source>,
+    pub import: Option<Listing>,
+    pub flags: Flags,
+    /// The inputs, common to all units, whose change makes a build folder useless.
+    pub setup: Inputs,
+}
+
+pub struct Unit<'a> {
+    pub job: &'a Job<'a>,
+    pub variant: Option<&'a str>,
+    pub python: Option<&'a Python>,
+    pub family: Option<&'a Family>,
+    /// What tells it from the component's other units; empty for the only one.
+    pub label: String,
+    pub dir: PathBuf,
+    /// The job's `setup`, and the flavour's.
+    pub setup: Inputs,
+    /// All inputs.
+    pub inputs: Inputs,
+}
+
+impl<'a> Job<'a> {
+    /// `None` if the source lacks what `only_if` names.
+    pub fn read(
+        session: &'a Session,
+        component: &'a str,
+        name: &'a str,
+        planned: &'a PlannedBuild,
+    ) -> Result<Option<Job<'a>>> {
+        let recipe = &planned.recipe;
+        let builder = recipe.builder.context("the recipe has no builder")?;
+        let dir = session.layout.work_of(component).join(name);
+        let recipe_dir = session.project.root.join(&session.project.recipe(component)?.dir);
+        let root = match &planned.origin {
+            Some(Origin::Managed(name)) => Some(
+                session
+                    .sources
+                    .get(name)
+                    .with_context(|| format!("the source {name} is not fetched; run `fetch {component}`"))?,
+            ),
+            Some(Origin::Folder(folder)) => Some(folder),
+            None => None,
+        };
+        let source = root.map(|root| session.read_source(component, name, recipe, root)).transpose()?;
+        if let (Some(path), Some(source)) = (&recipe.only_if, &source)
+            && !source.has(path)
+        {
+            session.report.note(&format!("skipping {component}'s {name}: its source has no {}", path.display()));
+            return Ok(None);
+        }
+        let import = recipe.import.as_ref().map(|import| Listing::of(import, session.host)).transpose()?;
+        import.iter().for_each(|import| import.warn_of_its_cxx_library(session.report));
+        let flags = Flags::gather(session, component, recipe, builder)?;
+        let setup = Inputs::default();
+        let mut job = Job { session, component, name, recipe, builder, dir, recipe_dir, source, import, flags, setup };
+        job.setup = job.setup_inputs()?;
+        job.check_entry_point()?;
+        Ok(Some(job))
+    }
+
+    /// The user wants it built from nothing, whatever is fresh or cached.
+    pub fn is_forced(&self) -> bool {
+        self.session.options.rebuild.iter().any(|name| name == self.component)
+    }
+
+    pub fn toolchain(&self) -> Result<Option<Environment<'a>>> {
+        self.recipe.toolchain.as_ref().map(|name| toolchains::environment(self.session.project, name)).transpose()
+    }
+
+    pub fn provide_toolchain(&self) -> Result<()> {
+        let Session { host, project, report, .. } = self.session;
+        self.recipe
+            .toolchain
+            .iter()
+            .try_for_each(|name| host.toolchains.provide(project, name, host.cxx.as_ref(), *report))
+    }
+
+    /// The folder of the source in which the build starts.
+    pub fn subdir(&self) -> &Path {
+        match &self.recipe.source {
+            Some(SourceRef::Named { subdir, .. }) => subdir,
+            _ => Path::new(""),
+        }
+    }
+
+    fn check_entry_point(&self) -> Result<()> {
+        let Some(source) = &self.source else { return Ok(()) };
+        let (file, remedy) = match self.builder {
+            Builder::Cmake => ("CMakeLists.txt", ""),
+            _ if self.recipe.autoreconf && source.has(&self.subdir().join("configure.in")) => return Ok(()),
+            _ if self.recipe.autoreconf => ("configure.ac", ""),
+            _ => ("configure", ", or add `autoreconf = true` to have it generated"),
+        };
+        let folder = source.root.join(self.subdir());
+        ensure!(
+            source.has(&self.subdir().join(file)),
+            "{} has no {file}; check the recipe's `source` and `builder`{remedy}",
+            folder.display()
+        );
+        Ok(())
+    }
+
+    fn setup_inputs(&self) -> Result<Inputs> {
+        let Session { host, plan, project, .. } = self.session;
+        let mut inputs = Inputs::default();
+        inputs.add("Rockwright's build rules", RULES);
+        inputs.add("the build's name", format!("{} {}", self.component, self.name));
+        inputs.add("the builder", format!("{:?} {}", self.builder, self.subdir().display()));
+        if let Some(import) = &self.import {
+            inputs.add("the ROCm base", import.digest);
+            inputs.add("the recipe's imports", serde_json::to_string(&self.recipe.import)?);
+        } else {
+            inputs.add("the C compiler", &host.c.identity);
+            inputs.add("the C++ compiler", host.cxx.as_ref().map_or("", |cxx| &cxx.identity));
+            self.flags.add_to(&mut inputs);
+            inputs.add("autoreconf", if self.recipe.autoreconf { "on" } else { "" });
+            inputs.add("the toolchain", self.toolchain()?.map_or(String::new(), |it| it.packages.join(" ")));
+            inputs.add("werror", if super::builders::werror::is_dropped(self) { "off" } else { "" });
+            inputs.add("the make arguments", shell_line(&self.recipe.make));
+            inputs.add("the version stamp", project.topology.metadata.stamp.as_deref().unwrap_or_default());
+        }
+        self.add_recipe_files(self.setup_texts(), &mut inputs)?;
+        for name in requirements::of_build(&plan.components[self.component], self.recipe) {
+            inputs.add(format!("the host's {name}"), host.found.get(name).map_or("", |found| &found.identity));
+        }
+        inputs.add("the HIP compiler", host.hip.as_ref().filter(|_| self.recipe.hip).map_or("", |hip| &hip.identity));
+        Ok(inputs)
+    }
+
+    /// The recipe's texts that reach configure or the compiler, placeholders and all.
+    pub fn setup_texts(&self) -> impl Iterator<Item = &String> {
+        let variants = self.recipe.python.iter().flat_map(|python| python.with.iter().chain(&python.without));
+        self.flags.args.iter().chain(self.flags.variables.values()).chain(&self.recipe.make).chain(variants)
+    }
+
+    /// Adds each file or folder that `texts` name through `@recipe_dir@`.
+    fn add_recipe_files<'t>(&self, texts: impl Iterator<Item = &'t String>, inputs: &mut Inputs) -> Result<()> {
+        for rest in texts.flat_map(|text| text.split("@recipe_dir@").skip(1)).map(|rest| rest.trim_start_matches('/')) {
+            // The name ends with the text, unless that is a command or a list.
+            let first_word = rest.split([' ', ';', ':', ',', '"', '\'']).next().unwrap_or_default();
+            let Some(name) = [rest, first_word].into_iter().find(|name| self.recipe_dir.join(name).exists()) else {
+                continue;
+            };
+            let path = self.recipe_dir.join(name);
+            let digest = match path.is_dir() {
+                true => source::scan(&path, self.session.layout)?.snapshot.digest(),
+                false => Digest::of(format!(
+                    "{} {}",
+                    Digest::of_file(&path)?,
+                    crate::base::os::is_executable(&path.metadata()?)
+                )),
+            };
+            inputs.add(format!("the recipe's file {name}"), digest);
+        }
+        Ok(())
+    }
+
+    /// `deps` are the component's direct dependencies. `pynone` comes first.
+    pub fn units(&'a self, deps: &[(&str, &Staged)]) -> Result<Vec<Unit<'a>>> {
+        let component = &self.session.plan.components[self.component];
+        let mut variants = vec![(self.recipe.python.as_ref().map(|_| NO_PYTHON), None)];
+        let pythons = self.session.host.pythons.iter().filter(|_| self.recipe.python.is_some());
+        variants.extend(pythons.map(|python| (Some(python.variant.as_str()), Some(python))));
+        let mut families: Vec<_> = component.families.iter().map(Some).collect();
+        families.resize(families.len().max(1), None);
+
+        let mut units = Vec::new();
+        for (family, (variant, python)) in
+            families.iter().flat_map(|&family| variants.iter().map(move |&it| (family, it)))
+        {
+            let flavour: Vec<&str> = family.map(|family| family.name.as_str()).into_iter().chain(variant).collect();
+            let dir = self.dir.join(if flavour.is_empty() { "generic".to_owned() } else { flavour.join("-") });
+            let label = [Vec::from_iter((component.builds.len() > 1).then_some(self.name)), flavour].concat().join("-");
+            let (setup, inputs) = (self.setup.clone(), Inputs::default());
+            let mut unit = Unit { job: self, variant, python, family, label, dir, setup, inputs };
+            unit.setup.add(
+                "the GPU family",
+                family.map_or(String::new(), |it| format!("{} {}", it.name, it.targets.join(" "))),
+            );
+            unit.setup.add("the variant", variant.unwrap_or_default());
+            unit.setup.add("the variant's arguments", shell_line(unit.variant_args()));
+            unit.setup.add("the Python", python.map_or("", |python| &python.identity));
+            unit.inputs = unit.all_inputs(deps)?;
+            units.push(unit);
+        }
+        Ok(units)
+    }
+}
+
+impl Unit<'_> {
+    /// Its name in progress lines and errors.
+    pub fn task(&self) -> String {
+        let component = self.job.component;
+        if self.label.is_empty() { component.to_owned() } else { format!("{component} ({})", self.label) }
+    }
+
+    pub fn build_dir(&self) -> PathBuf {
+        self.dir.join("build")
+    }
+
+    pub fn variant_args(&self) -> &[String] {
+        match &self.job.recipe.python {
+            Some(variants) if self.python.is_some() => &variants.with,
+            Some(variants) => &variants.without,
+            None => &[],
+        }
+    }
+
+    /// The recipe's steps that this unit takes.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        let has = |path: &PathBuf| self.job.source.as_ref().is_some_and(|source| source.has(path));
+        let applies =
+            move |step: &&Step| (!step.once || self.python.is_none()) && step.only_if.as_ref().is_none_or(has);
+        self.job.recipe.steps.iter().filter(applies)
+    }
+
+    fn all_inputs(&self, deps: &[(&str, &Staged)]) -> Result<Inputs> {
+        let job = self.job;
+        let mut inputs = self.setup.clone();
+        inputs.add(SOURCE, job.source.as_ref().map_or(String::new(), |source| source.digest.to_string()));
+        let run_deps: Vec<&String> = job.session.plan.components[job.component].run_deps().collect();
+        for (name, staged) in deps {
+            let kind = if run_deps.iter().any(|dep| dep == name) { "dependency" } else { "build dependency" };
+            inputs.add(format!("the {kind} {name}"), staged.closure);
+        }
+        inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), shell_line));
+        inputs.add("the install folder", job.recipe.install_under.as_deref().unwrap_or_default());
+        inputs.add("--split-debug", if job.session.options.split_debug && job.import.is_none() { "on" } else { "" });
+        let steps: Vec<&Step> = self.steps().collect();
+        inputs.add("the recipe's steps", Digest::of(serde_json::to_vec(&steps)?));
+        let texts = steps.iter().flat_map(|step| step.texts()).chain(job.recipe.make_install.iter().flatten());
+        job.add_recipe_files(texts, &mut inputs)?;
+        Ok(inputs)
+    }
+
+    /// The key that all build folders share, then the one for a result that only this build folder may use again.
+    /// What make gives after an edit is only as right as the project's rules, so it must not spread.
+    pub fn cache_keys(&self) -> Result<[Digest; 2]> {
+        let epoch = self.job.source.as_ref().map(Source::epoch).transpose()?.flatten().unwrap_or_default();
+        let key = self.inputs.key();
+        Ok([key, Digest::of(format!("{key} {epoch} {}", self.dir.display()))])
+    }
+}

@@ -1,0 +1,115 @@
+//! Makes a list of renames happen wholly or not at all.
+//!
+//! The list is written first and removed last. While it exists the change has not happened, and whoever holds the lock
+//! undoes it. Undoing needs no free space, and reads from the files which moves were made, so it can be killed too.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::home::{HOME, Home, NEXT, SAVING};
+use super::state::State;
+use super::{bytecode, content};
+use crate::base::report::Report;
+use crate::base::{archive, files, process, tree};
+
+const FORMAT: u32 = 1;
+const JOURNAL: &str = ".rockwright/work/journal";
+
+/// Both are names below the prefix. `from` exists before the first move, and `to` is free when its turn comes.
+#[derive(Serialize, Deserialize)]
+pub struct Move {
+    pub from: String,
+    pub to: String,
+}
+
+pub fn exists(home: &Home) -> bool {
+    home.path(JOURNAL).exists()
+}
+
+pub fn run(home: &Home, moves: &[Move]) -> Result<()> {
+    files::write_packed(&home.path(JOURNAL), FORMAT, &moves)?;
+    let done = moves.iter().try_for_each(|Move { from, to }| {
+        process::check_interrupt()?;
+        let shown = if is_ours(from) { to } else { from };
+        fs::rename(home.path(from), home.path(to)).map_err(|error| refusal(&home.path(shown), error))
+    });
+    let end = || files::remove(&home.path(JOURNAL));
+    let Err(error) = done.and_then(|()| end()) else { return Ok(()) };
+    undo(home, moves).and_then(|()| end()).with_context(|| format!("{error:#}")).and(Err(error))
+}
+
+fn refusal(path: &Path, error: io::Error) -> anyhow::Error {
+    let remedy = match error.kind() {
+        ErrorKind::PermissionDenied => "make its folder writable, or run this as its owner",
+        ErrorKind::CrossesDevices | ErrorKind::ResourceBusy => "a prefix must lie on one file system",
+        _ => return archive::write_error(path.display(), error),
+    };
+    anyhow!("cannot change {}: {error}; {remedy}", path.display())
+}
+
+/// Undoes what a killed command began.
+pub fn recover(home: &Home, report: &dyn Report) -> Result<()> {
+    if !exists(home) {
+        return Ok(());
+    }
+    let path = home.path(JOURNAL);
+    let stays_inside = |it: &Move| [&it.from, &it.to].iter().all(|name| files::is_inner_path(&tree::path_of(name)));
+    let remedy = "remove it, then run `install` again";
+    let moves = files::read_vital_packed::<Vec<Move>>(&path, FORMAT, remedy)?.filter(|it| it.iter().all(stays_inside));
+    let moves = moves.with_context(|| format!("{} is damaged; {remedy}", path.display()))?;
+    undo(home, &moves)?;
+    report.warn(&format!("undid an unfinished change to {}", home.root.display()));
+    rescue(home, &moves, report)?;
+    files::remove(&path)
+}
+
+fn undo(home: &Home, moves: &[Move]) -> Result<()> {
+    for Move { from, to } in moves.iter().rev() {
+        let (from, to) = (home.path(from), home.path(to));
+        if !is_there(&from) && is_there(&to) {
+            files::rename(&to, &from).context("cannot restore the prefix; the next command will try again")?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives back whatever undoing left in the work folder that we did not put there, such as what somebody wrote since
+/// the kill. Content tells, because `mv` and `cp -p` keep old times and a copy of the prefix has new ones.
+fn rescue(home: &Home, moves: &[Move], report: &dyn Report) -> Result<()> {
+    let next = State::load(&home.path(NEXT))?.unwrap_or_default();
+    let (owned, saved) = (next.owned()?, home.free_name("saved"));
+    let placed = moves.iter().filter(|it| !is_ours(&it.to)).map(|it| (it.from.as_str(), it.to.as_str()));
+    for (from, to) in placed.chain([(SAVING, "")]) {
+        let entries = WalkDir::new(home.path(from)).follow_root_links(false).into_iter().flatten();
+        for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
+            let below = tree::name_of(entry.path().strip_prefix(home.path(from))?.as_os_str());
+            let name = format!("{to}/{below}").trim_matches('/').to_owned();
+            let is_intact = |ours| content::read(entry.path()).is_ok_and(|found| found.is(ours));
+            if bytecode::is_cache(&name) || owned.get(&*name).is_some_and(|it| is_intact(it.entry)) {
+                continue;
+            }
+            process::check_interrupt()?;
+            let is_free = !is_there(&home.path(&name)) && !tree::parents(&name).any(|it| home.is_displaced(it));
+            let place = home.path(&if is_free { name.clone() } else { format!("{saved}/{name}") });
+            files::create_parent(&place)?;
+            fs::hard_link(entry.path(), &place)
+                .or_else(|_| fs::copy(entry.path(), &place).map(drop))
+                .with_context(|| format!("cannot keep your {name}"))?;
+            report.warn(&format!("your {name} is kept as {}", place.display()));
+        }
+    }
+    Ok(())
+}
+
+fn is_ours(name: &str) -> bool {
+    name.split('/').next() == Some(HOME)
+}
+
+fn is_there(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}

@@ -1,0 +1,261 @@
+//! Splits a stage by its descriptor and keeps its archives in `<build>/artifacts` up to date.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::base::archive::Codec;
+use crate::base::hash::{Digest, Hasher};
+use crate::base::tree::{Entry, Fingerprint, Folder, Rules, Snapshot, Times, Transfer};
+use crate::base::{files, libraries, names, size, tree};
+use crate::engine::{Layout, Session, Staged, Stages};
+use crate::model::record::{ArchiveRecord, Record};
+use crate::storage::artifact;
+use crate::storage::artifact::{Descriptor, PackOptions, Split};
+
+const STATE_FORMAT: u32 = 1;
+/// Raised whenever the same stage starts to give other archives.
+const RULES: u32 = 2;
+
+/// The last split of a stage.
+#[derive(Serialize, Deserialize)]
+struct Checked {
+    key: Digest,
+    basedir: String,
+    unshipped: BTreeSet<String>,
+}
+
+/// The files last put into the artifacts folder for one family.
+#[derive(Serialize, Deserialize)]
+struct Published {
+    key: Digest,
+    /// The split that they come from.
+    split: Digest,
+    files: Vec<(String, Option<Fingerprint>)>,
+}
+
+struct Packer<'a> {
+    session: &'a Session<'a>,
+    name: &'a str,
+    staged: &'a Staged,
+    deps: &'a Stages<'a>,
+    basedir: String,
+    descriptor_file: Option<PathBuf>,
+    /// Of the stage, its place and its descriptor.
+    key: Digest,
+    dir: PathBuf,
+}
+
+/// Gives the names in the stage that the descriptor leaves out on purpose.
+pub fn update(
+    session: &Session,
+    name: &str,
+    staged: &Staged,
+    deps: &Stages,
+    prebuilt: &super::Prebuilt,
+    codec: Option<Codec>,
+) -> Result<BTreeSet<String>> {
+    let Session { project, plan, layout, .. } = session;
+    let recipe = project.recipe(name)?;
+    let basedir = Layout::basedir(recipe, name);
+    let descriptor_file = recipe.descriptor.as_ref().map(|file| project.root.join(&recipe.dir).join(file));
+    let mut key = Hasher::default();
+    key.field(format!("{RULES} {basedir} {}", staged.digest));
+    key.field(descriptor_file.as_deref().map(files::read).transpose()?.unwrap_or_default());
+    let dir = state_dir(layout, name);
+    let packer = Packer { session, name, staged, deps, basedir, descriptor_file, key: key.finish(), dir };
+    let unshipped = packer.check()?;
+    let Some(codec) = codec else {
+        withdraw(layout, name, Some(packer.key))?;
+        return Ok(unshipped);
+    };
+
+    let component = &plan.components[name];
+    let identity = |name: &str| super::identity::of(plan, name, deps, prebuilt);
+    let part_of = (!staged.families.is_empty()).then(|| identity(name)).transpose()?;
+    let dependencies = component.run_deps().map(|dep| Ok((dep.clone(), identity(dep)?)));
+    let dependencies = dependencies.collect::<Result<_>>()?;
+    let host: BTreeSet<&String> = component.builds.values().flat_map(|build| &build.recipe.host).collect();
+    let topology = &project.topology;
+    let group = &topology.artifacts[name].artifact_group;
+    let stages = topology.build_stages.iter().filter(|(_, stage)| stage.artifact_groups.contains(group));
+    let stages: Vec<String> = stages.map(|(stage, _)| stage.clone()).collect();
+    let base = topology.artifact_groups.values().any(|other| other.artifact_group_deps.contains(group))
+        || topology
+            .artifacts
+            .values()
+            .any(|it| it.artifact_group != *group && it.artifact_deps.iter().any(|dep| dep == name));
+    let sources = super::provenance::of(session, name, staged)?;
+    let record = |family: &str, targets: &[String], build: Digest| Record {
+        name: name.to_owned(),
+        family: family.to_owned(),
+        targets: targets.to_vec(),
+        group: group.clone(),
+        stages: stages.clone(),
+        base,
+        build_only: component.build_only,
+        replaces: topology.rivals(name),
+        platform: plan.platform,
+        channel: plan.channel.name.clone(),
+        build: build.to_string(),
+        part_of: part_of.clone(),
+        dependencies: Clone::clone(&dependencies),
+        sources: sources.clone(),
+        host: host.iter().copied().cloned().collect(),
+        tests: recipe.tests.clone(),
+        archives: Vec::new(),
+    };
+    if staged.families.is_empty() {
+        packer.publish(record("generic", &[], staged.digest), None, codec)?;
+    }
+    for (family, (_, files)) in component.families.iter().zip(&staged.families) {
+        packer.publish(record(&family.name, &family.targets, files.digest()), Some(files), codec)?;
+    }
+    Ok(unshipped)
+}
+
+fn state_dir(layout: &Layout, name: &str) -> PathBuf {
+    layout.work_of(name).join("_package")
+}
+
+/// Where the component's stage was when it was last split.
+pub fn last_basedir(layout: &Layout, name: &str) -> Result<Option<String>> {
+    let (state, remedy) = (state_dir(layout, name).join("split"), "remove it, and that component's stage");
+    Ok(files::read_vital_packed::<Checked>(&state, STATE_FORMAT, remedy)?.map(|it| it.basedir))
+}
+
+fn read_published(state: &Path, name: &str) -> Result<Option<Published>> {
+    files::read_vital_packed(state, STATE_FORMAT, &format!("remove it, and the build folder's artifacts/{name}_*"))
+}
+
+/// Removes the archives and records of `name` that we put into the artifacts folder, but for those of the split `current`.
+pub fn withdraw(layout: &Layout, name: &str, current: Option<Digest>) -> Result<()> {
+    let states = std::fs::read_dir(state_dir(layout, name)).into_iter().flatten().flatten().map(|entry| entry.path());
+    for state in states.filter(|path| path.extension().is_some_and(|kind| kind == "published")) {
+        let published = read_published(&state, name)?.filter(|it| Some(it.split) != current);
+        published
+            .iter()
+            .flat_map(|it| it.files.iter().rev())
+            .try_for_each(|(file, _)| files::remove(&layout.artifacts().join(file)))?;
+    }
+    Ok(())
+}
+
+impl Packer<'_> {
+    fn split(&self, root: &Path) -> Result<Split> {
+        let Some(file) = &self.descriptor_file else {
+            return artifact::split(root, &Descriptor::default_for(&self.basedir), self.name);
+        };
+        let descriptor = Descriptor::load(file)?;
+        for basedir in descriptor.basedirs() {
+            let is_own = tree::normalize(basedir).as_ref() == Some(&self.basedir);
+            ensure!(
+                is_own,
+                "{} names the basedir \"{basedir}\"; write \"{}\", the component's stage",
+                file.display(),
+                self.basedir
+            );
+        }
+        artifact::split(root, &descriptor, self.name)
+    }
+
+    /// What `part` takes of the stage.
+    fn names_in(&self, part: &artifact::Part) -> impl Iterator<Item = String> {
+        part.paths().into_iter().filter_map(|it| Some(tree::name_of(it.strip_prefix(&self.basedir).ok()?.as_os_str())))
+    }
+
+    fn check(&self) -> Result<BTreeSet<String>> {
+        let state = self.dir.join("split");
+        if let Some(checked) = files::read_packed::<Checked>(&state, STATE_FORMAT)?.filter(|it| it.key == self.key) {
+            return Ok(checked.unshipped);
+        }
+        let split = self.split(&self.session.layout.root)?;
+        let file = self.descriptor_file.as_deref().unwrap_or(Path::new("the default descriptor")).display();
+        ensure!(split.problems.is_empty(), "{file} does not fit the stage:{}", names::bullet_list(&split.problems));
+        let shipped: HashSet<String> = split.parts.iter().flat_map(|part| self.names_in(part)).collect();
+        let entries = self.staged.snapshot.entries.iter();
+        let unshipped = entries.filter(|(name, entry)| **entry != Entry::Folder && !shipped.contains(*name));
+        let checked = Checked {
+            key: self.key,
+            basedir: self.basedir.clone(),
+            unshipped: unshipped.map(|(name, _)| name.clone()).collect(),
+        };
+        files::write_packed(&state, STATE_FORMAT, &checked)?;
+        Ok(checked.unshipped)
+    }
+
+    /// `only` is one family's part of the stage.
+    fn publish(&self, record: Record, only: Option<&Snapshot>, codec: Codec) -> Result<()> {
+        let Session { layout, cache, report, .. } = self.session;
+        let key = Digest::of(format!("{} {} {}", self.key, codec.suffix(), serde_json::to_string(&record)?));
+        let (store, state) = (layout.artifacts(), self.dir.join(format!("{}.published", record.family)));
+        let before = read_published(&state, self.name)?;
+        let fingerprint = |name: &str| Fingerprint::of_path(&store.join(name));
+        let is_intact = |before: &Published| before.files.iter().all(|(name, seen)| fingerprint(name) == *seen);
+        if before.as_ref().is_some_and(|before| before.key == key && is_intact(before)) {
+            return Ok(());
+        }
+        let (out, record_name) = (self.dir.join("out"), Record::file_name(self.name, &record.family));
+        let folder = match cache.restore(key, &out, *report)? {
+            Some(folder) => folder,
+            None => {
+                self.pack(record, only, codec, &out)?;
+                let folder = Folder::scan(&out, Rules::Exact, None)?;
+                cache.store(key, &folder, *report);
+                folder
+            }
+        };
+        // Without its record an artifact does not count, so that goes first and comes back last.
+        let old_names = before.iter().flat_map(|before| &before.files).map(|(name, _)| name);
+        [&record_name].into_iter().chain(old_names).try_for_each(|name| files::remove(&store.join(name)))?;
+        let mut names: Vec<&String> = folder.snapshot.entries.keys().collect();
+        names.sort_by_key(|name| **name == record_name);
+        let publish = |fingerprint: &dyn Fn(&str) -> Option<Fingerprint>, key| {
+            let files = names.iter().map(|name| ((*name).clone(), fingerprint(name))).collect();
+            files::write_packed(&state, STATE_FORMAT, &Published { key, split: self.key, files })
+        };
+        publish(&|_| None, Digest::of("unfinished"))?;
+        names.iter().try_for_each(|name| files::move_file(&folder.path(name), &store.join(name)))?;
+        publish(&fingerprint, key)
+    }
+
+    fn pack(&self, mut record: Record, only: Option<&Snapshot>, codec: Codec, out: &Path) -> Result<()> {
+        let Session { layout, report, .. } = self.session;
+        let task = format!("{}_{}", self.name, record.family);
+        let slot = self.session.slot(self.name, &task)?;
+        report.step(&task, "pack");
+        let mut root = layout.root.clone();
+        if let Some(files) = only {
+            root = self.dir.join("family");
+            let mut copy = Folder::scan(&tree::join(&root, &self.basedir), Rules::Exact, None)?;
+            copy.sync(files, &|name, _| tree::join(&self.staged.root, name), Transfer::Copy(Times::Any))?;
+        }
+        files::reset_dir(out)?;
+        let below = self.session.plan.all_run_deps(self.name).into_iter().map(|dep| (self.deps)(dep));
+        let below = below.collect::<Result<Vec<_>>>()?;
+        let stages = || below.iter().map(|dep| &dep.snapshot).chain([&self.staged.snapshot]);
+        let holds = |name: &str| stages().any(|stage| stage.entries.contains_key(name));
+        // A folder that other parts fill is no reason for an archive.
+        let is_content =
+            |path: &Path| path.is_symlink() || path.read_dir().map_or(true, |mut inside| inside.next().is_none());
+        for part in
+            self.split(&root)?.parts.iter().filter(|part| part.paths().iter().any(|path| is_content(&root.join(path))))
+        {
+            let file = artifact::archive_name(self.name, &part.component, &record.family, codec);
+            let packed =
+                artifact::pack(part, &out.join(&file), &PackOptions { codec, level: None, threads: slot.threads() })?;
+            artifact::write_sidecar(&out.join(&file), &packed.sha256)?;
+            let (component, sha256) = (part.component.clone(), packed.sha256.to_string());
+            let names: Vec<String> = self.names_in(part).collect();
+            let host_libraries = libraries::needed_from_host(&self.staged.root, &self.staged.snapshot, &names, &holds)?;
+            let libraries = Some(names.into_iter().filter(|name| libraries::is_library(name)).collect());
+            let size = packed.size;
+            record.archives.push(ArchiveRecord { component, file, sha256, size, libraries, host_libraries });
+        }
+        files::write_record(&out.join(Record::file_name(self.name, &record.family)), Record::FORMAT, &record)?;
+        report.done(&task, &format!("packed, {}", size::text(record.archives.iter().map(|it| it.size).sum())));
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! From stages to what users take away: archives with their records, and the merged `dist` tree.
+
+mod archives;
+mod clean;
+mod dist;
+mod identity;
+mod prebuilt;
+mod provenance;
+mod release;
+pub mod timeline;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+pub use self::clean::clean;
+pub use self::dist::dist_components;
+pub use self::prebuilt::Prebuilt;
+pub use self::release::check_version;
+use crate::base::archive::Codec;
+use crate::base::files;
+use crate::base::hash::Digest;
+use crate::base::tree::{Rules, Survey};
+use crate::engine::{Session, Staged};
+
+const STAMP_FORMAT: u32 = 1;
+
+pub struct Options {
+    /// With none, nothing is packed.
+    pub codec: Option<Codec>,
+    /// Replace files in `dist` that somebody changed.
+    pub force: bool,
+    pub prebuilt: Prebuilt,
+    /// The version of a release tarball to write.
+    pub release: Option<String>,
+}
+
+pub struct Delivery {
+    pub components: IndexMap<String, Arc<Staged>>,
+    pub dist: PathBuf,
+}
+
+/// Builds and packs the session's plan. `dist` changes only once everything has succeeded.
+pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
+    let Session { project, plan, layout, report, .. } = session;
+    dist::check_change_of_base(project, plan, layout)?;
+    let done =
+        session.stage_all(&|name, stage| options.prebuilt.unpack(session, name, stage), |name, staged, deps| {
+            if options.prebuilt.has(name) {
+                Ok(Default::default())
+            } else {
+                archives::update(session, name, staged, deps, &options.prebuilt, options.codec)
+            }
+        })?;
+    // With the same stages and nothing written in dist, the last merge stands.
+    let stamp_file = layout.shared("dist.stamp");
+    let mut ships = plan.shipped(&[]);
+    if ships.len() < plan.components.len() {
+        ships = plan.shipped(&dist_components(project, layout)?);
+    }
+    let shipped = || done.iter().filter(|(name, _)| ships.contains(name.as_str()));
+    let layers: Vec<_> = shipped().map(|(name, (staged, unshipped))| (name, staged.digest, unshipped)).collect();
+    let layers = Digest::of(serde_json::to_vec(&(layers, project.topology.artifacts.keys().collect::<Vec<_>>()))?);
+    let dist = layout.dist(project);
+    let stamp = Survey::take(&dist, Rules::Exact)?.stamp().map(|stamp| (stamp, layers));
+    if stamp.is_none() || files::read_packed(&stamp_file, STAMP_FORMAT)? != stamp {
+        let shipped = shipped().map(|(name, (staged, unshipped))| {
+            let keep = |name: &str| !unshipped.contains(name);
+            let files = if unshipped.is_empty() { staged.snapshot.clone() } else { staged.snapshot.subset(keep) };
+            dist::Layer { component: name, root: &staged.root, files }
+        });
+        let is_replaced = |name: &str| plan.components.contains_key(name) || plan.displaces(project, name);
+        let stays = |name: &str| !is_replaced(name) && project.topology.artifacts.contains_key(name);
+        let was_quiet = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
+        stamp.filter(|_| was_quiet).map(|stamp| files::write_packed(&stamp_file, STAMP_FORMAT, &stamp)).transpose()?;
+    }
+    clean::remove_departed(project, layout)?;
+    for name in plan.displaced.iter().filter(|name| plan.displaces(project, name)) {
+        archives::withdraw(layout, name, None)?;
+    }
+    if let (Some(version), Some(codec)) = (&options.release, options.codec) {
+        release::write(session, &options.prebuilt, version, codec)?;
+    }
+    Ok(Delivery { components: done.into_iter().map(|(name, (staged, _))| (name, staged)).collect(), dist })
+}

@@ -1,0 +1,61 @@
+//! Which sources an artifact was made from, and whether this project still has the same.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+use crate::engine::{Session, Staged};
+use crate::model::plan::{Origin, PlannedBuild};
+use crate::model::record::Provenance;
+use crate::sources;
+
+/// By the name of each build that ran.
+pub(super) fn of(session: &Session, component: &str, staged: &Staged) -> Result<BTreeMap<String, Provenance>> {
+    let mut found = BTreeMap::new();
+    for (build, content) in &staged.sources {
+        let (pin, file, patches) = match &session.plan.components[component].builds[build].origin {
+            Some(Origin::Managed(name)) => {
+                let pinned = sources::pinned(session.project, &session.plan.channel, name)?;
+                (pinned.pin, pinned.file, pinned.patches)
+            }
+            _ => Default::default(),
+        };
+        found.insert(build.clone(), Provenance { pin, file, patches, content: content.to_string() });
+    }
+    Ok(found)
+}
+
+/// How `builds` differ from what was `recorded`. A source that is not on disk is not fetched for this.
+pub(super) fn difference(
+    session: &Session,
+    component: &str,
+    builds: &IndexMap<String, PlannedBuild>,
+    recorded: &BTreeMap<String, Provenance>,
+) -> Result<Option<String>> {
+    for (name, planned) in builds {
+        let Some(then) = recorded.get(name) else { continue };
+        let folder = match &planned.origin {
+            Some(Origin::Managed(source)) => {
+                let now = sources::pinned(session.project, &session.plan.channel, source)?;
+                if !then.pin.is_empty() && now.pin != then.pin && !now.copies.contains(&then.pin) {
+                    return Ok(Some(format!("{source} at {:.12}, and the pin is now {:.12}", then.pin, now.pin)));
+                }
+                if !then.pin.is_empty() && now.patches != then.patches {
+                    return Ok(Some(format!("{source} with other patches")));
+                }
+                // Two copies hold different files, so there only an edit counts.
+                let is_other_copy = !then.pin.is_empty() && now.pin != then.pin;
+                if is_other_copy && !now.is_edited()? { None } else { now.folder }
+            }
+            Some(Origin::Folder(folder)) => Some(folder.clone()).filter(|folder| folder.is_dir()),
+            None => None,
+        };
+        if let Some(folder) = folder
+            && session.read_source(component, name, &planned.recipe, &folder)?.digest.to_string() != then.content
+        {
+            return Ok(Some(format!("other files than are now in {}", crate::engine::shown(&folder))));
+        }
+    }
+    Ok(None)
+}

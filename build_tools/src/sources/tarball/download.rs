@@ -1,0 +1,163 @@
+//! Gets a tarball with the right hash into the cache: from the mirror, from a distribution's pool, or from its own addresses.
+
+use std::fs;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::debian;
+use crate::base::hash::Digest;
+use crate::base::net::http::{Request, range_from};
+use crate::base::{archive, files, process, size};
+use crate::model::project::channels::Tarball;
+use crate::sources::session::{FailureKind, Session};
+use crate::sources::url;
+
+/// Where a mirror, and the cache, keep `tarball`.
+pub fn stored_path(dir: &Path, tarball: &Tarball) -> PathBuf {
+    dir.join("tarballs").join(tarball.pin()).join(&tarball.file)
+}
+
+pub fn check(file: &Path, tarball: &Tarball) -> Result<()> {
+    let found = Digest::of_file(file)?.to_string();
+    ensure!(found.eq_ignore_ascii_case(&tarball.sha256), "wrong SHA-256: expected {}, got {found}", tarball.sha256);
+    Ok(())
+}
+
+/// Gives one of the source's copies, and a file that has its hash.
+pub fn obtain<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<(&'a Tarball, PathBuf)> {
+    let (copy, file) = match stored(session, task, tarball)? {
+        Some(found) => found,
+        None => download_any(session, task, tarball)?,
+    };
+    if let Some(version) = &copy.other_version {
+        session.report.warn(&format!(
+            "{task}: taking {version} instead of the pinned {}\n  `status --json` and the artifacts' records name the file \
+             that was used",
+            tarball.file
+        ));
+    }
+    Ok((copy, file))
+}
+
+/// The mirror comes first, so that all who share it take the same copy.
+fn stored<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<Option<(&'a Tarball, PathBuf)>> {
+    for (mirror, copy) in session.options.mirror.iter().flat_map(|dir| tarball.copies().map(move |copy| (dir, copy))) {
+        // The second place is for a file that someone copied in by hand.
+        for file in [stored_path(mirror, copy), mirror.join(&copy.file)].into_iter().filter(|file| file.exists()) {
+            match check(&file, copy) {
+                Ok(()) => return Ok(Some((copy, file))),
+                Err(error) => session.report.warn(&format!("{task}: not using {}: {error:#}", file.display())),
+            }
+        }
+    }
+    let cache = files::cache_dir()?;
+    Ok(tarball.copies().map(|copy| (copy, stored_path(&cache, copy))).find(|(copy, file)| check(file, copy).is_ok()))
+}
+
+fn download_any<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<(&'a Tarball, PathBuf)> {
+    let names = tarball.copies().map(|copy| copy.file.as_str()).collect::<Vec<_>>().join(" or ");
+    ensure!(
+        !session.options.offline,
+        "{names} is not in the cache, and --offline is set\n  drop --offline, or name a folder filled by the \
+         `mirror` command with --mirror DIR"
+    );
+    let mut failures = String::new();
+    for copy in tarball.copies() {
+        let failed = |failure: String| {
+            session.report.detail(&format!("{task}: {failure}"));
+            failures += &format!("\n  {failure}");
+        };
+        if let Some(file) = download_copy(session, task, copy, failed)? {
+            return Ok((copy, file));
+        }
+    }
+    let debian = format!("set {} to a Debian or Ubuntu mirror that has it, ", debian::MIRROR_VARIABLE);
+    bail!(
+        "cannot download {names}{failures}\n  {}add an address to its `urls` in features/sources.toml, or put the file \
+         in a folder and pass --mirror DIR",
+        if tarball.copies().any(|copy| copy.debian_package.is_some()) { &debian } else { "" }
+    )
+}
+
+/// Gives the file in the cache, unless every place has `failed`.
+fn download_copy(
+    session: &Session,
+    task: &str,
+    copy: &Tarball,
+    mut failed: impl FnMut(String),
+) -> Result<Option<PathBuf>> {
+    let cached = stored_path(&files::cache_dir()?, copy);
+    let [lock, part] = ["lock", "part"].map(|suffix| cached.with_file_name(format!("{}.{suffix}", copy.file)));
+    let _lock = files::lock(&lock, session.report)?;
+    // Another process may have downloaded it while we waited.
+    if check(&cached, copy).is_ok() {
+        return Ok(Some(cached));
+    }
+    let pools = copy.debian_package.as_ref().map_or(Ok(Vec::new()), |package| debian::places(package, &copy.file));
+    let pools = pools.map_err(|error| failed(format!("{error:#}"))).unwrap_or_default();
+    for server in pools.into_iter().chain(copy.urls.iter().map(|url| vec![Place { url: url.clone(), by_apt: false }])) {
+        for place in server {
+            process::check_interrupt()?;
+            session.report.step(task, &format!("downloading {}", url::shown(&place.url)));
+            let Err(error) = session.retry(task, || place.download(session, task, copy, &part)) else {
+                session.report.step(task, &format!("received {}", size::text(length(&part))));
+                return files::rename(&part, &cached).map(|()| Some(cached));
+            };
+            failed(format!("{}: {error:#}", url::shown(&place.url)));
+            // A server that does not answer has no other folder to offer.
+            if FailureKind::of(&error) == Some(FailureKind::Passing) {
+                break;
+            }
+        }
+    }
+    process::check_interrupt()?;
+    Ok(None)
+}
+
+pub struct Place {
+    pub url: String,
+    /// Only apt knows the proxy and the login for it.
+    pub by_apt: bool,
+}
+
+impl Place {
+    /// Continues `part`. A failed transfer leaves it for the next attempt; a wrong hash does not.
+    fn download(&self, session: &Session, task: &str, tarball: &Tarball, part: &Path) -> Result<()> {
+        let resumed = length(part) > 0;
+        if self.by_apt {
+            debian::download(session, task, &self.url, part)?;
+        } else if let Some(path) = self.url.strip_prefix("file://") {
+            let mut from = File::open(path).context("cannot read it")?;
+            let copied = File::create(part).and_then(|mut to| std::io::copy(&mut from, &mut to));
+            copied.map_err(|error| archive::write_error(part.display(), error))?;
+        } else {
+            http(session, task, &self.url, part)?;
+        }
+        let checked = check(part, tarball);
+        if checked.is_err() {
+            files::remove(part)?;
+            // The start may have come from another server, or from another version of the file.
+            if resumed {
+                return self.download(session, task, tarball, part);
+            }
+        }
+        checked
+    }
+}
+
+pub fn length(file: &Path) -> u64 {
+    fs::metadata(file).map_or(0, |metadata| metadata.len())
+}
+
+fn http(session: &Session, task: &str, url: &str, part: &Path) -> Result<()> {
+    let offset = length(part);
+    let response = Request::get(url, range_from(offset)).send(session.options.retry_policy())?;
+    match response.status {
+        200 | 206 => response.save(part, |received| session.report.activity(task, received)),
+        // We have it all, or more; the hash tells which.
+        416 if offset > 0 => Ok(()),
+        _ => Err(response.refusal()),
+    }
+}

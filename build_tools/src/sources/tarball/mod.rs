@@ -1,0 +1,165 @@
+//! Unpacks and patches a tarball, and notices later edits to the result.
+
+pub mod debian;
+pub mod download;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::edits::Edits;
+use super::locate::Tree;
+use super::session;
+use super::session::Session;
+use crate::base::archive::{Limits, Reader, Times, Workers};
+use crate::base::hash::Digest;
+use crate::base::{archive, files, os};
+use crate::model::project::channels::Tarball;
+
+const FORMAT: u32 = 1;
+/// Inside the tree, so that one rename puts both in place.
+const RECORDS: &str = ".rockwright-source";
+
+/// Which copy was unpacked, and what was done to it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Stamp {
+    file: String,
+    sha256: String,
+    folders: Vec<String>,
+    patches: String,
+}
+
+/// Each file's digest and execute bit, or each link's target, by path. Apart from the stamp, which every build reads.
+#[derive(Default, Serialize, Deserialize)]
+struct Contents {
+    files: BTreeMap<String, String>,
+}
+
+fn read_stamp(tree: &Tree) -> Result<Stamp> {
+    Ok(files::read_record(&tree.dir.join(RECORDS).join("stamp"), FORMAT)?.unwrap_or_default())
+}
+
+/// The listed copy that the tree was made from, or else the first.
+pub fn copy_in_use<'a>(tree: &Tree, tarball: &'a Tarball) -> Result<&'a Tarball> {
+    let stamp = read_stamp(tree)?;
+    Ok(tarball.copies().find(|copy| copy.pin() == stamp.sha256).unwrap_or(tarball))
+}
+
+pub fn is_current(tree: &Tree, tarball: &Tarball) -> Result<bool> {
+    let stamp = read_stamp(tree)?;
+    Ok(tarball.copies().any(|copy| copy.pin() == stamp.sha256 && copy.folders == stamp.folders)
+        && stamp.patches == tree.patches.digest()
+        && !session::is_emptied(&tree.dir))
+}
+
+/// In a folder that we did not make, every file counts as untracked.
+pub fn edits(dir: &Path) -> Result<Edits> {
+    let mut edits = Edits::default();
+    if session::is_vacant(dir) {
+        return Ok(edits);
+    }
+    let (record, remedy) =
+        (dir.join(RECORDS).join("contents"), "remove it; `fetch --force` then saves a copy of the source");
+    let mut made: Contents = files::read_vital_record(&record, FORMAT, remedy)?.unwrap_or_default();
+    for (path, digest) in contents(dir)?.files {
+        match made.files.remove(&path) {
+            Some(original) if original == digest => {}
+            Some(_) => edits.changed.push(path),
+            None => edits.untracked.push(path),
+        }
+    }
+    if !session::is_emptied(dir) {
+        edits.changed.extend(made.files.into_keys());
+    }
+    Ok(edits)
+}
+
+/// Gives a few words on the outcome.
+pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path) -> Result<String> {
+    let checked_edits = || {
+        let edits = edits(&tree.dir)?;
+        ensure!(edits.is_empty() || session.options.force, edits.refusal(session, tree, &tarball.file));
+        Ok(edits)
+    };
+    if checked_edits()?.is_empty() && is_current(tree, tarball)? {
+        return Ok("up to date".to_owned());
+    }
+    let (copy, file) = download::obtain(session, &tree.name, tarball)?;
+    session.report.step(&tree.name, &format!("unpacking {}", copy.file));
+    let top = unpack(&file, &copy.folders, scratch.join("tree"))?;
+    tree.patches.apply_in(&top, scratch).with_context(|| format!("cannot patch {}", copy.file))?;
+    let stamp = Stamp {
+        file: copy.file.clone(),
+        sha256: copy.pin(),
+        folders: copy.folders.clone(),
+        patches: tree.patches.digest(),
+    };
+    files::write_record(&top.join(RECORDS).join("contents"), FORMAT, &contents(&top)?)?;
+    files::write_record(&top.join(RECORDS).join("stamp"), FORMAT, &stamp)?;
+
+    // Again, because a download takes long enough for someone to save a file.
+    if !checked_edits()?.is_empty() {
+        session.set_aside(tree)?;
+    } else if !session::is_vacant(&tree.dir) {
+        files::rename(&tree.dir, &scratch.join("old"))?;
+    }
+    session::move_in(&top, &tree.dir)?;
+    Ok(format!("unpacked {}{}", copy.file, tree.patches.suffix()))
+}
+
+/// Unpacks `folders`, or everything, and gives the source's top.
+fn unpack(file: &Path, folders: &[String], dest: PathBuf) -> Result<PathBuf> {
+    // Only the archive's end shows whether it has a top folder.
+    let is_wanted = |path: &Path| {
+        let below_top: PathBuf = path.components().skip(1).collect();
+        folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder) || below_top.starts_with(folder))
+    };
+    let extract = || {
+        let (workers, limits) = (Workers::new(Workers::available())?, Limits::default());
+        let mut reader = Reader::open(file, limits, &workers)?;
+        let (mut tree, origin) = (archive::Tree::new(&dest, Times::Keep, limits, &workers)?, "the archive".into());
+        while let Some(member) = reader.next_member()? {
+            if is_wanted(member.name.path()) {
+                tree.add_member(member, &mut reader, &origin)?;
+            }
+        }
+        tree.finish()
+    };
+    extract().with_context(|| format!("cannot unpack {}", file.display()))?;
+    let top = if folders.iter().any(|folder| dest.join(folder).is_dir()) { dest } else { top_folder(dest) };
+    match folders.iter().find(|folder| !top.join(folder).is_dir()) {
+        Some(folder) => bail!("{} has no folder {folder}; check `folders` in features/sources.toml", file.display()),
+        None => Ok(top),
+    }
+}
+
+/// The one folder that holds everything, if the tarball has one.
+fn top_folder(unpacked: PathBuf) -> PathBuf {
+    let paths: Vec<PathBuf> = session::entries(&unpacked).map(|name| unpacked.join(name)).collect();
+    match &paths[..] {
+        [only] if only.is_dir() && !only.is_symlink() => only.clone(),
+        _ => unpacked,
+    }
+}
+
+fn contents(dir: &Path) -> Result<Contents> {
+    let walk = walkdir::WalkDir::new(dir).into_iter().filter_entry(|entry| entry.file_name() != RECORDS);
+    let entries: Vec<_> = walk.collect::<Result<_, _>>().with_context(|| format!("cannot list {}", dir.display()))?;
+    let files = entries.par_iter().filter(|entry| !entry.file_type().is_dir()).map(|entry| {
+        let digest = match fs::read_link(entry.path()) {
+            Ok(target) => format!("-> {}", target.display()),
+            Err(_) if entry.file_type().is_file() => {
+                let mode = if os::is_executable(&entry.metadata()?) { " x" } else { "" };
+                format!("{}{mode}", Digest::of_file(entry.path())?)
+            }
+            Err(_) => "special".to_owned(),
+        };
+        Ok((entry.path().strip_prefix(dir)?.to_string_lossy().into_owned(), digest))
+    });
+    Ok(Contents { files: files.collect::<Result<_>>()? })
+}

@@ -1,0 +1,79 @@
+//! What a store holds: our records, and archives that have none, as in TheRock's stores.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::de::IgnoredAny;
+
+use super::store::{Store, Wanted};
+use crate::base::files;
+use crate::base::report::Report;
+use crate::model::record::Record;
+
+/// Pushed before all else, so that the archives of a first, unfinished push are not taken for a store of TheRock's.
+pub(crate) const MARK: &str = "rockwright-store.json";
+pub(crate) const MARK_FORMAT: u32 = 1;
+
+pub struct Catalog {
+    pub records: Vec<Record>,
+    /// Empty in a store with records, where an archive without one is an unfinished push.
+    pub bare: Vec<BareArchive>,
+    /// All that the store lists.
+    pub keys: Vec<String>,
+    /// The local file of each of `records`.
+    pub(crate) record_files: Vec<PathBuf>,
+}
+
+/// `<name>_<component>_<family>.tar.*`
+pub struct BareArchive {
+    pub name: String,
+    pub component: String,
+    pub family: String,
+    pub file: String,
+}
+
+impl Catalog {
+    pub fn read(store: &Store, report: &dyn Report) -> Result<Catalog> {
+        let keys = store.list()?;
+        let is_record = |key: &str| key.strip_suffix(".json").is_some_and(|stem| stem.split('_').count() == 2);
+        let described = keys.iter().filter(|key| *key == MARK || is_record(key));
+        let wanted: Vec<Wanted> = described.map(|key| Wanted { key, sha256: None }).collect();
+        let bare = keys.iter().filter_map(|key| BareArchive::parse(key)).collect();
+        let (mut catalog, mut is_ours) =
+            (Catalog { records: Vec::new(), bare, keys: keys.clone(), record_files: Vec::new() }, false);
+        for (Wanted { key, .. }, file) in wanted.iter().zip(store.fetch(&wanted, report)?) {
+            if *key == MARK {
+                let remedy = format!("remove {MARK} from {store}, and push again");
+                files::read_vital_record::<IgnoredAny>(&file, MARK_FORMAT, &remedy)?;
+                is_ours = true;
+                continue;
+            }
+            let damage = match files::parse_record::<Record>(&file, Record::FORMAT)? {
+                Ok(record) if Record::file_name(&record.name, &record.family) == *key => {
+                    catalog.records.push(record);
+                    catalog.record_files.push(file);
+                    is_ours = true;
+                    continue;
+                }
+                Ok(record) => format!("it describes {:?} for {:?}", record.name, record.family),
+                Err(error) => error.to_string(),
+            };
+            // Without archives it is somebody else's file, such as `therock_manifest.json`.
+            if catalog.bare.iter().any(|archive| Record::file_name(&archive.name, &archive.family) == *key) {
+                let remedy = "build or push it again";
+                report.warn(&format!("{key} in {store} is damaged, so its artifact is left out: {damage}; {remedy}"));
+                is_ours = true;
+            }
+        }
+        catalog.bare.retain(|_| !is_ours);
+        Ok(catalog)
+    }
+}
+
+impl BareArchive {
+    fn parse(file: &str) -> Option<BareArchive> {
+        let stem = file.strip_suffix(".tar.zst").or(file.strip_suffix(".tar.xz"))?;
+        let [name, component, family] = stem.split('_').map(str::to_owned).collect::<Vec<_>>().try_into().ok()?;
+        Some(BareArchive { name, component, family, file: file.to_owned() })
+    }
+}

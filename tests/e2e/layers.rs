@@ -1,0 +1,60 @@
+//! The library's layers, as `docs/architecture.md` gives them.
+
+use std::path::{Path, PathBuf};
+
+use crate::support::REPOSITORY;
+
+const LAYERS: [&str; 10] =
+    ["base", "model", "storage", "sources", "install", "host", "engine", "outputs", "ops", "compat"];
+
+/// What a layer must not name, although it lies above it.
+const FORBIDDEN: [(&str, &str); 2] = [("model", "process"), ("model", "net")];
+
+fn files_below(dir: &Path) -> Vec<PathBuf> {
+    let paths = dir.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
+}
+
+/// The faults in `text`, a file that lies `depth` modules below the library's top, in `layer`.
+fn faults(layer: &str, depth: usize, text: &str) -> Vec<String> {
+    let allowed = &LAYERS[..=LAYERS.iter().position(|it| *it == layer).unwrap()];
+    let is_name = |c: char| c.is_alphanumeric() || c == '_';
+    let mut faults = Vec::new();
+    for path in text.split("crate::").skip(1).map(|rest| rest.split([';', '(']).next().unwrap()) {
+        let top = path.split(|c| !is_name(c)).next().unwrap();
+        let is_forbidden = |word: &str| top == "base" && FORBIDDEN.contains(&(layer, word));
+        if !allowed.contains(&top) || path.split(|c| !is_name(c)).any(is_forbidden) {
+            faults.push(format!("crate::{path}"));
+        }
+    }
+    let way_out = "super::".repeat(depth);
+    let code = text.split("#[cfg(test)]").next().unwrap();
+    faults.extend(code.contains(&way_out).then_some(way_out));
+    faults
+}
+
+#[test]
+fn each_folder_uses_only_the_layers_above_it_and_stays_small() {
+    let top = Path::new(REPOSITORY).join("build_tools/src");
+    let mut found = Vec::new();
+    for file in files_below(&top).iter().filter(|file| **file != top.join("lib.rs")) {
+        let name = file.strip_prefix(&top).unwrap().to_str().unwrap();
+        let (layer, depth) = (name.split('/').next().unwrap(), name.trim_end_matches("/mod.rs").split('/').count());
+        assert!(LAYERS.contains(&layer), "{name} is in no layer");
+        assert!(file.parent().unwrap().read_dir().unwrap().count() < 20, "group the files beside {name}");
+        let text = std::fs::read_to_string(file).unwrap();
+        found.extend(faults(layer, depth, &text).into_iter().map(|fault| format!("{name}: {fault}")));
+    }
+    assert_eq!(found, [] as [&str; 0]);
+}
+
+#[test]
+fn each_way_around_the_layers_is_seen() {
+    assert_eq!(faults("model", 2, "use crate::base::files;\nuse super::plan;"), [] as [&str; 0]);
+    for text in
+        ["use crate::engine::Layout;", "crate::files::read(x)", "use crate::{ops};", "super::super::ops::plan()"]
+    {
+        assert_eq!(faults("host", 2, text).len(), 1, "{text}");
+    }
+    assert_eq!(faults("model", 2, "use crate::base::{files, process};").len(), 1);
+}
