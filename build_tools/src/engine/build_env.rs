@@ -18,7 +18,6 @@ use crate::base::tree::Folder;
 use crate::base::{files, names, tree};
 use crate::host::compiler::Compiler;
 use crate::host::environment;
-use crate::model::project::recipe::Builder;
 
 /// Compilers and archivers use this in place of the clock: 1 January 2000.
 const SOURCE_DATE_EPOCH: &str = "946684800";
@@ -119,10 +118,10 @@ impl<'a> BuildEnv<'a> {
     fn set_compilers(&mut self) {
         let (unit, job) = (self.unit, self.unit.job);
         let host = job.session.host;
-        let is_cmake = job.builder == Builder::Cmake;
+        let has_settings = job.builder.has_own_compiler_settings();
         for (name, compiler) in [("CC", Some(&host.c)), ("CXX", host.cxx.as_ref())] {
             let Some(compiler) = compiler else { continue };
-            let launcher = if is_cmake { Vec::new() } else { self.launcher(compiler) };
+            let launcher = if has_settings { Vec::new() } else { self.launcher(compiler) };
             self.set(name, [launcher, vec![text(&compiler.program)], compiler.args.clone()].concat().join(" "));
         }
         if unit.variant.is_some() {
@@ -157,8 +156,7 @@ impl<'a> BuildEnv<'a> {
         for (name, value) in hip::variables(job, &maps, &format!("{} {reserve}", link.join(" "))) {
             self.set(name, value);
         }
-        // CMake reserves the room itself.
-        link.extend((!is_cmake).then_some(reserve));
+        link.extend((!has_settings).then_some(reserve));
         for (name, ours) in
             [("CPPFLAGS", includes), ("CFLAGS", maps.clone()), ("CXXFLAGS", maps), ("LDFLAGS", link.join(" "))]
         {

@@ -175,12 +175,8 @@ impl<'a> Component<'a> {
             return Ok(shares);
         }
         job.provide_toolchain()?;
-        let epoch = job
-            .source
-            .as_ref()
-            .map(|source| source.update_view(job.recipe, job.is_forced()))
-            .transpose()?
-            .unwrap_or_default();
+        let epoch =
+            job.source.as_ref().map(|source| source.update_view(job, job.is_forced())).transpose()?.unwrap_or_default();
         reuse::forget_stale_objects(job)?;
         // One variant goes first, so that the others find its objects.
         let (first, rest) = to_build.split_at(usize::from(job.recipe.python.is_some()));

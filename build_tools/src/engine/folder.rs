@@ -7,15 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::build_env;
 use super::build_env::BuildEnv;
+use super::builders::staleness;
 use super::builders::staleness::Need;
-use super::builders::{autotools, cmake, staleness};
 use super::failure::StepFailed;
 use super::keys::inputs::Inputs;
 use super::python::{embed, reuse};
 use super::source::Source;
 use super::unit::Unit;
 use crate::base::files;
-use crate::model::project::recipe::Builder;
 
 const FORMAT: u32 = 1;
 const HAND_MADE: &str = "hand-made";
@@ -116,23 +115,18 @@ pub fn build<T>(
     let save = |state: &State| files::write_record(&unit.dir.join("folder.json"), FORMAT, state);
     save(&state)?;
 
-    let is_cmake = job.builder == Builder::Cmake;
-    prepare(unit, &need)?;
-    if job.recipe.autoreconf {
-        let step = "autoreconf";
-        source.generate_once(|| env.begin(step).and_then(|()| env.run(step, autotools::generate(env))))?;
+    if let Need::Reset(reason) = &need {
+        job.session.report.detail(&format!("{}: starting with an empty build folder: {reason}", unit.task()));
+        files::reset_dir(&unit.build_dir())?;
+        mark_hand_made(unit, false)?;
+        unit.python.map_or(Ok(()), |python| embed::prepare(unit, python))?;
     }
-    if need != Need::Compile {
-        env.begin("configure")?;
-        env.run("configure", if is_cmake { cmake::configure(env)? } else { autotools::configure(env)? })?;
-        export_compile_commands(env)?;
-    }
-    if from_empty && !is_cmake {
+    job.builder.configure(env, source, &need)?;
+    if from_empty && job.builder.has_movable_subfolders() {
         borrow_from_sibling(unit, &state)?;
     }
-    let command = if is_cmake { cmake::compile(env) } else { autotools::compile(env)? };
     // Install rules too may write in the build folder.
-    let built = env.run_timed("build", command, from_empty).and_then(|()| install());
+    let built = job.builder.compile(env, from_empty).and_then(|()| install());
     // A make that fails or is asked to stop deletes what it had begun.
     state.phase = match &built {
         Ok(_) => Phase::Compiled,
@@ -141,27 +135,6 @@ pub fn build<T>(
     };
     save(&state)?;
     Ok((built?, state.is_pristine))
-}
-
-fn prepare(unit: &Unit, need: &Need) -> Result<()> {
-    match need {
-        Need::Compile => Ok(()),
-        // An old cache would keep the old defaults of the project's options.
-        Need::Configure => files::remove(&unit.build_dir().join("CMakeCache.txt")),
-        Need::Regenerate => {
-            let entries = walkdir::WalkDir::new(unit.build_dir()).into_iter();
-            let outside_objects = entries.filter_entry(|entry| entry.file_name() != "CMakeFiles").flatten();
-            outside_objects
-                .filter(|entry| !entry.file_type().is_dir())
-                .try_for_each(|entry| files::remove(entry.path()))
-        }
-        Need::Reset(reason) => {
-            unit.job.session.report.detail(&format!("{}: starting with an empty build folder: {reason}", unit.task()));
-            files::reset_dir(&unit.build_dir())?;
-            mark_hand_made(unit, false)?;
-            unit.python.map_or(Ok(()), |python| embed::prepare(unit, python))
-        }
-    }
 }
 
 /// Copies what does not depend on Python from another variant whose pristine folder has compiled the same source.
@@ -183,15 +156,4 @@ fn borrow_from_sibling(unit: &Unit, state: &State) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Puts CMake's list of compile commands beside the stage, with the source's real paths, for editors.
-fn export_compile_commands(env: &BuildEnv) -> Result<()> {
-    let job = env.unit.job;
-    let list = std::fs::read_to_string(env.unit.build_dir().join("compile_commands.json"));
-    let (Ok(list), Some(source)) = (list, &job.source) else { return Ok(()) };
-    let real = serde_json::to_string(&build_env::text(&source.root))?;
-    let stage = job.session.layout.stage(job.session.project.recipe(job.component)?, job.component);
-    let list = list.replace(&build_env::text(&source.view()), real.trim_matches('"'));
-    files::write(&stage.with_file_name("compile_commands.json"), list)
 }

@@ -89,7 +89,7 @@ impl Session<'_> {
             names::check_known("unit", label, units.iter().flatten().map(|unit| &unit.label))?;
             let unit = units.iter().flatten().find(|unit| label.is_none_or(|label| *label == unit.label));
             let unit = unit.with_context(|| format!("{name} has nothing to build"))?;
-            unit.job.source.iter().try_for_each(|source| source.update_view(unit.job.recipe, false).map(drop))?;
+            unit.job.source.iter().try_for_each(|source| source.update_view(unit.job, false).map(drop))?;
             unit.job.provide_toolchain()?;
             unit.python.map(|python| embed::prepare(unit, python)).transpose()?;
             files::create_dir(&unit.build_dir())?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::build_env::BuildEnv;
-use super::builders::{autotools, cmake, rocm_base};
+use super::builders::rocm_base;
 use super::python::embed;
 use super::relocate::{PREFIX, Surroundings};
 use super::unit::Unit;
@@ -14,7 +14,7 @@ use super::{debug_info, relocate};
 use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, tree};
 use crate::host::requirements;
-use crate::model::project::recipe::{Action, Builder, Step};
+use crate::model::project::recipe::{Action, Step};
 
 const STEP: &str = "install";
 
@@ -32,11 +32,7 @@ pub fn install(env: &BuildEnv, build_only: &[String]) -> Result<Folder> {
     files::remove(&destination)?;
     files::create_dir(&root)?;
     files::create_dir(&unit.build_dir())?;
-    match (&job.import, job.builder) {
-        (Some(listing), _) => listing.install(&root)?,
-        (None, Builder::Cmake) => env.run(STEP, cmake::install(env, &destination))?,
-        (None, _) => env.run(STEP, autotools::install(env, &destination)?)?,
-    }
+    job.builder.install(env, &destination)?;
     files::open_up_folders(&destination);
     let under = job.recipe.install_under.as_ref().map(|under| env.fill(under)).transpose()?;
     if let Some(under) = &under {

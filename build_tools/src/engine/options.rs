@@ -80,10 +80,9 @@ impl Options {
 
     /// An argument for all components goes to the builder whose syntax it has: `-D…` is CMake's.
     pub fn configure_args_of(&self, component: &str, builder: Builder) -> Vec<String> {
-        let is_cmakes = |arg: &str| arg.starts_with('-') && !arg.starts_with("--");
         let applies = |name: &Option<String>, arg: &str| match name {
             Some(name) => name == component,
-            None => is_cmakes(arg) == (builder == Builder::Cmake),
+            None => super::builders::of(builder).takes_argument(arg),
         };
         self.configure_args.0.iter().filter(|(name, arg)| applies(name, arg)).map(|(_, arg)| arg.clone()).collect()
     }

@@ -9,12 +9,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::builders::staleness;
+use super::unit::Job;
 use super::{Layout, Session};
 use crate::base::hash::Digest;
 use crate::base::tree::{Entry, FileEntry, Folder, Rules, Snapshot, Survey, Times, Transfer};
 use crate::base::{files, tree};
-use crate::model::project::recipe::{Build, Builder};
+use crate::model::project::recipe::Build;
 
 const FORMAT: u32 = 1;
 const GENERATED: &str = "source.generated";
@@ -119,14 +119,15 @@ impl Source {
     }
 
     /// Brings the view up to date, and gives its epoch. A changed file gets a new time stamp, whatever the original
-    /// has. But automake's rules need the original order of times, so a change of the build system renews the view.
-    pub fn update_view(&self, recipe: &Build, anew: bool) -> Result<String> {
+    /// has. But some changes make the builder need the original order of times, and renew the view.
+    pub fn update_view(&self, job: &Job, anew: bool) -> Result<String> {
+        let recipe = job.recipe;
         let is_as_keyed = self.snapshot()?.digest() == self.digest;
         ensure!(is_as_keyed, "{} changed while it was being read; run the command again", self.root.display());
         let marker = self.dir.join("source.json");
         let keeps_order = |view: &View| {
             let changes = self.changes_since(&view.source).unwrap_or_default();
-            recipe.builder == Some(Builder::Cmake) || !changes.iter().any(|(name, _)| staleness::shapes_makefiles(name))
+            !changes.iter().any(|(name, _)| job.builder.needs_original_times(name))
         };
         let generated = self.generated()?;
         let is_complete = |view: &View| -> Result<bool> {

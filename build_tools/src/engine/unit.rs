@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::builders::rocm_base::Listing;
+use super::builders::{self, Builder};
 use super::keys::flags::Flags;
 use super::keys::inputs::Inputs;
 use super::source::Source;
@@ -16,7 +17,7 @@ use crate::host::python::Python;
 use crate::host::{requirements, toolchains};
 use crate::model::plan::{Origin, PlannedBuild};
 use crate::model::project::families::Family;
-use crate::model::project::recipe::{Build, Builder, SourceRef, Step};
+use crate::model::project::recipe::{Build, SourceRef, Step};
 
 /// Raised whenever the same inputs start to give another result, which retires all older keys.
 const RULES: u32 = 1;
@@ -29,7 +30,7 @@ pub struct Job<'a> {
     pub component: &'a str,
     pub name: &'a str,
     pub recipe: &'a Build,
-    pub builder: Builder,
+    pub builder: &'static dyn Builder,
     pub dir: PathBuf,
     pub recipe_dir: PathBuf,
     pub source: Option<Source>,
@@ -85,7 +86,7 @@ impl<'a> Job<'a> {
         let import = recipe.import.as_ref().map(|import| Listing::of(import, session.host)).transpose()?;
         import.iter().for_each(|import| import.warn_of_its_cxx_library(session.report));
         let flags = Flags::gather(session, component, recipe, builder)?;
-        let setup = Inputs::default();
+        let (builder, setup) = (builders::of(builder), Inputs::default());
         let mut job = Job { session, component, name, recipe, builder, dir, recipe_dir, source, import, flags, setup };
         job.setup = job.setup_inputs()?;
         job.check_entry_point()?;
@@ -119,19 +120,9 @@ impl<'a> Job<'a> {
 
     fn check_entry_point(&self) -> Result<()> {
         let Some(source) = &self.source else { return Ok(()) };
-        let (file, remedy) = match self.builder {
-            Builder::Cmake => ("CMakeLists.txt", ""),
-            _ if self.recipe.autoreconf && source.has(&self.subdir().join("configure.in")) => return Ok(()),
-            _ if self.recipe.autoreconf => ("configure.ac", ""),
-            _ => ("configure", ", or add `autoreconf = true` to have it generated"),
-        };
+        let Some((file, remedy)) = self.builder.missing_entry_point(self, source) else { return Ok(()) };
         let folder = source.root.join(self.subdir());
-        ensure!(
-            source.has(&self.subdir().join(file)),
-            "{} has no {file}; check the recipe's `source` and `builder`{remedy}",
-            folder.display()
-        );
-        Ok(())
+        bail!("{} has no {file}; check the recipe's `source` and `builder`{remedy}", folder.display())
     }
 
     fn setup_inputs(&self) -> Result<Inputs> {
@@ -139,7 +130,8 @@ impl<'a> Job<'a> {
         let mut inputs = Inputs::default();
         inputs.add("Rockwright's build rules", RULES);
         inputs.add("the build's name", format!("{} {}", self.component, self.name));
-        inputs.add("the builder", format!("{:?} {}", self.builder, self.subdir().display()));
+        let builder = self.recipe.builder.map(|name| format!("{name:?} {}", self.subdir().display()));
+        inputs.add("the builder", builder.unwrap_or_default());
         if let Some(import) = &self.import {
             inputs.add("the ROCm base", import.digest);
             inputs.add("the recipe's imports", serde_json::to_string(&self.recipe.import)?);

@@ -11,7 +11,7 @@ use super::probes::Probes;
 use super::{environment, probes};
 use crate::base::{process, toml_file};
 use crate::model::plan::{Component, Plan};
-use crate::model::project::recipe::{Build, Builder};
+use crate::model::project::recipe::Build;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -53,13 +53,7 @@ pub struct Catalogue(BTreeMap<String, Requirement>);
 
 /// What `build` declares, and what its builder needs.
 pub fn of_build<'a>(component: &Component, build: &'a Build) -> Vec<&'a str> {
-    let implied: &[&str] = match build.builder {
-        Some(Builder::Cmake) if cfg!(windows) => &["cc", "cmake", "ninja"],
-        Some(Builder::Cmake) => &["cc", "cmake", "make"],
-        Some(Builder::Autotools) if component.deps.is_empty() => &["cc", "make"],
-        Some(Builder::Autotools) => &["cc", "make", "pkg-config"],
-        _ => &["cc"],
-    };
+    let implied = build.builder.map_or(&["cc"][..], |builder| builder.tools(!component.deps.is_empty()));
     let generators = ["autoconf", "automake", "libtoolize"].into_iter().filter(|_| build.autoreconf);
     implied.iter().copied().chain(generators).chain(build.host.iter().map(String::as_str)).collect()
 }

@@ -1,25 +1,80 @@
-//! The commands of a `configure` and `make` build.
+//! A `configure` and `make` build.
 
 use std::path::Path;
 
+use aho_corasick::AhoCorasick;
 use anyhow::Result;
 
+use super::Builder;
+use super::staleness::{Need, extension, is_code, is_header};
 use crate::base::process::Cmd;
-use crate::engine::build_env;
-use crate::engine::build_env::BuildEnv;
+use crate::base::{os, tree};
+use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::relocate::PREFIX;
+use crate::engine::source::Source;
+use crate::engine::unit::Job;
 
-pub fn generate<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
-    let command = env.command("autoreconf").args(["--force", "--install"]).dir(&env.source_dir());
-    command.env("ACLOCAL_PATH", env.deps.path("share/aclocal"))
-}
+pub struct Autotools;
 
-pub fn configure<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
-    let script = env.source_dir().join("configure");
-    // A source that came through a zip file has lost its execute bits.
-    let is_program = script.metadata().is_ok_and(|metadata| crate::base::os::is_executable(&metadata));
-    let command = if is_program { env.command(script) } else { env.command("sh").arg(script) };
-    Ok(command.args([format!("--prefix={PREFIX}"), format!("--libdir={PREFIX}/lib")]).args(env.configure_args()?))
+impl Builder for Autotools {
+    fn missing_entry_point(&self, job: &Job, source: &Source) -> Option<(&'static str, &'static str)> {
+        let lacks = |file: &str| !source.has(&job.subdir().join(file));
+        match job.recipe.autoreconf {
+            true => (lacks("configure.ac") && lacks("configure.in")).then_some(("configure.ac", "")),
+            false => lacks("configure").then_some(("configure", ", or add `autoreconf = true` to have it generated")),
+        }
+    }
+
+    fn takes_argument(&self, argument: &str) -> bool {
+        !argument.starts_with('-') || argument.starts_with("--")
+    }
+
+    /// automake's rules go by the order of these files' times.
+    fn needs_original_times(&self, name: &str) -> bool {
+        shapes_makefiles(name)
+    }
+
+    fn need_after(&self, source: &Source, build_dir: &Path, name: &str, how: &str) -> Option<Need> {
+        let file = tree::split(name).1;
+        let is_unfollowed = if is_code(name) {
+            let is_included = || is_header(name) || is_named_in(source, is_code, &format!("{file}\""));
+            how == "removed" || (!has_depfiles(build_dir) && is_included())
+        } else {
+            shapes_makefiles(name) || is_named_in(source, |it| tree::split(it).1 == "configure", &format!("/{file}"))
+        };
+        (!is_unfollowed).then_some(Need::Compile)
+    }
+
+    fn has_movable_subfolders(&self) -> bool {
+        true
+    }
+
+    fn configure(&self, env: &BuildEnv, source: &Source, need: &Need) -> Result<()> {
+        if env.unit.job.recipe.autoreconf {
+            let command = env.command("autoreconf").args(["--force", "--install"]).dir(&env.source_dir());
+            let command = command.env("ACLOCAL_PATH", env.deps.path("share/aclocal"));
+            source.generate_once(|| env.begin("autoreconf").and_then(|()| env.run("autoreconf", command)))?;
+        }
+        if *need == Need::Compile {
+            return Ok(());
+        }
+        env.begin("configure")?;
+        let script = env.source_dir().join("configure");
+        // A source that came through a zip file has lost its execute bits.
+        let is_program = script.metadata().is_ok_and(|metadata| os::is_executable(&metadata));
+        let command = if is_program { env.command(script) } else { env.command("sh").arg(script) };
+        let command = command.args([format!("--prefix={PREFIX}"), format!("--libdir={PREFIX}/lib")]);
+        env.run("configure", command.args(env.configure_args()?))
+    }
+
+    fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
+        env.run_timed("build", make(env).args(env.fill_all(&env.unit.job.recipe.make)?), from_empty)
+    }
+
+    fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {
+        let args = env.fill_all(env.unit.job.recipe.make_install.as_deref().unwrap_or(&["install".to_owned()]))?;
+        env.run("install", make(env).args(args).arg(format!("DESTDIR={}", text(destination))))
+    }
 }
 
 fn make<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
@@ -27,12 +82,18 @@ fn make<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
     env.command("make").arg("--eval=.DELETE_ON_ERROR:")
 }
 
-pub fn compile<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
-    Ok(make(env).args(env.fill_all(&env.unit.job.recipe.make)?))
+fn shapes_makefiles(name: &str) -> bool {
+    let file = tree::split(name).1;
+    file.starts_with("configure") || file.starts_with("Makefile") || matches!(extension(name), "in" | "mk" | "m4")
 }
 
-pub fn install<'a>(env: &BuildEnv<'a>, destination: &Path) -> Result<Cmd<'a>> {
-    let args =
-        env.unit.job.recipe.make_install.as_ref().map_or(Ok(vec!["install".to_owned()]), |args| env.fill_all(args))?;
-    Ok(make(env).args(args).arg(format!("DESTDIR={}", build_env::text(destination))))
+fn is_named_in(source: &Source, is_searched: impl Fn(&str) -> bool, text: &str) -> bool {
+    let (Ok(search), Ok(snapshot)) = (AhoCorasick::new([text]), source.snapshot()) else { return true };
+    let mut searched = snapshot.files().filter(|(name, _)| is_searched(name));
+    searched.any(|(name, _)| std::fs::read(tree::join(&source.view(), name)).is_ok_and(|bytes| search.is_match(&bytes)))
+}
+
+fn has_depfiles(build_dir: &Path) -> bool {
+    let is_depfile = |path: &Path| path.extension().is_some_and(|kind| ["d", "Po", "Plo"].iter().any(|it| kind == *it));
+    walkdir::WalkDir::new(build_dir).into_iter().flatten().any(|entry| is_depfile(entry.path()))
 }

@@ -1,4 +1,4 @@
-//! The commands of a CMake build. The `cmake` crate reads the environment and panics, so it runs in a child of ours.
+//! A CMake build. The `cmake` crate reads the environment and panics, so it runs in a child of ours.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -6,21 +6,78 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
+use super::Builder;
+use super::staleness::{Need, extension, is_code};
 use crate::base::process::Cmd;
+use crate::base::{files, tree};
 use crate::engine::build_env;
 use crate::engine::build_env::BuildEnv;
 use crate::engine::relocate::PREFIX;
+use crate::engine::source::Source;
+use crate::engine::unit::Job;
 use crate::host::compiler::host_triple;
 
 /// The first argument that makes our program the child.
 pub const CHILD: &str = "__cmake";
+
+pub struct Cmake;
+
+impl Builder for Cmake {
+    fn missing_entry_point(&self, job: &Job, source: &Source) -> Option<(&'static str, &'static str)> {
+        (!source.has(&job.subdir().join("CMakeLists.txt"))).then_some(("CMakeLists.txt", ""))
+    }
+
+    fn takes_argument(&self, argument: &str) -> bool {
+        argument.starts_with('-') && !argument.starts_with("--")
+    }
+
+    fn has_own_compiler_settings(&self) -> bool {
+        true
+    }
+
+    /// A list of files may come from a glob, and CMake does not follow the data files that it reads.
+    fn need_after(&self, _: &Source, _: &Path, name: &str, how: &str) -> Option<Need> {
+        let is_script = tree::split(name).1 == "CMakeLists.txt" || extension(name) == "cmake";
+        Some(match (is_script, how == "changed" && is_code(name)) {
+            (true, _) => Need::Regenerate,
+            (false, true) => Need::Compile,
+            (false, false) => Need::Configure,
+        })
+    }
+
+    fn configure(&self, env: &BuildEnv, _: &Source, need: &Need) -> Result<()> {
+        match need {
+            Need::Compile => return Ok(()),
+            // An old cache would keep the old defaults of the project's options.
+            Need::Configure => files::remove(&env.unit.build_dir().join("CMakeCache.txt"))?,
+            Need::Regenerate => {
+                let entries = walkdir::WalkDir::new(env.unit.build_dir()).into_iter();
+                let outside_objects = entries.filter_entry(|entry| entry.file_name() != "CMakeFiles").flatten();
+                outside_objects.filter(|it| !it.file_type().is_dir()).try_for_each(|it| files::remove(it.path()))?;
+            }
+            Need::Reset(_) => {}
+        }
+        env.begin("configure")?;
+        env.run("configure", configure_command(env)?)?;
+        export_compile_commands(env)
+    }
+
+    fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
+        env.run_timed("build", child(env, "build"), from_empty)
+    }
+
+    fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {
+        let command = env.command("cmake").args(["--install", ".", "--config", env.unit.job.flags.build_type]);
+        env.run("install", command.env("DESTDIR", destination))
+    }
+}
 
 fn child<'a>(env: &BuildEnv<'a>, action: &str) -> Cmd<'a> {
     let command = env.command(&env.unit.job.session.program).args([CHILD, action]);
     command.arg(env.source_dir()).arg(&env.unit.dir).arg(env.unit.job.flags.build_type)
 }
 
-pub fn configure<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
+fn configure_command<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
     let host = env.unit.job.session.host;
     let prefixes =
         env.dep_prefixes.iter().map(|it| build_env::text(&env.deps.path(it)).trim_end_matches('/').to_owned());
@@ -57,12 +114,15 @@ pub fn configure<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
     Ok(child(env, "configure").args(settings.iter().map(|it| format!("-D{it}"))).args(env.configure_args()?))
 }
 
-pub fn compile<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
-    child(env, "build")
-}
-
-pub fn install<'a>(env: &BuildEnv<'a>, destination: &Path) -> Cmd<'a> {
-    env.command("cmake").args(["--install", ".", "--config", env.unit.job.flags.build_type]).env("DESTDIR", destination)
+/// Puts CMake's list of compile commands beside the stage, with the source's real paths, for editors.
+fn export_compile_commands(env: &BuildEnv) -> Result<()> {
+    let job = env.unit.job;
+    let list = std::fs::read_to_string(env.unit.build_dir().join("compile_commands.json"));
+    let (Ok(list), Some(source)) = (list, &job.source) else { return Ok(()) };
+    let real = serde_json::to_string(&build_env::text(&source.root))?;
+    let stage = job.session.layout.stage(job.session.project.recipe(job.component)?, job.component);
+    let list = list.replace(&build_env::text(&source.view()), real.trim_matches('"'));
+    files::write(&stage.with_file_name("compile_commands.json"), list)
 }
 
 /// What the child does with the arguments after [`CHILD`].

@@ -1,9 +1,73 @@
-//! The build systems.
+//! The build systems, each in a file of its own behind [`Builder`].
 
-pub mod autotools;
+mod autotools;
 pub mod cmake;
-pub mod conda_paths;
+mod conda_paths;
 pub mod hip;
 pub mod rocm_base;
 pub mod staleness;
 pub mod werror;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use self::staleness::Need;
+use super::build_env::BuildEnv;
+use super::source::Source;
+use super::unit::Job;
+use crate::model::project::recipe;
+
+/// The engine decides when each of these runs; a builder knows only how. The defaults suit one that has no source.
+pub trait Builder: Sync {
+    /// The file that `source` lacks for a build to start, and a remedy to add to the usual one.
+    fn missing_entry_point(&self, _job: &Job, _source: &Source) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
+    /// Whether a `--configure-arg` that names no component has this builder's syntax.
+    fn takes_argument(&self, _argument: &str) -> bool {
+        false
+    }
+
+    /// Whether it is told of launchers and the RUNPATH by settings of its own, rather than in `CC` and `LDFLAGS`.
+    fn has_own_compiler_settings(&self) -> bool {
+        false
+    }
+
+    /// Whether a change of the source file `name` calls for a new copy of the source, with its original time stamps.
+    fn needs_original_times(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// What a build folder needs after the source file `name` was `how`: added, changed or removed. `None` if only an
+    /// empty folder can be trusted.
+    fn need_after(&self, _source: &Source, _build_dir: &Path, _name: &str, _how: &str) -> Option<Need> {
+        None
+    }
+
+    /// Whether one Python variant's subfolders of the build folder can be copied for another.
+    fn has_movable_subfolders(&self) -> bool {
+        false
+    }
+
+    /// Makes the build folder ready to compile in. For [`Need::Reset`] it is empty.
+    fn configure(&self, _env: &BuildEnv, _source: &Source, _need: &Need) -> Result<()> {
+        Ok(())
+    }
+
+    fn compile(&self, _env: &BuildEnv, _from_empty: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Installs below `destination`, as with `DESTDIR`.
+    fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()>;
+}
+
+pub fn of(name: recipe::Builder) -> &'static dyn Builder {
+    match name {
+        recipe::Builder::Cmake => &cmake::Cmake,
+        recipe::Builder::Autotools => &autotools::Autotools,
+        recipe::Builder::RocmBase => &rocm_base::RocmBase,
+    }
+}

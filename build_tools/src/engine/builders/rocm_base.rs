@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::conda_paths;
+use super::{Builder, conda_paths};
 use crate::base::hash::{Digest, Hasher};
 use crate::base::report::Report;
 use crate::base::{elf, files, os, tree};
-use crate::engine::relocate::is_system_library;
+use crate::engine::build_env::BuildEnv;
+use crate::engine::relocate::{PREFIX, is_system_library};
 use crate::host::licences::Owners;
 use crate::host::{Host, rocm};
 use crate::model::project::recipe::{Import, ImportedLibrary};
@@ -40,6 +41,18 @@ struct Lister<'a> {
     host: &'a Host,
     entries: BTreeMap<String, Content>,
     watched: &'a mut Vec<PathBuf>,
+}
+
+pub struct RocmBase;
+
+impl Builder for RocmBase {
+    fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {
+        env.unit
+            .job
+            .import
+            .iter()
+            .try_for_each(|listing| listing.install(&destination.join(PREFIX.trim_start_matches('/'))))
+    }
 }
 
 impl Listing {
@@ -80,7 +93,7 @@ impl Listing {
         }
     }
 
-    pub fn install(&self, root: &Path) -> Result<()> {
+    fn install(&self, root: &Path) -> Result<()> {
         for (name, content) in &self.entries {
             let path = tree::join(root, name);
             files::create_parent(&path)?;

@@ -67,6 +67,19 @@ pub enum Builder {
     RocmBase,
 }
 
+impl Builder {
+    /// The host's tools that every build of this kind needs.
+    pub(crate) fn tools(self, has_deps: bool) -> &'static [&'static str] {
+        match self {
+            Builder::Cmake if cfg!(windows) => &["cc", "cmake", "ninja"],
+            Builder::Cmake => &["cc", "cmake", "make"],
+            Builder::Autotools if has_deps => &["cc", "make", "pkg-config"],
+            Builder::Autotools => &["cc", "make"],
+            Builder::RocmBase => &["cc"],
+        }
+    }
+}
+
 #[derive(Clone, PartialEq, Debug)]
 pub enum SourceRef {
     /// A folder of the project, relative to the recipe.
