@@ -82,3 +82,15 @@ fn an_output_that_is_a_symlink_is_written_through() {
     sandbox.run("artifact pack a -o a.tar.zst --hash-file link").ok();
     assert_eq!(sandbox.read("hash").len(), 65);
 }
+
+#[test]
+fn explain_shell_and_doctor_take_dependencies_from_the_store_that_build_did() {
+    let sandbox = Sandbox::with_library_and_program();
+    sandbox.build("--build-dir first");
+    sandbox.sh("rm -r parts/words");
+    sandbox.append("parts/recipe-words.toml", "host = ['absent-tool']\n").build("speak --from first/artifacts");
+    sandbox.run("explain speak").ok().says("speak is up to date").never_says("words");
+    sandbox.run("shell speak -- ./speak").ok().says("one two");
+    sandbox.run("doctor speak --from first/artifacts").never_says("absent-tool");
+    sandbox.run("doctor speak").exits(1).says("absent-tool");
+}

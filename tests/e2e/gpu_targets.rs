@@ -38,9 +38,10 @@ fn the_summary_names_what_the_debugger_answers_and_asks_again_only_after_a_chang
     with_gpu(&sandbox, "build").ok().says("cannot disassemble gfx950 (an installed GPU)");
     sandbox
         .append("parts/debugger/known", "broken\n")
-        .run("build")
+        .run("build --release 1")
         .exits(1)
         .says("debugger is built, but does not run");
+    assert!(!sandbox.exists("build/demo-linux-1.tar.zst"));
 }
 
 #[test]

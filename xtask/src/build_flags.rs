@@ -6,13 +6,14 @@ use anyhow::Result;
 use build_tools::build::{Options, Scoped};
 use build_tools::cache::Remote;
 use build_tools::host::Request;
+use build_tools::ops::{Project, Setup};
 use build_tools::process;
-use build_tools::project::Project;
 use clap::Args;
 
 use crate::fetch_flags::FetchFlags;
 use crate::global::Global;
 use crate::plan_flags::PlanFlags;
+use crate::store_flags::StoreFlags;
 
 /// All that selects and shapes a build.
 #[derive(Args, Default, PartialEq)]
@@ -22,7 +23,12 @@ pub struct Settings {
     #[command(flatten)]
     flags: BuildFlags,
     #[command(flatten)]
-    pub fetch: FetchFlags,
+    fetch: FetchFlags,
+    #[command(
+        flatten,
+        next_help_heading = "Taking the selection's dependencies from a store instead of building them"
+    )]
+    store: StoreFlags,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -73,6 +79,13 @@ struct BuildFlags {
 }
 
 impl Settings {
+    pub fn setup(&self, project: Project, global: &Global) -> Result<Setup> {
+        let mut setup = self.plan.setup(project, global)?;
+        (setup.host, setup.options) = (self.request(global), self.options(&setup.project, global)?);
+        (setup.store, setup.fetch) = (self.store.choice(), self.fetch.options(global)?);
+        Ok(setup)
+    }
+
     pub fn request(&self, global: &Global) -> Request {
         Request {
             cc: self.flags.cc.clone(),
@@ -89,7 +102,7 @@ impl Settings {
         }
     }
 
-    pub fn options(&self, project: &Project, global: &Global) -> Result<Options> {
+    fn options(&self, project: &Project, global: &Global) -> Result<Options> {
         let scoped = |typed: &[String]| Scoped::parse(typed, &project.topology);
         let remote = |location| Remote::open(location, self.flags.remote_cache_write, global.offline);
         let options = Options {

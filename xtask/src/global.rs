@@ -17,7 +17,7 @@ pub struct Global {
     root: Option<PathBuf>,
     /// Where to build [default: <root>/build]
     #[arg(long, global = true, value_name = "DIR")]
-    build_dir: Option<PathBuf>,
+    pub build_dir: Option<PathBuf>,
     /// Use no network
     #[arg(long, global = true)]
     pub offline: bool,

@@ -3,13 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use build_tools::package::{self, BaseHints};
-use build_tools::plan::{self, BaseChoice, Plan};
-use build_tools::project::Project;
+use build_tools::ops::{self, BaseChoice, Plan, Project, Setup};
 use clap::Args;
 
 use crate::global::Global;
-use crate::last_build;
 use crate::select::Select;
 
 #[derive(Args, Default, PartialEq)]
@@ -25,18 +22,16 @@ pub struct PlanFlags {
 }
 
 impl PlanFlags {
-    pub fn plan(&self, project: &Project, global: &Global) -> Result<Plan> {
-        self.plan_with(project, global, BaseHints::default())
+    pub fn setup(&self, project: Project, global: &Global) -> Result<Setup> {
+        let mut setup = Setup::new(project);
+        (setup.selection, setup.build_dir) = (self.select.selection()?, global.build_dir.clone());
+        setup.rocm_base = self.rocm_base.as_deref().and_then(BaseChoice::named);
+        setup.host.rocm_path = self.rocm_path.clone();
+        Ok(setup)
     }
 
-    pub fn plan_with(&self, project: &Project, global: &Global, mut hints: BaseHints) -> Result<Plan> {
-        hints.prefers_source |= global.layout(project).is_ok_and(|layout| last_build::was_on_source_base(&layout));
-        plan::make_on(project, &self.select.selection()?, self.base(project, hints)?)
-    }
-
-    pub fn base<'a>(&'a self, project: &Project, mut hints: BaseHints<'a>) -> Result<Option<BaseChoice>> {
-        hints.asked = self.rocm_base.as_deref().and_then(BaseChoice::named).or(hints.asked);
-        hints.rocm_path = self.rocm_path.as_deref();
-        package::choose_base(project, &self.select.selection()?, &hints)
+    pub fn plan(&self, global: &Global) -> Result<(Project, Plan)> {
+        let setup = self.setup(global.project()?, global)?;
+        ops::plan(&setup).map(|plan| (setup.project, plan))
     }
 }

@@ -8,7 +8,6 @@ use build_tools::files;
 use build_tools::names::{self, usage};
 use build_tools::plan::{Plan, Selection};
 use build_tools::project::topology::{Platform, feature_spelling};
-use build_tools::report::Report;
 use clap::Args;
 
 use crate::source_set_flags::SourceSetFlags;
@@ -58,13 +57,6 @@ pub struct Select {
 }
 
 impl Select {
-    /// Selects only `component`, and keeps the other settings.
-    pub fn narrow_to(&mut self, component: &str) {
-        (self.components, self.debug_tools) = (vec![component.to_owned()], false);
-        [&mut self.groups, &mut self.stages, &mut self.without].into_iter().for_each(Vec::clear);
-        self.defines.retain(|define| !define.starts_with("THEROCK_ENABLE_"));
-    }
-
     /// The interpreters of TheRock's setting, given with -D or as a variable.
     pub fn therock_pythons(&self) -> Vec<PathBuf> {
         let defined =
@@ -126,12 +118,6 @@ impl Select {
 fn split_define(define: &str) -> Result<(&str, &str)> {
     let (name, value) = define.split_once('=').ok_or_else(|| usage(format!("-D{define}: write -DNAME=VALUE")))?;
     Ok((name.split_once(':').map_or(name, |(name, _)| name), value))
-}
-
-pub fn report_skips(plan: &Plan, report: &dyn Report) {
-    for skip in &plan.skipped {
-        report.note(&format!("skipping {}: {}", skip.name, skip.reason));
-    }
 }
 
 pub fn skips_json(plan: &Plan) -> serde_json::Value {

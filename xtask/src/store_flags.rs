@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use build_tools::names::usage;
-use build_tools::plan::Plan;
+use build_tools::ops::StoreChoice;
 use build_tools::project::topology::Platform;
 use build_tools::report::Report;
-use build_tools::store::therock::{self, Release};
+use build_tools::store::therock::Release;
 use build_tools::store::{self, Store};
 use clap::Args;
 
@@ -46,21 +46,11 @@ pub enum Supply {
 }
 
 impl StoreFlags {
-    /// A plan that builds all of its components takes nothing, so its run need not exist yet.
-    pub fn open_for(&self, plan: &Plan, global: &Global) -> Result<Option<Store>> {
-        if self.from.is_none() && plan.components.values().all(|component| component.wanted) {
-            return Ok(None);
-        }
-        self.open(plan.platform, global)
-    }
-
-    pub fn open(&self, platform: Platform, global: &Global) -> Result<Option<Store>> {
-        let (platform, offline) = (platform.to_string(), global.offline);
-        match (&self.from, self.run_id.as_deref()) {
-            (Some(location), id) => therock::run(Store::open(location, offline)?, id, &platform).map(Some),
-            (None, Some(id)) => therock::find_run(self.run_github_repo.as_deref(), id, &platform, offline).map(Some),
-            (None, None) => Ok(None),
-        }
+    pub fn choice(&self) -> StoreChoice {
+        let mut choice = StoreChoice::default();
+        (choice.location, choice.run_id) = (self.from.clone(), self.run_id.clone());
+        choice.run_repository = self.run_github_repo.clone();
+        choice
     }
 }
 
@@ -74,7 +64,7 @@ impl SupplyFlags {
     ) -> Result<Option<Supply>> {
         if self.release.is_some() || self.latest_release {
             let release = Release { version: self.release.as_deref(), platform: &platform.to_string(), families };
-            let tarball = release.fetch(self.store.open(platform, global)?, global.offline, report)?;
+            let tarball = release.fetch(self.store.choice().open(platform, global.offline)?, global.offline, report)?;
             return Ok(Some(Supply::Tarball(tarball)));
         }
         if let Some(from) = &self.store.from
@@ -83,6 +73,6 @@ impl SupplyFlags {
             ensure!(self.store.run_id.is_none(), usage(format!("{from} is one tarball, with no runs; drop --run-id")));
             return Ok(Some(Supply::Tarball(tarball)));
         }
-        Ok(self.store.open(platform, global)?.map(Supply::Artifacts))
+        Ok(self.store.choice().open(platform, global.offline)?.map(Supply::Artifacts))
     }
 }

@@ -60,13 +60,6 @@ impl Ui {
         }
     }
 
-    /// Shows `text` folded under `title`, as only GitHub Actions can.
-    pub fn group(&self, title: &str, text: &str) {
-        if self.on_actions && !self.quiet {
-            self.print(&[&actions::command("group", title), &actions::inert(text), actions::END_GROUP].join("\n"));
-        }
-    }
-
     /// Prints a command's result. A reader that has left is not an error.
     pub fn result(&self, text: &str) -> Result<()> {
         match writeln!(std::io::stdout(), "{text}") {
@@ -129,6 +122,13 @@ impl Report for Ui {
 
     fn announce(&self, command: &str) {
         self.line(&format!("$ {command}"));
+    }
+
+    /// Shows `text` folded under `title`, as only GitHub Actions can.
+    fn log(&self, title: &str, text: &str) {
+        if self.on_actions && !self.quiet {
+            self.print(&[&actions::command("group", title), &actions::inert(text), actions::END_GROUP].join("\n"));
+        }
     }
 
     fn step(&self, task: &str, step: &str) {

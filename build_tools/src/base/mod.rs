@@ -9,6 +9,7 @@ pub mod libraries;
 pub mod names;
 pub mod net;
 pub mod os;
+pub mod parallel;
 pub mod process;
 pub mod report;
 pub mod size;

@@ -16,6 +16,8 @@ pub trait Report: Sync {
     fn step(&self, _task: &str, _step: &str) {}
     /// The latest sign of life from `task`; only a live display shows it.
     fn activity(&self, _task: &str, _text: &str) {}
+    /// A step's log, for a CI system that keeps no build folder.
+    fn log(&self, _title: &str, _text: &str) {}
     /// `task` has ended; `outcome` is a few words.
     fn done(&self, _task: &str, _outcome: &str) {}
 }

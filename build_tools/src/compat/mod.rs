@@ -9,6 +9,7 @@ pub use crate::storage::{artifact, cache, store};
 
 pub mod net {
     pub use crate::base::net::{RetryPolicy as Patience, *};
+    pub use crate::base::parallel::try_map as side_by_side;
 }
 
 pub mod build {
@@ -18,7 +19,6 @@ pub mod build {
 pub mod package {
     pub use crate::base::libraries;
     pub use crate::model::record::{ArchiveRecord, Provenance, Record};
-    pub use crate::ops::base_choice::{BaseHints, choose_base};
     pub use crate::outputs::*;
     pub use crate::storage::catalog::{BareArchive, Catalog};
     pub use crate::storage::publish::{Published, publish};

@@ -18,6 +18,7 @@ use crate::base::tree::Folder;
 use crate::base::{files, names, tree};
 use crate::host::compiler::Compiler;
 use crate::host::environment;
+use crate::model::placeholders;
 
 /// Compilers and archivers use this in place of the clock: 1 January 2000.
 const SOURCE_DATE_EPOCH: &str = "946684800";
@@ -166,26 +167,21 @@ impl<'a> BuildEnv<'a> {
 
     /// `template` with each `@name@` replaced.
     pub fn fill(&self, template: &str) -> Result<String> {
-        let mut filled = String::new();
-        let mut rest = template;
-        while let Some((before, after)) = rest.split_once('@') {
-            filled += before;
-            let is_name = |name: &str| !name.is_empty() && name.bytes().all(|it| it.is_ascii_lowercase() || it == b'_');
-            let Some((name, tail)) = after.split_once('@').filter(|(name, _)| is_name(name)) else {
-                (filled, rest) = (filled + "@", after);
-                continue;
-            };
-            match self.placeholders.iter().find(|(known, _)| *known == name) {
-                Some((_, Some(value))) => filled += value,
-                Some(_) => bail!("@{name}@ has no value in this build; docs/recipes.md says when it has one"),
-                None => bail!(
+        let mut fault = None;
+        let filled = placeholders::fill(template, |name| {
+            let found = self.placeholders.iter().find(|(known, _)| *known == name);
+            let problem = match found {
+                Some((_, Some(value))) => return value.clone(),
+                Some(_) => format!("@{name}@ has no value in this build; docs/recipes.md says when it has one"),
+                None => format!(
                     "{template}: {}",
                     names::unknown("placeholder", name, self.placeholders.iter().map(|it| it.0))
                 ),
-            }
-            rest = tail;
-        }
-        Ok(filled + rest)
+            };
+            fault.get_or_insert(problem);
+            String::new()
+        });
+        fault.map_or(Ok(filled), |fault| bail!(fault))
     }
 
     pub fn fill_all<'t>(&self, templates: impl IntoIterator<Item = &'t String>) -> Result<Vec<String>> {

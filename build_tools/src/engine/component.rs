@@ -16,7 +16,7 @@ use super::{Cancelled, Outcome, Session, Staged, Stages, Supply, folder, install
 use crate::base::hash::Hasher;
 use crate::base::process::Interrupted;
 use crate::base::tree::{Folder, Rules, Snapshot, Times, Transfer};
-use crate::base::{files, tree};
+use crate::base::{files, parallel, tree};
 
 const RESULT_FORMAT: u32 = 1;
 
@@ -95,10 +95,7 @@ impl<'a> Component<'a> {
             let outcome = supply(self.name, &mut stage)?;
             return self.describe(stage, Vec::new(), outcome, "prebuilt".to_owned());
         }
-        let (jobs, stage) = std::thread::scope(|scope| {
-            let stage = scope.spawn(|| self.scan_stage());
-            (self.jobs(), stage.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
+        let (stage, jobs) = parallel::both(|| self.scan_stage(), || self.jobs())?;
         let (jobs, mut stage) = (jobs?, stage?);
         let units: Vec<Vec<Unit>> = jobs.iter().map(|job| self.units(job)).collect::<Result<_>>()?;
         let shares = self.session.together(&units, |units| self.update_job(units, &stage.snapshot))?;

@@ -34,7 +34,7 @@ use crate::model::project::topology::Platform;
 
 const PROBE_TIME: Duration = Duration::from_secs(60);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Request {
     pub cc: Option<String>,
     pub cxx: Option<String>,

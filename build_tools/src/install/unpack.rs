@@ -15,8 +15,8 @@ use super::state::Entries;
 use crate::base::archive::{Kind, Limits, Member, Name, Reader, Times, Tree, Workers};
 use crate::base::hash::Digest;
 use crate::base::report::Report;
-use crate::base::tree;
 use crate::base::tree::Entry;
+use crate::base::{parallel, tree};
 use crate::storage::artifact;
 use crate::storage::artifact::Manifest;
 
@@ -54,12 +54,9 @@ struct Unpacker {
 
 /// `root` is a free name below the prefix.
 pub fn unpack(home: &Home, root: &str, inputs: &[Input], threads: usize, report: &dyn Report) -> Result<Unpacked> {
-    let (checked, entries) = std::thread::scope(|scope| {
-        let check = |input: &Input| input.check().with_context(|| format!("cannot use {}", input.path.display()));
-        let checker = scope.spawn(move || inputs.iter().try_for_each(check));
-        let entries = fill(&home.path(root), inputs, threads, report);
-        (checker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), entries)
-    });
+    let check = |input: &Input| input.check().with_context(|| format!("cannot use {}", input.path.display()));
+    let (checked, entries) =
+        parallel::both(|| inputs.iter().try_for_each(check), || fill(&home.path(root), inputs, threads, report))?;
     // A wrong checksum explains whatever else went wrong.
     let mut unpacked = Unpacked { root: root.to_owned(), entries: checked.and(entries)? };
     for (input, entries) in inputs.iter().zip(&mut unpacked.entries) {

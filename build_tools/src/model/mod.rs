@@ -3,6 +3,7 @@
 pub mod descriptor;
 pub mod glob;
 pub mod manifest;
+pub mod placeholders;
 pub mod plan;
 pub mod project;
 pub mod record;

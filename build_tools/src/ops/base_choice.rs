@@ -1,39 +1,26 @@
 //! Which ROCm base a command takes, from its flags and from what the machine or a store has.
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 
+use super::Setup;
 use crate::base::names;
 use crate::base::report::Silent;
 use crate::host::rocm;
 use crate::host::rocm::Search;
-use crate::model::plan::{BaseChoice, Selection, Wish, base};
-use crate::model::project::Project;
+use crate::model::plan::{BaseChoice, Wish, base};
 use crate::storage::catalog::Catalog;
 use crate::storage::store::Store;
 
-/// What a command knows that bears on the choice.
-#[derive(Default)]
-#[non_exhaustive]
-pub struct BaseHints<'a> {
-    /// `--rocm-base`.
-    pub asked: Option<BaseChoice>,
-    pub rocm_path: Option<&'a Path>,
-    /// Where dependencies come from.
-    pub store: Option<&'a Store>,
-    /// Passes over a conda base that an earlier run made.
-    pub prefers_source: bool,
-}
-
 /// `None` leaves it to the host: an installed base, or else conda-forge's.
-pub fn choose_base(project: &Project, selection: &Selection, hints: &BaseHints) -> Result<Option<BaseChoice>> {
-    if let Some(asked) = hints.asked {
+/// `store` is where dependencies come from. `prefers_source` passes over a conda base that an earlier run made.
+pub fn choose(setup: &Setup, store: Option<&Store>, prefers_source: bool) -> Result<Option<BaseChoice>> {
+    let Setup { project, selection, host, .. } = setup;
+    if let Some(asked) = setup.rocm_base {
         let problem = format!(
             "--rocm-base {} and --rocm-path name two bases; drop one of the two, which may be a setting (see `settings`)",
             asked.name()
         );
-        ensure!(asked == BaseChoice::Installed || hints.rocm_path.is_none(), names::usage(problem));
+        ensure!(asked == BaseChoice::Installed || host.rocm_path.is_none(), names::usage(problem));
         return Ok(Some(asked));
     }
     let topology = &project.topology;
@@ -42,14 +29,14 @@ pub fn choose_base(project: &Project, selection: &Selection, hints: &BaseHints) 
     };
     selection.check_names(topology)?;
     let (wish, parts) = (selection.wish(topology, imported)?, &artifact.from_source);
-    if matches!(wish, Wish::Named | Wish::Refused(_)) || hints.rocm_path.is_some() {
+    if matches!(wish, Wish::Named | Wish::Refused(_)) || host.rocm_path.is_some() {
         return Ok(None);
     }
     if parts.iter().any(|part| matches!(selection.wish(topology, part), Ok(Wish::Named))) {
         return Ok(Some(BaseChoice::Source));
     }
     let mut from_source = None;
-    if let Some(store) = hints.store.filter(|_| wish == Wish::Indifferent) {
+    if let Some(store) = store.filter(|_| wish == Wish::Indifferent) {
         // Whatever is wrong with the store is told when its artifacts are taken.
         let keys = Catalog::read(store, &Silent).map(|catalog| catalog.keys).unwrap_or_default();
         let holds = |name: &String| keys.iter().any(|key| key.starts_with(&format!("{name}_")));
@@ -57,7 +44,7 @@ pub fn choose_base(project: &Project, selection: &Selection, hints: &BaseHints) 
     }
     if from_source.is_none() && rocm::path_variable().is_none() {
         let channel = project.channels.get(selection.channel.as_deref())?;
-        let only = hints.prefers_source.then_some(BaseChoice::Installed);
+        let only = prefers_source.then_some(BaseChoice::Installed);
         from_source = Some(Search::installed(project, &channel)?.only(only).choose(None, &Silent)?.is_err());
     }
     Ok((from_source == Some(true)).then_some(BaseChoice::Source))

@@ -6,7 +6,7 @@ mod dist;
 mod identity;
 mod prebuilt;
 mod provenance;
-mod release;
+pub(crate) mod release;
 pub mod timeline;
 
 use std::path::PathBuf;

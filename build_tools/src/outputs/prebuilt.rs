@@ -67,6 +67,12 @@ impl Archives {
 impl Prebuilt {
     /// Gets from `store` every component that `plan` has only as a dependency, and takes their builds out of the plan.
     pub fn take(plan: &mut Plan, store: &Store, report: &dyn Report) -> Result<Prebuilt> {
+        let mut prebuilt = Prebuilt::choose(plan, store, report)?;
+        prebuilt.fetch(store, report).map(|()| prebuilt)
+    }
+
+    /// The same, but the archives are still to be fetched.
+    pub(crate) fn choose(plan: &mut Plan, store: &Store, report: &dyn Report) -> Result<Prebuilt> {
         let mut prebuilt = Prebuilt::default();
         // For the first job of a run there is no store yet.
         if plan.components.values().all(|component| component.wanted) {
@@ -97,11 +103,10 @@ impl Prebuilt {
             missing.join(", ")
         );
         prebuilt.check_they_belong_together()?;
-        prebuilt.fetch(store, report)?;
         Ok(prebuilt)
     }
 
-    fn fetch(&mut self, store: &Store, report: &dyn Report) -> Result<()> {
+    pub(crate) fn fetch(&mut self, store: &Store, report: &dyn Report) -> Result<()> {
         let keys = self.0.values().flat_map(|archives| &archives.keys);
         let wanted: Vec<Wanted> = keys.map(|(key, sha256)| Wanted { key, sha256: sha256.as_deref() }).collect();
         let mut paths = store.fetch(&wanted, report)?.into_iter();

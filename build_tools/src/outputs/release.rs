@@ -19,7 +19,7 @@ pub fn check_version(version: &str) -> Result<()> {
 }
 
 /// Writes `<build>/<dist>-<platform>-<version>.tar.*`, whose files lie in `<dist>-<version>/`.
-pub(super) fn write(session: &Session, prebuilt: &Prebuilt, version: &str, codec: Codec) -> Result<()> {
+pub(crate) fn write(session: &Session, prebuilt: &Prebuilt, version: &str, codec: Codec) -> Result<()> {
     let Session { project, plan, layout, report, .. } = session;
     let ships = plan.shipped(&[]);
     let shipped = || plan.components.iter().filter(|(name, _)| ships.contains(name.as_str()));

@@ -3,7 +3,6 @@
 use std::fs;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, anyhow, bail};
 
@@ -12,7 +11,7 @@ use super::locate::Tree;
 use crate::base::hash::Digest;
 pub use crate::base::net::{FailureKind, StallWatch};
 use crate::base::report::Report;
-use crate::base::{files, process};
+use crate::base::{files, parallel, process};
 use crate::model::project::Project;
 use crate::model::project::channels::Channel;
 
@@ -89,22 +88,8 @@ impl Session<'_> {
 
     /// Runs `work` on every tree, also after one has failed, and reports all failures.
     pub fn for_each(&self, trees: &[&Tree], work: impl Fn(&Tree) -> Result<()> + Sync) -> Result<()> {
-        let next = AtomicUsize::new(0);
-        let worker = || {
-            let mut failures = Vec::new();
-            while let Some(tree) = trees.get(next.fetch_add(1, Ordering::Relaxed)) {
-                if process::check_interrupt().is_ok() {
-                    failures.extend(work(tree).err().map(|error| format!("{}: {error:#}", tree.name)));
-                }
-            }
-            failures
-        };
-        let mut failures: Vec<String> = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..self.options.jobs.max(1).min(trees.len())).map(|_| scope.spawn(worker)).collect();
-            let results = threads.into_iter().map(|thread| thread.join());
-            results.flat_map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-        });
-        process::check_interrupt()?;
+        let failure = |tree: &&Tree| work(tree).err().map(|error| format!("{}: {error:#}", tree.name));
+        let mut failures = Vec::from_iter(parallel::map(trees, self.options.jobs, failure)?.into_iter().flatten());
         failures.sort();
         match failures.len() {
             0 => Ok(()),

@@ -9,9 +9,8 @@ use serde::Serialize;
 use super::catalog::{Catalog, MARK, MARK_FORMAT};
 use super::store::{Store, WIDTH, Wanted};
 use crate::base::hash::Digest;
-use crate::base::net::side_by_side;
 use crate::base::report::Report;
-use crate::base::{files, names, size};
+use crate::base::{files, names, parallel, size};
 use crate::model::record::Record;
 
 /// What became of one artifact.
@@ -71,7 +70,7 @@ pub fn publish(from: &Store, to: &Store, wanted: &[String], report: &dyn Report)
         }
     }
     // A clash is found before anything is written.
-    let held = side_by_side(&uploads, WIDTH, |upload| to.holds(&upload.key, &upload.sha256, report))?;
+    let held = parallel::try_map(&uploads, WIDTH, |upload| to.holds(&upload.key, &upload.sha256, report))?;
     let mut missing: Vec<_> =
         uploads.iter().zip(held).filter(|(_, is_held)| !is_held).map(|(upload, _)| upload).collect();
     missing.sort_by_key(|upload| upload.kind.turn());
@@ -81,7 +80,9 @@ pub fn publish(from: &Store, to: &Store, wanted: &[String], report: &dyn Report)
         to.add(MARK, &mark, Digest::of_file(&mark)?, report)?;
     }
     for batch in missing.chunk_by(|a, b| a.kind.turn() == b.kind.turn()) {
-        for (upload, bytes) in batch.iter().zip(side_by_side(batch, WIDTH, |upload| upload.send(from, to, report))?) {
+        for (upload, bytes) in
+            batch.iter().zip(parallel::try_map(batch, WIDTH, |upload| upload.send(from, to, report))?)
+        {
             published[upload.owner].added = true;
             published[upload.owner].bytes += bytes;
         }

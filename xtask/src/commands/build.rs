@@ -1,24 +1,18 @@
 //! `build`
 
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 use build_tools::archive::Codec;
-use build_tools::build::{self, Options, Outcome, Session};
-use build_tools::ci::{Logs, actions, summary};
-use build_tools::diagnose::gpu_targets::GpuTargets;
-use build_tools::host::{self, Request};
-use build_tools::package::{self, BaseHints, Delivery, Prebuilt};
-use build_tools::plan::Plan;
-use build_tools::report::Report;
-use build_tools::store::Store;
-use build_tools::timeline::Recorder;
-use build_tools::{names, prefix, sources};
+use build_tools::build::{self, Outcome};
+use build_tools::ci::summary;
+use build_tools::ops::{self, BuildOptions, Built, Report};
 use serde_json::json;
 
 use crate::build_flags::Settings;
 use crate::global::Global;
-use crate::store_flags::StoreFlags;
+use crate::select;
 use crate::ui::Ui;
-use crate::{last_build, select};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rockwright build --debug-tools --sources debian --install-deps")]
@@ -53,71 +47,25 @@ pub struct Args {
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
-    #[command(
-        flatten,
-        next_help_heading = "Taking the selection's dependencies from a store instead of building them"
-    )]
-    store: StoreFlags,
     #[command(flatten)]
     pub settings: Settings,
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let (project, settings) = (global.project()?, &args.settings);
-    let plan_with = |store: Option<&Store>| {
-        let mut hints = BaseHints::default();
-        (hints.store, hints.prefers_source) = (store, args.install_deps);
-        settings.plan.plan_with(&project, global, hints)
-    };
-    let mut plan = plan_with(None)?;
-    if plan.components.is_empty() {
-        return summarize(&args, &plan, None, &[], ui);
-    }
-    let layout = global.layout(&project)?;
-    let store = args.store.open_for(&plan, global)?;
-    if store.is_some() {
-        plan = plan_with(store.as_ref())?;
-    }
-    names::check_known("component", &args.rebuild, plan.components.keys())?;
-    args.release.as_deref().map(package::check_version).transpose()?;
-    let (only_variant, keep_going, rebuild) = (args.variant.clone(), args.keep_going, args.rebuild.clone());
-    let options = Options { only_variant, keep_going, rebuild, ..settings.options(&project, global)? };
-    let prebuilt = store.map(|store| Prebuilt::take(&mut plan, &store, ui)).transpose()?;
-    let (install_deps, needs_git) = (args.install_deps, sources::needs_git(&plan));
-    let host =
-        host::prepare(&project, &mut plan, &Request { install_deps, needs_git, ..settings.request(global) }, ui)?;
-    build::check_options(&plan, &host, &options)?;
-    select::report_skips(&plan, ui);
-    build_tools::diagnose::disk::warn_if_short(&project, &plan, &layout, ui)?;
-    let recorder = Recorder::new(ui);
-    let sources = sources::fetch(&project, &plan, &settings.fetch.options(global)?, &recorder)?;
-
+    let (mut setup, mut options) = (args.settings.setup(global.project()?, global)?, BuildOptions::default());
     let codec = if args.compression == "xz" { Codec::Xz } else { Codec::Zstd };
-    let codec = (!args.no_pack && args.variant.is_none()).then_some(codec);
-    let packing = package::Options {
-        codec,
-        force: args.force,
-        release: args.release.clone(),
-        prebuilt: prebuilt.unwrap_or_default(),
-    };
-    let session = Session::start(&project, &plan, &host, sources, &layout, &options, &recorder)?;
-    last_build::remember(&layout, &plan)?;
-    let logs = actions::is_running().then(|| Logs::watch(&plan, &layout));
-    let delivery = package::build(&session, &packing);
-    logs.iter().flat_map(Logs::written).for_each(|(title, text)| ui.group(&title, &text));
-    if args.timings {
-        let [page, trace] = recorder.write(&plan, &layout.root)?.map(|path| build::shown(&path));
-        ui.note(&format!("timings: {page}, and {trace} for a trace viewer"));
-    }
+    options.codec = (!args.no_pack && args.variant.is_none()).then_some(codec);
+    (options.force, options.release, options.timings) = (args.force, args.release, args.timings);
+    options.command_line = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    (setup.host.install_deps, setup.options.keep_going) = (args.install_deps, args.keep_going);
+    (setup.options.only_variant, setup.options.rebuild) = (args.variant, args.rebuild);
     // The program is about to end, and freeing every name of every stage takes a while.
-    let delivery = std::mem::ManuallyDrop::new(delivery?);
-    if plan.components.keys().any(|name| !project.topology.artifacts[name].bundles.is_empty()) {
-        prefix::lowest_glibc(&delivery.dist)?.inspect(|glibc| ui.note(&format!("the tree {glibc}")));
-    }
-    summarize(&args, &plan, Some(&delivery), &GpuTargets::of_build(&project, &plan, &delivery)?, ui)
+    let built = ManuallyDrop::new(ops::build(&setup, &options, ui)?);
+    summarize(&built, args.json, ui)
 }
 
-fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, debuggers: &[GpuTargets], ui: &Ui) -> Result<()> {
+fn summarize(Built { plan, delivery, debuggers, .. }: &Built, as_json: bool, ui: &Ui) -> Result<()> {
+    let delivery = delivery.as_ref();
     let components = || delivery.iter().flat_map(|delivery| &delivery.components);
     if let Some(delivery) = delivery {
         let count = |outcome| components().filter(|(_, staged)| staged.outcome == outcome).count();
@@ -132,11 +80,10 @@ fn summarize(args: &Args, plan: &Plan, delivery: Option<&Delivery>, debuggers: &
         }
         plan.channel.notice.iter().for_each(|notice| ui.note(&format!("note: {notice}")));
     } else {
-        select::report_skips(plan, ui);
         ui.note("nothing to build");
     }
     ui.summary(&summary::of_build(plan, delivery));
-    if !args.json {
+    if !as_json {
         return Ok(());
     }
     let components: Vec<_> =

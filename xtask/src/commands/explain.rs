@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use build_tools::build::Outcome;
-use build_tools::names;
+use build_tools::{names, ops};
 
 use crate::global::Global;
 use crate::last_build::Subject;
@@ -19,8 +19,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let (name, mut explanations) =
-        args.subject.open(global, ui, |name, session| Ok((name.to_owned(), session.explain()?)))?;
+    let (name, setup) = args.subject.open(global, ui)?;
+    let mut explanations = ops::explain(&setup, &name, ui)?;
     explanations.retain(|it| it.component == name || it.next != Outcome::Fresh);
     if args.json {
         return ui.json(&serde_json::json!({ "units": explanations }));

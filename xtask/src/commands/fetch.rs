@@ -1,6 +1,7 @@
 //! `fetch`
 
 use anyhow::Result;
+use build_tools::ops;
 use build_tools::plan::source_sets;
 use build_tools::project::topology::{Platform, Topology};
 use build_tools::report::Report;
@@ -9,7 +10,6 @@ use build_tools::sources::{self, FetchOptions};
 use crate::fetch_flags::FetchFlags;
 use crate::global::Global;
 use crate::plan_flags::PlanFlags;
-use crate::select;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -34,8 +34,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let project = global.project()?;
-    let plan = args.plan.plan(&project, global)?;
+    let (project, plan) = args.plan.plan(global)?;
     if args.list_stages {
         return ui.result(&stage_list(&project.topology, plan.platform));
     }
@@ -44,7 +43,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
         let lines: Vec<String> = sets.map(|(name, set)| format!("{name}: {}", words(set.sources()))).collect();
         return ui.result(&lines.join("\n"));
     }
-    select::report_skips(&plan, ui);
+    ops::report_skips(&plan, ui);
     let options = FetchOptions { force: args.force, report_unchanged: true, ..args.fetch.options(global)? };
     if sources::fetch(&project, &plan, &options, ui)?.is_empty() {
         ui.note("nothing to fetch");

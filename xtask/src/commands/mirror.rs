@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use build_tools::names::usage;
+use build_tools::ops;
 use build_tools::sources::mirror;
 
 use crate::fetch_flags::FetchFlags;
 use crate::global::Global;
 use crate::plan_flags::PlanFlags;
-use crate::select;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -23,8 +23,7 @@ pub struct Args {
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let options = args.fetch.options(global)?;
     let dir = options.mirror.as_ref().ok_or_else(|| usage("name the folder to fill with --mirror DIR"))?;
-    let project = global.project()?;
-    let plan = args.plan.plan(&project, global)?;
-    select::report_skips(&plan, ui);
+    let (project, plan) = args.plan.plan(global)?;
+    ops::report_skips(&plan, ui);
     mirror::fill(&project, &plan, dir, &options, ui)
 }

@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let plan = args.plan.plan(&global.project()?, global)?;
+    let (_, plan) = args.plan.plan(global)?;
     if args.graph {
         return ui.result(&graph::mermaid(&plan));
     }

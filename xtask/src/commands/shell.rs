@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use build_tools::ops;
 
 use crate::global::Global;
 use crate::last_build::Subject;
@@ -27,5 +28,6 @@ pub fn run(mut args: Args, global: &Global, ui: &Ui) -> Result<ExitCode> {
     if args.command.is_empty() {
         args.command.push(["SHELL", "COMSPEC"].into_iter().find_map(std::env::var_os).unwrap_or("sh".into()));
     }
-    args.subject.open(global, ui, |name, session| session.enter(name, args.unit.as_ref(), &args.command))
+    let (name, setup) = args.subject.open(global, ui)?;
+    ops::shell(&setup, &name, args.unit.as_ref(), &args.command, ui)
 }

@@ -1,12 +1,12 @@
 //! `status`
 
 use anyhow::Result;
+use build_tools::ops;
 use build_tools::sources::{FetchOptions, status};
 use serde_json::json;
 
 use crate::global::Global;
 use crate::plan_flags::PlanFlags;
-use crate::select;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -23,9 +23,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let project = global.project()?;
-    let plan = args.plan.plan(&project, global)?;
-    select::report_skips(&plan, ui);
+    let (project, plan) = args.plan.plan(global)?;
+    ops::report_skips(&plan, ui);
     let options = FetchOptions { patch_tag: args.patch_tag, ..FetchOptions::default() };
     let sources = status::of_plan(&project, &plan, &options, ui)?;
     if args.json {

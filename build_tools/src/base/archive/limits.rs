@@ -32,7 +32,7 @@ pub struct OverLimit {
 }
 
 impl Limits {
-    pub(super) fn check(&self, limit: Limit, found: u64) -> Result<(), OverLimit> {
+    pub(crate) fn check(&self, limit: Limit, found: u64) -> Result<(), OverLimit> {
         let allowed = match limit {
             Limit::Size => self.size,
             Limit::Members => self.members,

@@ -30,6 +30,10 @@ pub use self::writer::Writer;
 /// Unpacks a plain, gzip, bzip2, xz or zstd tarball into the fresh folder `dest`, with its time stamps, execute bits and
 /// links. After a failure `dest` holds a part of it, so callers unpack into a temporary folder.
 pub fn unpack(archive: &Path, dest: &Path) -> Result<()> {
+    unpack_where(archive, dest, |_| true)
+}
+
+pub(crate) fn unpack_where(archive: &Path, dest: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
     let run = || -> Result<()> {
         let workers = Workers::new(Workers::available())?;
         let limits = Limits::default();
@@ -37,7 +41,9 @@ pub fn unpack(archive: &Path, dest: &Path) -> Result<()> {
         let mut tree = Tree::new(dest, Times::Keep, limits, &workers)?;
         let origin = Rc::from("the archive");
         while let Some(member) = reader.next_member()? {
-            tree.add_member(member, &mut reader, &origin)?;
+            if is_wanted(member.name.path()) {
+                tree.add_member(member, &mut reader, &origin)?;
+            }
         }
         tree.finish().map(drop)
     };

@@ -2,10 +2,9 @@
 
 pub mod http;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{names, process};
 
@@ -109,34 +108,4 @@ impl<T: PartialEq> StallWatch<T> {
         }
         Ok(())
     }
-}
-
-/// Does `work` for up to `width` items at once, and begins no more after a failure. Plain threads, since they wait.
-pub fn side_by_side<I: Sync, T: Send>(
-    items: &[I],
-    width: usize,
-    work: impl Fn(&I) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let mut results = Vec::new();
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else { return results };
-            let result = process::check_interrupt().map_err(Into::into).and_then(|()| work(item));
-            if result.is_err() {
-                next.store(items.len(), Ordering::Relaxed);
-            }
-            results.push((index, result));
-        }
-    };
-    let mut results = std::thread::scope(|scope| -> Result<Vec<_>> {
-        let threads = (0..width.min(items.len())).map(|_| std::thread::Builder::new().spawn_scoped(scope, worker));
-        let threads = threads.collect::<Result<Vec<_>, _>>().context("cannot start a thread")?;
-        let ended = threads.into_iter().map(|thread| thread.join());
-        Ok(ended.flat_map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect())
-    })?;
-    process::check_interrupt()?;
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

@@ -32,7 +32,10 @@ pub struct Pending<T> {
 impl<T: Send + 'static> Pending<T> {
     pub fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Pending<T> {
         let (sender, answer) = mpsc::channel();
-        std::thread::spawn(move || drop(sender.send(work())));
+        let failure = sender.clone();
+        if let Err(error) = std::thread::Builder::new().spawn(move || drop(sender.send(work()))) {
+            let _ = failure.send(Err(anyhow::Error::from(error).context(crate::base::parallel::NO_THREAD)));
+        }
         Pending { answer, start: Instant::now() }
     }
 

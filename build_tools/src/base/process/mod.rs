@@ -151,7 +151,7 @@ impl<'a> Cmd<'a> {
         tree.iter().for_each(|tree| tree.adopt(&child));
         let id = child.id();
         let (sender, ended) = mpsc::channel();
-        std::thread::spawn(move || sender.send(child.wait()));
+        std::thread::Builder::new().spawn(move || sender.send(child.wait())).context(super::parallel::NO_THREAD)?;
 
         let start = Instant::now();
         let reason = loop {

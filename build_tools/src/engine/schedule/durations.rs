@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -25,26 +26,32 @@ pub struct Durations {
     stored: Stored,
     /// The seconds of the longest chain of components that waits for each.
     waiting: HashMap<String, u64>,
+    measured: Mutex<Vec<(String, String, u64)>>,
 }
 
 impl Durations {
     pub fn load(project: &Project, plan: &Plan) -> Result<Durations> {
         let file = files::cache_dir()?.join("durations").join(Digest::of(project.topology.dist()).short());
         let stored: Stored = files::read_record(&file, FORMAT).ok().flatten().unwrap_or_default();
-        let mut waiting: HashMap<String, u64> = HashMap::new();
+        let mut durations = Durations { file, stored, waiting: HashMap::new(), measured: Mutex::default() };
         for (name, component) in plan.components.iter().rev() {
-            let own = stored.components.get(name).and_then(|tasks| tasks.values().max()).unwrap_or(&0);
-            let chain = own.saturating_add(1).saturating_add(*waiting.get(name).unwrap_or(&0));
+            let chain = durations.chain(name).saturating_add(1);
             for dep in &component.deps {
-                let longest = waiting.entry(dep.clone()).or_default();
+                let longest = durations.waiting.entry(dep.clone()).or_default();
                 *longest = chain.max(*longest);
             }
         }
-        Ok(Durations { file, stored, waiting })
+        Ok(durations)
     }
 
     pub fn expected(&self, component: &str, task: &str) -> Option<Duration> {
         Some(Duration::from_secs(*self.stored.components.get(component)?.get(task)?))
+    }
+
+    /// The seconds from the component's start to the end of all that waits for it.
+    pub fn chain(&self, component: &str) -> u64 {
+        let own = self.stored.components.get(component).and_then(|tasks| tasks.values().max()).unwrap_or(&0);
+        own.saturating_add(*self.waiting.get(component).unwrap_or(&0))
     }
 
     /// The seconds from the task's start to the end of all that waits for it.
@@ -53,10 +60,21 @@ impl Durations {
         own.saturating_add(*self.waiting.get(component).unwrap_or(&0))
     }
 
-    /// These are only estimates, so one that is lost to a race or a full disk does no harm.
     pub fn record(&self, component: &str, task: &str, took: Duration) {
+        let mut measured = self.measured.lock().unwrap_or_else(PoisonError::into_inner);
+        measured.push((component.to_owned(), task.to_owned(), took.as_secs()));
+    }
+
+    /// These are only estimates, so those that are lost to a kill, a race or a full disk do no harm.
+    pub fn save(&self) {
+        let measured = std::mem::take(&mut *self.measured.lock().unwrap_or_else(PoisonError::into_inner));
+        if measured.is_empty() {
+            return;
+        }
         let mut stored: Stored = files::read_record(&self.file, FORMAT).ok().flatten().unwrap_or_default();
-        stored.components.entry(component.to_owned()).or_default().insert(task.to_owned(), took.as_secs());
+        for (component, task, seconds) in measured {
+            stored.components.entry(component).or_default().insert(task, seconds);
+        }
         let _ = files::write_record(&self.file, FORMAT, &stored);
     }
 }

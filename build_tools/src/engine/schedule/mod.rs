@@ -2,18 +2,22 @@
 
 pub mod durations;
 pub mod pool;
+mod queue;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Error, Result, anyhow};
 use indexmap::IndexMap;
 
+use self::queue::{Queue, Step, Task};
 use super::component::Component;
 use super::failure::StepFailed;
 use super::{Cancelled, Failed, Outcome, Session, Staged};
+use crate::base::parallel;
 use crate::base::tree::Folder;
 
-/// Gives a component's stage, waiting for it if need be.
+/// Gives the stage of a component that is done.
 pub type Stages<'a> = dyn Fn(&str) -> Result<Arc<Staged>> + Sync + 'a;
 
 /// Fills the stage of a component that has no builds.
@@ -32,27 +36,16 @@ fn combine(mut errors: Vec<Error>) -> Error {
 }
 
 impl Session<'_> {
-    /// Does `work` on all `items` at once. Threads are cheap beside builds, and the pool limits the real work.
+    /// Does `work` on all `items`, of which as many run at once as there are jobs, and one more to have its turn ready.
     pub(super) fn together<I: Sync, T: Send>(
         &self,
         items: &[I],
         work: impl Fn(&I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let work = |item| work(item).inspect_err(|_| self.note_failure());
-        if let [only] = items {
-            return Ok(vec![work(only)?]);
-        }
-        let outcomes: Vec<Result<T>> = std::thread::scope(|scope| {
-            let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
-            threads
-                .into_iter()
-                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect()
-        });
+        let outcomes =
+            parallel::map(items, self.pool.jobs + 1, |item| work(item).inspect_err(|_| self.note_failure()))?;
         let (mut values, mut errors) = (Vec::new(), Vec::new());
-        outcomes
-            .into_iter()
-            .for_each(|outcome| outcome.map_or_else(|error| errors.push(error), |value| values.push(value)));
+        outcomes.into_iter().for_each(|it| it.map_or_else(|error| errors.push(error), |value| values.push(value)));
         if errors.is_empty() { Ok(values) } else { Err(combine(errors)) }
     }
 
@@ -62,36 +55,55 @@ impl Session<'_> {
         supply: &Supply,
         finish: impl Fn(&str, &Staged, &Stages) -> Result<T> + Sync,
     ) -> Result<IndexMap<String, (Arc<Staged>, T)>> {
-        let results: IndexMap<&str, OnceLock<Option<Arc<Staged>>>> =
-            self.plan.components.keys().map(|name| (name.as_str(), OnceLock::new())).collect();
-        let staged = |name: &str| results[name].wait().clone().ok_or(anyhow!(Cancelled));
-        let names: Vec<&String> = self.plan.components.keys().collect();
-        let finished = self.together(&names, |&name| {
-            let _wake_dependents = Settle(&results[name.as_str()]);
-            let work = || {
-                self.plan.components[name].deps.iter().try_for_each(|dep| staged(dep).map(drop))?;
-                let own = Arc::new(Component::new(self, name, &staged).update(supply)?);
-                results[name.as_str()].get_or_init(|| Some(Arc::clone(&own)));
-                let value = finish(name, &own, &staged)?;
-                Ok((name.clone(), (own, value)))
-            };
-            work().map_err(|error: Error| match error {
-                _ if error.is::<StepFailed>() || error.is::<Failed>() || error.is::<Cancelled>() => error,
-                _ => error.context(name.clone()),
-            })
-        });
+        let components = &self.plan.components;
+        let stages: IndexMap<&str, OnceLock<Arc<Staged>>> =
+            components.keys().map(|name| (name.as_str(), OnceLock::new())).collect();
+        let names: Vec<&str> = stages.keys().copied().collect();
+        let staged = |name: &str| stages[name].get().cloned().ok_or_else(|| anyhow!(Cancelled));
+        let deps =
+            components.values().map(|it| it.deps.iter().filter_map(|dep| components.get_index_of(dep)).collect());
+        let queue = Queue::new(deps.collect(), components.keys().map(|name| self.durations.chain(name)).collect());
+
+        let run = |task: Task, name: &str| -> Result<Option<T>> {
+            self.may_continue()?;
+            if task.step == Step::Finish {
+                return finish(name, &*staged(name)?, &staged).map(Some);
+            }
+            let own = Arc::new(Component::new(self, name, &staged).update(supply)?);
+            stages[name].get_or_init(|| own);
+            Ok(None)
+        };
+        let worker = |(): &()| {
+            let mut outcomes = Vec::new();
+            while let Some(turn) = queue.next() {
+                let (task, name) = (turn.task, names[turn.task.component]);
+                let outcome = run(task, name).inspect_err(|_| self.note_failure()).map_err(|error| named(error, name));
+                turn.end(outcome.is_ok());
+                outcomes.extend(outcome.transpose().map(|outcome| (task.component, outcome)));
+            }
+            outcomes
+        };
+        // The spare workers restore and hash while the others hold the job slots, and wait in line for the next.
+        let workers = (2 * self.pool.jobs + 2).min(components.len());
+        let outcomes = parallel::map(&vec![(); workers], workers, worker);
+        self.durations.save();
         if let Err(error) = self.cache.keep_within_limit() {
             self.report.warn(&format!("cannot shrink the cache: {error:#}"));
         }
-        Ok(finished?.into_iter().collect())
+
+        let (mut finished, mut errors) = (IndexMap::new(), Vec::new());
+        for (index, outcome) in BTreeMap::from_iter(outcomes?.into_iter().flatten()) {
+            let name = names[index];
+            match outcome {
+                Ok(value) => drop(finished.insert(name.to_owned(), (staged(name)?, value))),
+                Err(error) => errors.push(error),
+            }
+        }
+        if errors.is_empty() { Ok(finished) } else { Err(combine(errors)) }
     }
 }
 
-/// Marks a component as failed, unless it has a result, however its thread ends.
-struct Settle<'a>(&'a OnceLock<Option<Arc<Staged>>>);
-
-impl Drop for Settle<'_> {
-    fn drop(&mut self) {
-        self.0.get_or_init(|| None);
-    }
+fn named(error: Error, component: &str) -> Error {
+    let is_named = error.is::<StepFailed>() || error.is::<Failed>() || error.is::<Cancelled>();
+    if is_named { error } else { error.context(component.to_owned()) }
 }

@@ -28,7 +28,7 @@ pub struct Plan {
     pub skipped: Vec<Skip>,
     /// What TheRock's source sets add to the recipes' sources.
     set_sources: Vec<String>,
-    pub base: Option<BaseChoice>,
+    pub(crate) base: Option<BaseChoice>,
     /// The components of the ROCm base that is not chosen.
     pub(crate) displaced: Vec<String>,
     /// The GPU families that the user named.
@@ -85,7 +85,7 @@ pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
     make_on(project, selection, None)
 }
 
-pub fn make_on(project: &Project, selection: &Selection, base: Option<BaseChoice>) -> Result<Plan> {
+pub(crate) fn make_on(project: &Project, selection: &Selection, base: Option<BaseChoice>) -> Result<Plan> {
     let topology = &project.topology;
     selection.check_names(topology)?;
     let channel = project.channels.get(selection.channel.as_deref())?;
@@ -289,7 +289,8 @@ impl Plan {
             found.extend(self.components[current].run_deps());
             next += 1;
         }
-        self.components.keys().filter(|name| found.contains(name)).map(String::as_str).collect()
+        found.sort_by_cached_key(|name| self.components.get_index_of(*name));
+        found.into_iter().map(String::as_str).collect()
     }
 
     /// Takes out what only the builds of dependencies need, for a run that gets those prebuilt.

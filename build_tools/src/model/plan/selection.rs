@@ -10,6 +10,7 @@ use crate::base::names;
 use crate::base::names::check_known;
 use crate::model::project::topology::{Platform, Topology, feature_spelling};
 
+#[derive(Clone, Default)]
 pub struct Selection {
     pub components: Vec<String>,
     pub groups: Vec<String>,
@@ -63,6 +64,12 @@ impl Selection {
             ensure!(!refused, "the group {group} is selected, but -DTHEROCK_ENABLE_{feature}=OFF; drop one of the two");
         }
         Ok(())
+    }
+
+    /// Selects only `component`, and keeps the other settings.
+    pub(crate) fn narrowed_to(&self, component: &str) -> Selection {
+        let (groups, stages, without, switches) = Default::default();
+        Selection { components: vec![component.to_owned()], groups, stages, without, switches, ..self.clone() }
     }
 
     pub fn wish(&self, topology: &Topology, name: &str) -> Result<Wish> {

@@ -23,7 +23,7 @@ pub const INCLUDE_SWITCHES: [(&str, &[&str]); 10] = [
     ("math-libraries", &["math-libs"]),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SetChoice {
     /// Source sets to add to the selection's.
     pub added: Vec<String>,

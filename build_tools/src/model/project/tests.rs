@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::topology::is_valid_name;
 use crate::base::{files, names};
+pub use crate::model::placeholders::fill;
 
 const PLACEHOLDERS: [&str; 5] = ["prefix", "variant", "family", "cc", "cxx"];
 
@@ -143,18 +144,4 @@ fn ensure_inner(key: &str, path: &str) -> Result<()> {
     let is_inner = !path.is_empty() && files::is_inner_path(Path::new(path));
     ensure!(is_inner, "`{key}` must hold a relative path without `..`, and has `{path}`");
     Ok(())
-}
-
-/// `template` with each `@name@` replaced by `value(name)`.
-pub fn fill<'a>(template: &'a str, mut value: impl FnMut(&'a str) -> String) -> String {
-    let is_name = |name: &str| !name.is_empty() && name.bytes().all(|it| it.is_ascii_lowercase() || it == b'_');
-    let (mut filled, mut rest) = (String::new(), template);
-    while let Some((before, after)) = rest.split_once('@') {
-        let (text, tail) = match after.split_once('@').filter(|(name, _)| is_name(name)) {
-            Some((name, tail)) => (value(name), tail),
-            None => ("@".to_owned(), after),
-        };
-        (filled, rest) = (filled + before + &text, tail);
-    }
-    filled + rest
 }

@@ -23,6 +23,12 @@ impl Platform {
     pub const HOST: Platform = if cfg!(windows) { Platform::Windows } else { Platform::Linux };
 }
 
+impl Default for Platform {
+    fn default() -> Platform {
+        Platform::HOST
+    }
+}
+
 impl fmt::Display for Platform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Platform::Linux { "Linux" } else { "Windows" })

@@ -88,7 +88,7 @@ pub fn make(
 }
 
 /// Each job is given the choice of `base`, so that none makes its own.
-pub fn make_on(
+pub(crate) fn make_on(
     project: &Project,
     select: &dyn Fn() -> Result<Selection>,
     base: Option<BaseChoice>,

@@ -2,6 +2,5 @@
 
 pub mod disk;
 pub mod doctor;
-pub mod gpu_targets;
-mod machine;
+pub(super) mod machine;
 pub mod testing;

@@ -15,7 +15,6 @@ use super::edits::Edits;
 use super::locate::Tree;
 use super::session;
 use super::session::Session;
-use crate::base::archive::{Limits, Reader, Times, Workers};
 use crate::base::hash::Digest;
 use crate::base::{archive, files, os};
 use crate::model::project::channels::Tarball;
@@ -119,18 +118,7 @@ fn unpack(file: &Path, folders: &[String], dest: PathBuf) -> Result<PathBuf> {
         let below_top: PathBuf = path.components().skip(1).collect();
         folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder) || below_top.starts_with(folder))
     };
-    let extract = || {
-        let (workers, limits) = (Workers::new(Workers::available())?, Limits::default());
-        let mut reader = Reader::open(file, limits, &workers)?;
-        let (mut tree, origin) = (archive::Tree::new(&dest, Times::Keep, limits, &workers)?, "the archive".into());
-        while let Some(member) = reader.next_member()? {
-            if is_wanted(member.name.path()) {
-                tree.add_member(member, &mut reader, &origin)?;
-            }
-        }
-        tree.finish()
-    };
-    extract().with_context(|| format!("cannot unpack {}", file.display()))?;
+    archive::unpack_where(file, &dest, is_wanted)?;
     let top = if folders.iter().any(|folder| dest.join(folder).is_dir()) { dest } else { top_folder(dest) };
     match folders.iter().find(|folder| !top.join(folder).is_dir()) {
         Some(folder) => bail!("{} has no folder {folder}; check `folders` in features/sources.toml", file.display()),

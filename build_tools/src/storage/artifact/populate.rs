@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::staging::Staging;
 use super::{Manifest, Part, sidecar, work_dir};
 use crate::base::archive::{Kind, Limits, Name, Reader, Times, Tree, Workers};
+use crate::base::parallel;
 use crate::base::report::Report;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,11 +77,9 @@ pub(super) fn gather(
         } else {
             let open = || Reader::open(input, options.limits, &workers);
             // The tree is not in place yet, so the checksum can be taken meanwhile. A wrong one explains any other error.
-            std::thread::scope(|scope| {
-                let checked = scope.spawn(|| sidecar::check(input));
-                let added = add_archive(&mut tree, open, layout, &origin);
-                checked.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(added)
-            })
+            let (checked, added) =
+                parallel::both(|| sidecar::check(input), || add_archive(&mut tree, open, layout, &origin))?;
+            checked.and(added)
         };
         for basedir in manifest.with_context(|| format!("cannot use {origin}"))?.basedirs() {
             report.detail(&format!("{origin}: {basedir}"));

@@ -1,4 +1,6 @@
 //! A cache entry as one file for a remote cache: a zstd stream of a header, then each content once.
+//!
+//! Reading one is no job for the extractor, because it writes contents by digest and makes no tree. The limits are the same.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -7,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::base::archive::{Limit, Limits};
 use crate::base::hash::Digest;
 use crate::base::tree::{Entry, FileEntry, Snapshot};
 use crate::base::{files, process, tree};
 
-const LARGEST_HEADER: u64 = 1 << 30;
+const LARGEST_HEADER: u64 = 256 << 20;
 const LONGEST_PATH: usize = 4096;
 
 /// In the order of the names, in which alike files lie side by side.
@@ -51,6 +54,10 @@ pub fn read(bundle: &Path, key: Digest, object: impl Fn(Digest) -> PathBuf) -> R
         let has_target = if let Entry::Symlink(target) = entry { can_exist(target) } else { true };
         ensure!(can_exist(name) && has_target, "it names a file that cannot exist");
     }
+    let (limits, size) =
+        (Limits::default(), contents(&snapshot).fold(0u64, |sum, (_, it)| sum.saturating_add(it.size)));
+    limits.check(Limit::Members, snapshot.entries.len() as u64)?;
+    limits.check(Limit::Size, size)?;
     let mut sizes = HashMap::new();
     for (name, file) in contents(&snapshot) {
         process::check_interrupt()?;
@@ -75,9 +82,13 @@ mod tests {
         files::write(&root.join("a"), "text").unwrap();
         let file =
             |size| Entry::File(FileEntry { digest: Digest::of("text"), size, executable: false, first_name: None });
+        let huge = FileEntry { digest: Digest::of("more"), size: u64::MAX, executable: false, first_name: None };
+        let huge = Entry::File(huge);
+        files::write(&root.join("b"), "more").unwrap();
         for (name, entry, complaint) in [
             ("b", file(4), None),
             ("b", file(u64::MAX), Some("it gives a file the wrong size")),
+            ("b", huge, Some("it unpacks to more than the limit of 274877906944 bytes")),
             ("b", Entry::Symlink(String::new()), Some("it names a file that cannot exist")),
             ("b", Entry::Symlink("x\0".into()), Some("it names a file that cannot exist")),
             ("../b", Entry::Folder, Some("it names files outside its tree")),

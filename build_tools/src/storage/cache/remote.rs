@@ -17,7 +17,7 @@ use crate::base::{files, process, size};
 use crate::storage::store::{IfTaken, Store};
 
 /// Less than usual, since we can do without it.
-const PATIENCE: RetryPolicy = RetryPolicy { retries: 2, stall: Duration::from_secs(15), ..RetryPolicy::USUAL };
+const RETRY_POLICY: RetryPolicy = RetryPolicy { retries: 2, stall: Duration::from_secs(15), ..RetryPolicy::USUAL };
 
 /// Holds `stages-v1/<key>.zst` for each entry.
 pub struct Remote {
@@ -41,7 +41,7 @@ impl Report for Hushed<'_> {
 
 impl Remote {
     pub fn open(location: &str, may_write: bool, offline: bool) -> Result<Remote> {
-        let top = Store::open(location, offline)?.with_patience(PATIENCE)?;
+        let top = Store::open(location, offline)?.with_patience(RETRY_POLICY)?;
         if may_write {
             top.check_writable()?;
         }

@@ -17,7 +17,7 @@ use self::s3::Bucket;
 use crate::base::hash::Digest;
 use crate::base::net::{FailureKind, RetryPolicy};
 use crate::base::report::{Report, Silent};
-use crate::base::{names, net};
+use crate::base::{names, parallel};
 
 /// How many files travel at once.
 pub const WIDTH: usize = 8;
@@ -132,7 +132,7 @@ impl Store {
 
     /// A local path for each file. A download has been checked against its hash; a folder's own file has not.
     pub fn fetch(&self, wanted: &[Wanted], report: &dyn Report) -> Result<Vec<PathBuf>> {
-        net::side_by_side(wanted, WIDTH, |file| {
+        parallel::try_map(wanted, WIDTH, |file| {
             let key = file.key;
             ensure!(
                 address::is_plain_name(key),

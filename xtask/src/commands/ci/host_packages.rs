@@ -28,8 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let project = global.project()?;
-    let plan = args.plan.plan(&project, global)?;
+    let (project, plan) = args.plan.plan(global)?;
     let mut needs = if args.no_build { Vec::new() } else { requirements::of_plan(&plan) };
     needs.extend(args.add.iter().flat_map(|list| names::split_list(list)));
     let packages = Catalogue::load(&project.root)?.packages(&needs, args.manager == "apt");

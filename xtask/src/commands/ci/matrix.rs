@@ -5,8 +5,7 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use build_tools::ci::matrix::{self, Request};
 use build_tools::ci::{actions, summary};
-use build_tools::package::BaseHints;
-use build_tools::{names, process};
+use build_tools::{names, ops, process};
 
 use crate::global::Global;
 use crate::plan_flags::PlanFlags;
@@ -50,11 +49,7 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let Args { all_platforms, tier, changed_since, allow_empty, .. } = args;
     let variants = names::split_lists(&args.variant);
     let request = Request { all_platforms, tier, variants, changed_since, allow_empty };
-    let (project, mut hints) = (global.project()?, BaseHints::default());
-    // What this machine has in its cache says nothing about those that will run the jobs.
-    hints.prefers_source = true;
-    let base = args.plan.base(&project, hints)?;
-    let matrix = matrix::make_on(&project, &|| args.plan.select.selection(), base, &request, ui)?;
+    let matrix = ops::matrix(&args.plan.setup(global.project()?, global)?, &request, ui)?;
     args.max_waves.map(|limit| matrix.check_waves(limit.get())).transpose()?;
     let jobs = match args.unchanged {
         true => Vec::new(),

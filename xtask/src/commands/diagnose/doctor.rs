@@ -4,8 +4,9 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use anyhow::Result;
-use build_tools::diagnose::doctor::{self, Finding, Intent, Level, Question};
+use build_tools::diagnose::doctor::{self, Finding, Level, Question};
 use build_tools::names::UsageError;
+use build_tools::ops;
 use build_tools::project::NoProject;
 use build_tools::report::Report;
 use serde_json::json;
@@ -29,22 +30,18 @@ pub struct Args {
 
 /// Tells whether there is no problem.
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<bool> {
-    let mut findings = Vec::new();
-    let request = args.settings.request(global);
-    let intent = match intent(&args.settings, global) {
-        Ok(intent) => Some(intent),
+    let timeout = Duration::from_secs(args.timeout.get().into());
+    let (request, jobs) = (args.settings.request(global), global.asked_jobs());
+    let machine_only = || doctor::examine(Question { intent: None, request, jobs, timeout });
+    let findings = match global.project().and_then(|project| args.settings.setup(project, global)) {
+        Ok(setup) => ops::doctor(setup, timeout)?,
         Err(error) if error.is::<UsageError>() => return Err(error),
         Err(error) if error.downcast_ref::<NoProject>().is_some_and(|it| !it.was_named) => {
             ui.note("this is no project, so only the machine is checked; name one with --root to check for its build");
-            None
+            machine_only()?
         }
-        Err(error) => {
-            findings.push(Finding::broken_project(error));
-            None
-        }
+        Err(error) => [Finding::broken_project(error)].into_iter().chain(machine_only()?).collect(),
     };
-    let timeout = Duration::from_secs(args.timeout.get().into());
-    findings.extend(doctor::examine(Question { intent, request, jobs: global.asked_jobs(), timeout })?);
 
     let count = |level| findings.iter().filter(|finding| finding.level == level).count();
     let (problems, warnings) = (count(Level::Problem), count(Level::Warning));
@@ -56,12 +53,6 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<bool> {
         ui.result(&format!("problems: {problems}, warnings: {warnings}"))?;
     }
     Ok(problems == 0)
-}
-
-fn intent(settings: &Settings, global: &Global) -> Result<Intent> {
-    let project = global.project()?;
-    let plan = settings.plan.plan(&project, global)?;
-    Ok(Intent { plan, layout: global.layout(&project)?, project })
 }
 
 fn text(finding: &Finding) -> String {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Checks, Intent, Level, Verdict};
-use crate::ops::diagnose::gpu_targets;
+use crate::ops::gpu_targets;
 use crate::outputs;
 
 pub(super) fn start(checks: &mut Checks) {

@@ -16,14 +16,13 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use rayon::prelude::*;
 
 pub use self::expectations::Expectations;
 use self::harness::Harness;
 pub use self::results::{Case, Counts, Outcome, Results, Run};
 pub use self::subject::Tree;
 use crate::base::report::Report;
-use crate::base::{files, names};
+use crate::base::{files, names, parallel};
 
 pub struct Options {
     pub components: Vec<String>,
@@ -76,8 +75,8 @@ pub fn run(tree: &Tree, options: &Options, report: &dyn Report) -> Result<Result
         let _turn = job.uses_gpu.then(|| gpu.lock().unwrap_or_else(PoisonError::into_inner));
         job.attempt(&expectations, report)
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs.min(jobs.len()).max(1)).build()?;
-    pool.install(|| jobs.iter_mut().par_bridge().try_for_each(attempt))?;
+    let shared: Vec<Mutex<&mut Job>> = jobs.iter_mut().map(Mutex::new).collect();
+    parallel::try_map(&shared, options.jobs, |job| attempt(&mut job.lock().unwrap_or_else(PoisonError::into_inner)))?;
     // One at a time, since load is the usual cause of a failure that goes away.
     for _ in 0..options.retries {
         jobs.iter_mut().filter(|job| job.run.counts.failed > 0).try_for_each(attempt)?;

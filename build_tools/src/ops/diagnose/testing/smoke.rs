@@ -13,8 +13,9 @@ use super::{Case, Job, Outcome, Run};
 use crate::base::process::shell_line;
 use crate::base::{files, process};
 use crate::host::hip;
+use crate::model::placeholders::fill;
 use crate::model::project::families::Family;
-use crate::model::project::tests::{Smoke, fill};
+use crate::model::project::tests::Smoke;
 
 const DEFAULT_SECONDS: u64 = 60;
 /// Automake's status for a test that cannot run here.

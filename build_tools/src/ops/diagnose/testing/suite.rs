@@ -14,7 +14,8 @@ use super::{Case, Job, Outcome, Run, sum_file};
 use crate::base::names::usage;
 use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, os, tree};
-use crate::model::project::tests::{Suite, fill};
+use crate::model::placeholders::fill;
+use crate::model::project::tests::Suite;
 
 const DEFAULT_SECONDS: u64 = 900;
 /// These hold DejaGnu's own support files.

@@ -11,7 +11,7 @@ use super::{Bucket, Call, SHA256_HEADER, listing};
 use crate::base::hash::{Digest, Hasher};
 use crate::base::net::FailureKind;
 use crate::base::net::http::Response;
-use crate::base::{net, process, size};
+use crate::base::{parallel, process, size};
 use crate::storage::store::{IfTaken, Link, address};
 
 /// S3 wants at least 5 MiB in each part but the last, and at most 10,000 parts.
@@ -102,7 +102,7 @@ impl Multipart<'_> {
     /// Gives each part's number and ETag, in order.
     fn send_parts(&self, parts: Parts, length: u64, digest: Digest) -> Result<Vec<(u64, String)>> {
         let (size, parts) = (parts.size, Mutex::new(parts));
-        let mut tags = net::side_by_side(&vec![(); length.div_ceil(size) as usize], PARTS_AT_ONCE, |()| {
+        let mut tags = parallel::try_map(&vec![(); length.div_ceil(size) as usize], PARTS_AT_ONCE, |()| {
             let (number, body) = parts.lock().unwrap_or_else(PoisonError::into_inner).next()?;
             let call = Call { body, ..self.call("PUT", &[("partNumber", &number.to_string())]) };
             let response = self.link.retry(self.key, || self.bucket.send(&call, self.link))?;

@@ -8,14 +8,14 @@ use anyhow::{Context, Result};
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::machine::Machine;
+use super::diagnose::machine::Machine;
 use crate::base::process::Cmd;
 use crate::base::tree;
 use crate::host::environment;
 use crate::host::probes::Probes;
+use crate::model::placeholders::fill;
 use crate::model::plan::Plan;
 use crate::model::project::Project;
-use crate::model::project::tests::fill;
 use crate::outputs::Delivery;
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -23,6 +23,7 @@ pub(super) const REMEDY: &str =
     "build newer sources, with --sources or --source, on a ROCm base that knows these targets";
 
 #[derive(Serialize)]
+#[non_exhaustive]
 pub struct GpuTargets {
     pub component: String,
     pub targets: Vec<String>,
@@ -34,7 +35,7 @@ pub struct GpuTargets {
 
 impl GpuTargets {
     /// Asks each component of a finished build that has `disassembles`.
-    pub fn of_build(project: &Project, plan: &Plan, delivery: &Delivery) -> Result<Vec<GpuTargets>> {
+    pub(super) fn of_build(project: &Project, plan: &Plan, delivery: &Delivery) -> Result<Vec<GpuTargets>> {
         let shipped = plan.shipped(&[]);
         let askable =
             delivery.components.iter().filter(|(name, _)| can_ask(project, name) && shipped.contains(name.as_str()));

@@ -1,0 +1,90 @@
+//! `build`: from a setup to archives, `dist` and a release.
+
+use anyhow::Result;
+
+use super::ci::{Logs, actions};
+use super::diagnose::disk;
+use super::setup::Planned;
+use super::{GpuTargets, LastBuild, Setup};
+use crate::base::archive::Codec;
+use crate::base::names;
+use crate::base::report::Report;
+use crate::model::plan::Plan;
+use crate::outputs::timeline::Recorder;
+use crate::outputs::{self, Delivery, release};
+use crate::{engine, install};
+
+#[non_exhaustive]
+pub struct BuildOptions {
+    /// With none, nothing is packed.
+    pub codec: Option<Codec>,
+    /// Replace files in `dist` that somebody changed.
+    pub force: bool,
+    /// The version of a release tarball to write.
+    pub release: Option<String>,
+    /// Write a timeline into the build folder.
+    pub timings: bool,
+    /// What [`LastBuild`] will give.
+    pub command_line: Vec<String>,
+}
+
+impl Default for BuildOptions {
+    fn default() -> BuildOptions {
+        BuildOptions { codec: Some(Codec::Zstd), force: false, release: None, timings: false, command_line: Vec::new() }
+    }
+}
+
+#[non_exhaustive]
+pub struct Built {
+    /// Less what this machine could not build.
+    pub plan: Plan,
+    /// `None` if there was nothing to build.
+    pub delivery: Option<Delivery>,
+    pub debuggers: Vec<GpuTargets>,
+}
+
+pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Result<Built> {
+    let (project, plan) = (&setup.project, super::plan(setup)?);
+    if plan.components.is_empty() {
+        report_skips(&plan, report);
+        return Ok(Built { plan, delivery: None, debuggers: Vec::new() });
+    }
+    options.release.as_deref().map(release::check_version).transpose()?;
+    let mut planned = setup.planned(plan, None, report)?;
+    names::check_known("component", &setup.options.rebuild, planned.plan.components.keys())?;
+    let mut prebuilt = std::mem::take(&mut planned.prebuilt);
+    planned.store.iter().try_for_each(|store| prebuilt.fetch(store, report))?;
+    let host = setup.check_host(&mut planned.plan, report)?;
+    let Planned { plan, layout, .. } = &planned;
+    report_skips(plan, report);
+    disk::warn_if_short(project, plan, layout, report)?;
+
+    let recorder = Recorder::new(report);
+    let session = setup.start(&planned, &host, &recorder)?;
+    LastBuild::remember(layout, plan, options.command_line.clone())?;
+    let logs = actions::is_running().then(|| Logs::watch(plan, layout));
+    let packing = outputs::Options { codec: options.codec, force: options.force, prebuilt, release: None };
+    let made = outputs::build(&session, &packing).and_then(|delivery| {
+        // A debugger that does not start must not be released.
+        let debuggers = GpuTargets::of_build(project, plan, &delivery)?;
+        if let (Some(version), Some(codec)) = (&options.release, options.codec) {
+            release::write(&session, &packing.prebuilt, version, codec)?;
+        }
+        Ok((delivery, debuggers))
+    });
+    logs.iter().flat_map(Logs::written).for_each(|(title, text)| report.log(&title, &text));
+    if options.timings {
+        let [page, trace] = recorder.write(plan, &layout.root)?.map(|path| engine::shown(&path));
+        report.note(&format!("timings: {page}, and {trace} for a trace viewer"));
+    }
+    let (delivery, debuggers) = made?;
+    if plan.components.keys().any(|name| !project.topology.artifacts[name].bundles.is_empty()) {
+        install::lowest_glibc(&delivery.dist)?.inspect(|glibc| report.note(&format!("the tree {glibc}")));
+    }
+    drop(session);
+    Ok(Built { plan: planned.plan, delivery: Some(delivery), debuggers })
+}
+
+pub fn report_skips(plan: &Plan, report: &dyn Report) {
+    plan.skipped.iter().for_each(|skip| report.note(&format!("skipping {}: {}", skip.name, skip.reason)));
+}

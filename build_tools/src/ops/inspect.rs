@@ -1,0 +1,53 @@
+//! `explain`, `shell` and `doctor`: the commands that prepare as `build` does, and build nothing.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Setup;
+use super::diagnose::doctor::{self, Finding, Intent, Question};
+use super::setup::Planned;
+use crate::base::names::UsageError;
+use crate::base::report::{Report, Silent};
+use crate::engine::{Explanation, Session};
+
+fn look_at<T>(
+    setup: &Setup,
+    component: &str,
+    report: &dyn Report,
+    look: impl FnOnce(&Session) -> Result<T>,
+) -> Result<T> {
+    let mut planned = setup.planned(super::plan(setup)?, Some(component), report)?;
+    let host = setup.check_host(&mut planned.plan, &Silent)?;
+    look(&setup.start(&planned, &host, report)?)
+}
+
+/// Why a build of `setup` would build `component` or its dependencies again, for each of their units.
+pub fn explain(setup: &Setup, component: &str, report: &dyn Report) -> Result<Vec<Explanation>> {
+    look_at(setup, component, report, |session| session.explain())
+}
+
+/// Runs `command` in the build folder of one `unit` of `component`, by default the first, as its tools are run.
+pub fn shell(
+    setup: &Setup,
+    component: &str,
+    unit: Option<&String>,
+    command: &[OsString],
+    report: &dyn Report,
+) -> Result<ExitCode> {
+    look_at(setup, component, report, |session| session.enter(component, unit, command))
+}
+
+/// What stands between this machine and a build of `setup`. `timeout` is for each check.
+pub fn doctor(setup: Setup, timeout: Duration) -> Result<Vec<Finding>> {
+    let planned = super::plan(&setup).and_then(|plan| setup.planned(plan, None, &Silent));
+    let (mut findings, intent) = match planned {
+        Ok(Planned { plan, layout, .. }) => (Vec::new(), Some(Intent { project: setup.project, plan, layout })),
+        Err(error) if error.is::<UsageError>() => return Err(error),
+        Err(error) => (vec![Finding::broken_project(error)], None),
+    };
+    findings.extend(doctor::examine(Question { intent, request: setup.host, jobs: setup.options.jobs, timeout })?);
+    Ok(findings)
+}

@@ -1,0 +1,131 @@
+//! What every command in a project starts from, and the one preparation that `build`, `explain`, `shell` and `doctor` share.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::ci::matrix::{self, Matrix};
+use super::{LastBuild, base_choice};
+use crate::base::report::Report;
+use crate::engine::{self, Layout, Session};
+use crate::host::{self, Host};
+use crate::model::plan::{self, BaseChoice, Plan, Selection};
+use crate::model::project::Project;
+use crate::model::project::topology::Platform;
+use crate::outputs::Prebuilt;
+use crate::sources::{self, FetchOptions};
+use crate::storage::store::{Store, therock};
+
+/// A project, and all that selects and shapes a build of it.
+#[non_exhaustive]
+pub struct Setup {
+    pub project: Project,
+    pub selection: Selection,
+    /// With none, an installed base is used, or else one is built from source.
+    pub rocm_base: Option<BaseChoice>,
+    /// With none, `build` in the project.
+    pub build_dir: Option<PathBuf>,
+    /// Where the selection's dependencies come from, instead of being built.
+    pub store: StoreChoice,
+    pub host: host::Request,
+    pub options: engine::Options,
+    pub fetch: FetchOptions,
+}
+
+/// A store, one run in it, or one run of TheRock's. The default is none.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct StoreChoice {
+    pub location: Option<String>,
+    pub run_id: Option<String>,
+    /// The fork of TheRock that the run belongs to.
+    pub run_repository: Option<String>,
+}
+
+impl StoreChoice {
+    pub fn open(&self, platform: Platform, offline: bool) -> Result<Option<Store>> {
+        let platform = platform.to_string();
+        match (&self.location, self.run_id.as_deref()) {
+            (Some(location), id) => therock::run(Store::open(location, offline)?, id, &platform).map(Some),
+            (None, Some(id)) => therock::find_run(self.run_repository.as_deref(), id, &platform, offline).map(Some),
+            (None, None) => Ok(None),
+        }
+    }
+}
+
+/// What a build of `setup` would build, skip and fetch.
+pub fn plan(setup: &Setup) -> Result<Plan> {
+    setup.plan_on(None)
+}
+
+/// The CI jobs that build `setup`.
+pub fn matrix(setup: &Setup, request: &matrix::Request, report: &dyn Report) -> Result<Matrix> {
+    // What this machine has in its cache says nothing about those that will run the jobs.
+    let base = base_choice::choose(setup, None, true)?;
+    matrix::make_on(&setup.project, &|| Ok(setup.selection.clone()), base, request, report)
+}
+
+/// A plan that knows which of its components come from a store.
+pub(super) struct Planned {
+    pub plan: Plan,
+    pub layout: Layout,
+    pub store: Option<Store>,
+    pub prebuilt: Prebuilt,
+}
+
+impl Setup {
+    /// Selects all that this platform supports.
+    pub fn new(project: Project) -> Setup {
+        let (selection, store, host, options, fetch) = Default::default();
+        Setup { project, selection, rocm_base: None, build_dir: None, store, host, options, fetch }
+    }
+
+    pub(super) fn layout(&self) -> Result<Layout> {
+        Layout::new(&self.project, self.build_dir.as_deref())
+    }
+
+    fn plan_on(&self, store: Option<&Store>) -> Result<Plan> {
+        let last = self.layout().ok().and_then(|layout| LastBuild::in_folder(&layout).ok().flatten());
+        let prefers_source = self.host.install_deps || last.is_some_and(|last| last.on_source_base);
+        plan::make_on(&self.project, &self.selection, base_choice::choose(self, store, prefers_source)?)
+    }
+
+    /// Goes on from what [`plan`] gave. With a `subject`, only that component and what it needs are planned. They come from the store, or not, as they
+    /// would for the whole selection.
+    pub(super) fn planned(&self, mut plan: Plan, subject: Option<&str>, report: &dyn Report) -> Result<Planned> {
+        // A plan that builds all of its components takes nothing, so its run need not exist yet.
+        let takes_some = self.store.location.is_some() || plan.components.values().any(|it| !it.wanted);
+        let store = if takes_some { self.store.open(plan.platform, self.host.offline)? } else { None };
+        if store.is_some() {
+            plan = self.plan_on(store.as_ref())?;
+        }
+        if let Some(subject) = subject {
+            let whole = plan;
+            plan = plan::make_on(&self.project, &self.selection.narrowed_to(subject), whole.base)?;
+            for (name, component) in &mut plan.components {
+                component.wanted |= whole.components.get(name).is_some_and(|it| it.wanted);
+            }
+        }
+        let prebuilt = store.as_ref().map(|store| Prebuilt::choose(&mut plan, store, report)).transpose()?;
+        Ok(Planned { plan, layout: self.layout()?, store, prebuilt: prebuilt.unwrap_or_default() })
+    }
+
+    /// Takes out of `plan` what this machine cannot build.
+    pub(super) fn check_host(&self, plan: &mut Plan, report: &dyn Report) -> Result<Host> {
+        let request = host::Request { needs_git: sources::needs_git(plan), ..self.host.clone() };
+        let host = host::prepare(&self.project, plan, &request, report)?;
+        engine::check_options(plan, &host, &self.options).map(|()| host)
+    }
+
+    /// Fetches the sources, and locks the build folder.
+    pub(super) fn start<'a>(
+        &'a self,
+        planned: &'a Planned,
+        host: &'a Host,
+        report: &'a dyn Report,
+    ) -> Result<Session<'a>> {
+        let Planned { plan, layout, .. } = planned;
+        let sources = sources::fetch(&self.project, plan, &self.fetch, report)?;
+        Session::start(&self.project, plan, host, sources, layout, &self.options, report)
+    }
+}
