@@ -13,7 +13,7 @@ use clap::{Args, value_parser};
 use crate::global::Global;
 
 /// Ours, then TheRock's.
-const MIRROR_VARIABLES: [&str; 2] = ["ROCKWRIGHT_MIRROR", "THEROCK_GIT_MIRROR_DIR"];
+pub const MIRROR_VARIABLES: [&str; 2] = ["ROCKWRIGHT_MIRROR", "THEROCK_GIT_MIRROR_DIR"];
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Fetching")]
@@ -42,8 +42,8 @@ pub struct FetchFlags {
     #[arg(long)]
     no_nested: bool,
     /// Further attempts after a failed download of a source [default: 3] [env: ROCKWRIGHT_RETRIES]
-    #[arg(long, value_name = "N")]
-    retries: Option<u32>,
+    #[arg(long = "retries", value_name = "N")]
+    download_retries: Option<u32>,
     /// End an attempt that receives nothing for this long [default: 120] [env: ROCKWRIGHT_STALL_TIMEOUT]
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u64).range(1..))]
     stall_timeout: Option<u64>,
@@ -62,7 +62,7 @@ impl FetchFlags {
             apply_patches: !self.no_apply_patches,
             patch_tag: self.patch_tag.clone(),
             nested: (self.nested || self.no_nested).then_some(self.nested),
-            retries: self.retries.unwrap_or(patience.retries),
+            retries: self.download_retries.unwrap_or(patience.retries),
             stall_timeout: self.stall_timeout.map_or(patience.stall, Duration::from_secs),
             may_prompt: std::io::stdin().is_terminal() && std::io::stderr().is_terminal() && variable("CI").is_none(),
             ..defaults

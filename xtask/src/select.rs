@@ -12,7 +12,7 @@ use clap::Args;
 
 use crate::source_set_flags::SourceSetFlags;
 
-const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
+pub const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
 const BUNDLE_SWITCH: &str = "THEROCK_BUNDLE_SYSDEPS";
 const FAMILY_LIST: &str = "THEROCK_AMDGPU_FAMILIES";
 

@@ -4,15 +4,14 @@ use std::fs;
 use std::fs::{File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::hash::Digest;
-use super::report::Report;
-use super::{os, process};
+pub use super::lock::exclusive as lock;
+use super::os;
 
 /// The start of every temporary name, by which what a kill left behind is known to be ours.
 pub const TEMP_PREFIX: &str = ".rockwright-tmp";
@@ -219,29 +218,4 @@ pub fn ensure_known_format(path: &Path, found: u32, known: u32) -> Result<()> {
         path.display()
     );
     Ok(())
-}
-
-/// Takes an exclusive lock on the file `path`, waiting for another process if need be. Dropping the file unlocks it.
-pub fn lock(path: &Path, report: &dyn Report) -> Result<File> {
-    create_parent(path)?;
-    let failure = || format!("cannot lock {}", path.display());
-    // Windows cannot lock a file that is open only for appending.
-    let mut file = File::options().create(true).write(true).truncate(false).open(path).with_context(failure)?;
-    let mut told = false;
-    loop {
-        match file.try_lock() {
-            Ok(()) => break,
-            Err(TryLockError::Error(error)) => return Err(error).with_context(failure),
-            Err(TryLockError::WouldBlock) if !told => {
-                let holder = fs::read_to_string(path).unwrap_or_default();
-                let holder =
-                    if holder.is_empty() { "another process".to_owned() } else { format!("process {}", holder.trim()) };
-                report.warn(&format!("waiting for {holder}, which holds {}", path.display()));
-                told = true;
-            }
-            Err(TryLockError::WouldBlock) => process::sleep(Duration::from_millis(100))?,
-        }
-    }
-    file.set_len(0).and_then(|()| writeln!(file, "{}", std::process::id())).with_context(failure)?;
-    Ok(file)
 }

@@ -1,17 +1,15 @@
 //! Our folder in a prefix: its lock, and clearing up after a command that was killed.
 
-use std::fs::{File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::journal;
 use super::state::State;
 use crate::base::report::Report;
-use crate::base::{files, os, process, tree};
+use crate::base::{files, lock, tree};
 
 // Names below the prefix.
 pub const HOME: &str = ".rockwright";
@@ -96,39 +94,8 @@ impl Home {
 
     fn lock(&mut self, report: &dyn Report) -> Result<()> {
         let path = self.path(LOCK);
-        let mut told = false;
-        loop {
-            if self.writes {
-                files::create_parent(&path)?;
-            }
-            let mut file = match File::options().read(true).append(self.writes).create(self.writes).open(&path) {
-                // A holder that leaves nothing installed removes the file, before or after we open it.
-                Err(error) if error.kind() == ErrorKind::NotFound && self.writes && !path.is_symlink() => continue,
-                Err(error) if error.kind() == ErrorKind::NotFound && !self.writes => return Ok(()),
-                opened => opened?,
-            };
-            let id = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|metadata| os::file_id(&metadata));
-            match if self.writes { file.try_lock() } else { file.try_lock_shared() } {
-                Ok(()) if id(file.metadata()) == id(fs::metadata(&path)) => {
-                    if self.writes {
-                        // Only for the message below, so a full disk must not stop us.
-                        let _ = file.set_len(0).and_then(|()| writeln!(file, "process {}", std::process::id()));
-                    }
-                    self.lock = Some(file);
-                    return Ok(());
-                }
-                Ok(()) => {}
-                Err(TryLockError::Error(error)) => bail!(error),
-                Err(TryLockError::WouldBlock) => {
-                    if !std::mem::replace(&mut told, true) {
-                        let holder = fs::read_to_string(&path).unwrap_or_default();
-                        let holder = if holder.is_empty() { "another process" } else { holder.trim() };
-                        report.warn(&format!("waiting for {holder}, which holds {}", path.display()));
-                    }
-                    process::sleep(Duration::from_millis(50))?;
-                }
-            }
-        }
+        self.lock = if self.writes { Some(lock::exclusive(&path, report)?) } else { lock::shared(&path, report)? };
+        Ok(())
     }
 
     fn clear_work(&self) -> Result<()> {

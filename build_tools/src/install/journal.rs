@@ -1,7 +1,4 @@
-//! Makes a list of renames happen wholly or not at all.
-//!
-//! The list is written first and removed last. While it exists the change has not happened, and whoever holds the lock
-//! undoes it. Undoing needs no free space, and reads from the files which moves were made, so it can be killed too.
+//! A prefix's journal: its file, and saving what users wrote between a kill and the undoing.
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -14,13 +11,14 @@ use walkdir::WalkDir;
 use super::home::{HOME, Home, NEXT, SAVING};
 use super::state::State;
 use super::{bytecode, content};
+use crate::base::journal::{Journal, is_there};
 use crate::base::report::Report;
 use crate::base::{archive, files, process, tree};
 
 const FORMAT: u32 = 1;
 const JOURNAL: &str = ".rockwright/work/journal";
 
-/// Both are names below the prefix. `from` exists before the first move, and `to` is free when its turn comes.
+/// Both are names below the prefix.
 #[derive(Serialize, Deserialize)]
 pub struct Move {
     pub from: String,
@@ -33,14 +31,15 @@ pub fn exists(home: &Home) -> bool {
 
 pub fn run(home: &Home, moves: &[Move]) -> Result<()> {
     files::write_packed(&home.path(JOURNAL), FORMAT, &moves)?;
-    let done = moves.iter().try_for_each(|Move { from, to }| {
-        process::check_interrupt()?;
-        let shown = if is_ours(from) { to } else { from };
-        fs::rename(home.path(from), home.path(to)).map_err(|error| refusal(&home.path(shown), error))
-    });
-    let end = || files::remove(&home.path(JOURNAL));
-    let Err(error) = done.and_then(|()| end()) else { return Ok(()) };
-    undo(home, moves).and_then(|()| end()).with_context(|| format!("{error:#}")).and(Err(error))
+    journal(home, moves).run(|index, error| {
+        let Move { from, to } = &moves[index];
+        refusal(&home.path(if is_ours(from) { to } else { from }), error)
+    })
+}
+
+fn journal(home: &Home, moves: &[Move]) -> Journal {
+    let moves = moves.iter().map(|Move { from, to }| (home.path(from), home.path(to))).collect();
+    Journal { file: home.path(JOURNAL), moves }
 }
 
 fn refusal(path: &Path, error: io::Error) -> anyhow::Error {
@@ -62,20 +61,10 @@ pub fn recover(home: &Home, report: &dyn Report) -> Result<()> {
     let remedy = "remove it, then run `install` again";
     let moves = files::read_vital_packed::<Vec<Move>>(&path, FORMAT, remedy)?.filter(|it| it.iter().all(stays_inside));
     let moves = moves.with_context(|| format!("{} is damaged; {remedy}", path.display()))?;
-    undo(home, &moves)?;
+    journal(home, &moves).undo()?;
     report.warn(&format!("undid an unfinished change to {}", home.root.display()));
     rescue(home, &moves, report)?;
     files::remove(&path)
-}
-
-fn undo(home: &Home, moves: &[Move]) -> Result<()> {
-    for Move { from, to } in moves.iter().rev() {
-        let (from, to) = (home.path(from), home.path(to));
-        if !is_there(&from) && is_there(&to) {
-            files::rename(&to, &from).context("cannot restore the prefix; the next command will try again")?;
-        }
-    }
-    Ok(())
 }
 
 /// Gives back whatever undoing left in the work folder that we did not put there, such as what somebody wrote since
@@ -108,8 +97,4 @@ fn rescue(home: &Home, moves: &[Move], report: &dyn Report) -> Result<()> {
 
 fn is_ours(name: &str) -> bool {
     name.split('/').next() == Some(HOME)
-}
-
-fn is_there(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
 }

@@ -13,6 +13,16 @@ const MOST_REPEATS: usize = 9;
 /// These do different things in different commands, so one value for all would surprise some.
 const OF_SEVERAL_MEANINGS: [&str; 8] =
     ["from", "max-size", "output", "prefix", "release", "retries", "run-id", "variant"];
+/// The variables that commands read by themselves, by the id of the option that they stand for.
+const OWN_VARIABLES: [(&str, &[&str]); 7] = [
+    ("cc", &["CC"]),
+    ("cxx", &["CXX"]),
+    ("download_retries", &["ROCKWRIGHT_RETRIES"]),
+    ("mirror", &crate::fetch_flags::MIRROR_VARIABLES),
+    ("pythons", &[crate::select::PYTHON_LIST]),
+    ("rocm_path", &["ROCM_PATH"]),
+    ("stall_timeout", &["ROCKWRIGHT_STALL_TIMEOUT"]),
+];
 
 pub fn name(arg: &Arg) -> String {
     let flag = arg.get_long().map(str::to_owned).or(arg.get_short().map(String::from));
@@ -36,11 +46,9 @@ pub fn variable(arg: &Arg) -> String {
     format!("ROCKWRIGHT_{}", name(arg).to_ascii_uppercase().replace('-', "_"))
 }
 
-/// The variables that the command reads by itself, which the option's help names as `[env: A, B]`.
 pub fn own_variables(arg: &Arg) -> Vec<String> {
-    let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
-    let listed = help.split_once("[env: ").and_then(|(_, rest)| rest.split_once(']')).map_or("", |(list, _)| list);
-    names::split_list(listed).map(str::to_owned).collect()
+    let found = OWN_VARIABLES.iter().find(|(id, _)| arg.get_id() == id);
+    found.iter().flat_map(|(_, names)| names.iter().map(|name| (*name).to_owned())).collect()
 }
 
 /// The flags that give the option these values.

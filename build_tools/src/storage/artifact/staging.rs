@@ -16,6 +16,7 @@ use super::walk::{Found, children};
 use super::work_dir;
 use super::work_dir::WorkDir;
 use crate::base::archive::Name;
+use crate::base::journal::{Journal, is_there};
 use crate::base::report::Report;
 use crate::base::{files, names, process};
 
@@ -37,7 +38,7 @@ pub(super) struct Staging {
 impl Staging {
     pub fn begin(out: &Path, report: &dyn Report) -> Result<Staging> {
         let out = files::user_path(out)?;
-        ensure!(out.is_dir() || !exists(&out), "{} is not a folder; choose another output", out.display());
+        ensure!(out.is_dir() || !is_there(&out), "{} is not a folder; choose another output", out.display());
         let beside = work_dir::beside(&out);
         let mut work = None;
         if !out.exists() || beside.exists() {
@@ -49,7 +50,8 @@ impl Staging {
         if staging.work.journal_path().exists() {
             let steps = staging.read_journal()?;
             staging.check_untouched(&steps)?;
-            staging.undo(&steps)?;
+            let journal = staging.journal(&steps);
+            journal.undo().and_then(|()| journal.end())?;
             report.warn(&format!("undid an unfinished change to {}", staging.out.display()));
         }
         staging.work.clear()?;
@@ -73,20 +75,12 @@ impl Staging {
             Step::Place(name) if markers.contains(name) => 2,
             _ => 1,
         });
+        files::create_dir(&self.work.scratch_path())?;
         self.write_journal(&steps)?;
-        let done = files::create_dir(&self.work.scratch_path()).and_then(|()| {
-            steps.iter().enumerate().try_for_each(|(index, step)| {
-                process::check_interrupt()?;
-                let (from, to) = self.ends(index, step);
-                let (Step::Retire(name) | Step::Place(name)) = step;
-                crate::base::os::patiently(|| fs::rename(&from, &to))
-                    .with_context(|| format!("cannot move `{name}` into place"))
-            })
-        });
-        match done {
-            Ok(()) => files::remove(&self.work.journal_path()),
-            Err(error) => self.undo(&steps).with_context(|| format!("{error:#}")).and(Err(error)),
-        }
+        self.journal(&steps).run(|index, error| {
+            let (Step::Retire(name) | Step::Place(name)) = &steps[index];
+            anyhow::Error::from(error).context(format!("cannot move `{name}` into place"))
+        })
     }
 
     fn plan(&self, replaced: &BTreeSet<Name>) -> Result<Vec<Step>> {
@@ -135,7 +129,7 @@ impl Staging {
         let mut touched = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             let (from, to) = self.ends(index, step);
-            if matches!(step, Step::Place(_)) && !exists(&from) {
+            if matches!(step, Step::Place(_)) && !is_there(&from) {
                 // Ours are older than the journal, unless they kept a time stamp from the future.
                 let is_later = |time| written < time && time <= SystemTime::now();
                 let entries = WalkDir::new(to).follow_root_links(false).into_iter().flatten();
@@ -154,15 +148,9 @@ impl Staging {
         Ok(())
     }
 
-    /// The files show which steps were taken, so this can itself be killed and repeated.
-    fn undo(&self, steps: &[Step]) -> Result<()> {
-        for (index, step) in steps.iter().enumerate().rev() {
-            let (from, to) = self.ends(index, step);
-            if !exists(&from) && exists(&to) {
-                files::rename(&to, &from).context("cannot restore the output; the next run will try again")?;
-            }
-        }
-        files::remove(&self.work.journal_path())
+    fn journal(&self, steps: &[Step]) -> Journal {
+        let moves = steps.iter().enumerate().map(|(index, step)| self.ends(index, step)).collect();
+        Journal { file: self.work.journal_path(), moves }
     }
 
     fn write_journal(&self, steps: &[Step]) -> Result<()> {
@@ -190,8 +178,4 @@ impl Staging {
             format!("{} is damaged or from a later release; upgrade Rockwright, or remove its folder", path.display())
         })
     }
-}
-
-fn exists(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
 }

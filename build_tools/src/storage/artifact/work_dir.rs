@@ -1,16 +1,14 @@
 //! A locked scratch folder at a fixed place, so that the next command finds and clears what a killed one left.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::ErrorKind;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use anyhow::{Context, Result};
 
 use crate::base::archive::Name;
+use crate::base::files;
 use crate::base::report::Report;
-use crate::base::{files, os};
 
 const SUFFIX: &str = ".rockwright-work";
 
@@ -44,22 +42,8 @@ impl WorkDir {
         let created = dir.ancestors().skip(1).take_while(|above| !above.exists()).map(Path::to_owned).collect();
         let mut work = WorkDir { dir, lock: None, created };
         let path = work.dir.join("lock");
-        let mut tries = 0;
-        while work.lock.is_none() {
-            let id = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|metadata| os::file_id(&metadata));
-            // A holder removes the folder when it is done, so the file may be gone before or after we lock it.
-            match files::lock(&path, report) {
-                Ok(file) => work.lock = (id(file.metadata()) == id(fs::metadata(&path))).then_some(file),
-                Err(error) if tries < 10 && io_kind(&error) == Some(ErrorKind::NotFound) => tries += 1,
-                Err(error) => {
-                    // A full disk lets us create the file, but not sign it.
-                    if io_kind(&error) == Some(ErrorKind::StorageFull) {
-                        let _ = fs::remove_file(&path);
-                    }
-                    return Err(error).context("the output must be in a writable folder with free space");
-                }
-            }
-        }
+        work.lock =
+            Some(files::lock(&path, report).context("the output must be in a writable folder with free space")?);
         Ok(work)
     }
 
@@ -83,10 +67,6 @@ impl WorkDir {
         let mut leftovers = entries.flatten().filter(|entry| entry.file_name() != "lock");
         leftovers.try_for_each(|entry| files::remove(&entry.path()))
     }
-}
-
-fn io_kind(error: &anyhow::Error) -> Option<ErrorKind> {
-    error.downcast_ref::<io::Error>().map(io::Error::kind)
 }
 
 impl Drop for WorkDir {

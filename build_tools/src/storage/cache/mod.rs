@@ -16,9 +16,9 @@ use rayon::prelude::*;
 pub use self::remote::Remote;
 use super::store;
 use crate::base::hash::Digest;
-use crate::base::report::Report;
+use crate::base::report::{Report, Silent};
 use crate::base::tree::{Folder, Rules, Snapshot, Times, Transfer};
-use crate::base::{files, process, size};
+use crate::base::{files, lock, process, size};
 
 /// The folder of the entries, here and in a remote cache.
 const LAYOUT: &str = "stages-v1";
@@ -56,15 +56,10 @@ impl Cache {
     }
 
     /// Readers and writers share this lock and the collector takes it alone, so no object goes while it is in use.
-    fn lock_file(&self) -> Result<File> {
-        files::create_dir(&self.dir)?;
-        Ok(File::options().create(true).append(true).open(self.dir.join("lock"))?)
-    }
-
     fn share(&self) -> Result<File> {
-        let lock = self.lock_file()?;
-        lock.lock_shared()?;
-        Ok(lock)
+        let path = self.dir.join("lock");
+        lock::shared(&path, &Silent)?
+            .map_or_else(|| lock::exclusive(&path, &Silent).map(drop).and_then(|()| self.share()), Ok)
     }
 
     /// For use under the lock. It lies among the objects, where the collector removes what a kill left.
@@ -151,8 +146,7 @@ impl Cache {
 
     /// Drops the entries used longest ago until the rest fit in `limit` bytes, and all that no entry needs.
     pub fn collect(&self, limit: u64) -> Result<()> {
-        let lock = self.lock_file()?;
-        lock.lock()?;
+        let _lock = lock::exclusive(&self.dir.join("lock"), &Silent)?;
         // An install may be about to read a recent download.
         store::forget_downloads(Duration::from_secs(if limit == 0 { 0 } else { 3600 }))?;
         let mut entries = self.list("entries");

@@ -9,7 +9,8 @@ use crate::outputs;
 pub(super) fn start(checks: &mut Checks) {
     let question = checks.question.clone();
     let Some(Intent { project, plan, .. }) = &question.intent else { return };
-    for name in plan.components.keys().filter(|name| gpu_targets::can_ask(project, name)).cloned() {
+    for name in plan.components.keys().filter(|name| gpu_targets::can_ask(project, name)) {
+        let name = name.clone();
         checks.start("debugger", &name.clone(), move |question| {
             question.intent.as_ref().map_or(Ok(Verdict::ok("")), |intent| targets(intent, &name))
         });
