@@ -90,7 +90,7 @@ fn explain_shell_and_doctor_take_dependencies_from_the_store_that_build_did() {
     sandbox.sh("rm -r parts/words");
     sandbox.append("parts/recipe-words.toml", "host = ['absent-tool']\n").build("speak --from first/artifacts");
     sandbox.run("explain speak").ok().says("speak is up to date").never_says("words");
-    sandbox.run("shell speak -- ./speak").ok().says("one two");
+    sandbox.run("shell speak -- pkg-config --libs words").ok().says("-lwords");
     sandbox.run("doctor speak --from first/artifacts").never_says("absent-tool");
     sandbox.run("doctor speak").exits(1).says("absent-tool");
 }

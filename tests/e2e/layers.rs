@@ -21,9 +21,10 @@ fn faults(layer: &str, depth: usize, text: &str) -> Vec<String> {
     let is_name = |c: char| c.is_alphanumeric() || c == '_';
     let mut faults = Vec::new();
     for path in text.split("crate::").skip(1).map(|rest| rest.split([';', '(']).next().unwrap()) {
-        let top = path.split(|c| !is_name(c)).next().unwrap();
-        let is_forbidden = |word: &str| top == "base" && FORBIDDEN.contains(&(layer, word));
-        if !allowed.contains(&top) || path.split(|c| !is_name(c)).any(is_forbidden) {
+        let group = path.strip_prefix('{').map_or(vec![path], |group| group.split(',').map(str::trim).collect());
+        let tops: Vec<&str> = group.iter().map(|path| path.split(|c| !is_name(c)).next().unwrap()).collect();
+        let is_forbidden = |word: &str| tops == ["base"] && FORBIDDEN.contains(&(layer, word));
+        if tops.iter().any(|top| !allowed.contains(top)) || path.split(|c| !is_name(c)).any(is_forbidden) {
             faults.push(format!("crate::{path}"));
         }
     }
@@ -52,7 +53,7 @@ fn each_folder_uses_only_the_layers_above_it_and_stays_small() {
 fn each_way_around_the_layers_is_seen() {
     assert_eq!(faults("model", 2, "use crate::base::files;\nuse super::plan;"), [] as [&str; 0]);
     for text in
-        ["use crate::engine::Layout;", "crate::files::read(x)", "use crate::{ops};", "super::super::ops::plan()"]
+        ["use crate::engine::Layout;", "crate::files::read(x)", "use crate::{base, ops};", "super::super::ops::plan()"]
     {
         assert_eq!(faults("host", 2, text).len(), 1, "{text}");
     }

@@ -1,7 +1,6 @@
 //! File operations whose errors name the path, and whose results appear by rename.
 
-use std::fs;
-use std::fs::{File, TryLockError};
+use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Component, Path, PathBuf};
 

@@ -185,7 +185,7 @@ fn a_folder_a_tarball_or_a_prefix_made_from_either_is_a_rocm_base() {
     sandbox.run("build --rocm-path p").exits(1).says("its `dev` files are needed");
     install(&sandbox, "--from store --base-only --dev").ok();
     for base in ["store", "release.tar.gz", "p"] {
-        sandbox.run(&format!("doctor --rocm-path {base}")).says("ok       ROCm base: 7.1.0");
+        sandbox.run(&format!("doctor --rocm-path {base}")).ok().says("7.1.0 in");
         sandbox.build(&format!("--rocm-path {base}")).says("ROCm base: 7.1.0");
         sandbox.command(sandbox.path(&format!("{DIST}/bin/user"))).env_clear().run().exits(42);
     }
