@@ -54,3 +54,11 @@ fn doctor_asks_the_debugger_that_is_in_dist() {
         .says("warning  debugger:")
         .says("gfx1201 (the selected family new); gfx950 (an installed GPU)");
 }
+
+#[test]
+fn the_debugger_is_asked_with_the_users_library_path() {
+    let sandbox = with_debugger();
+    sandbox.write("parts/ask", "#!/bin/sh\n[ \"$LD_LIBRARY_PATH\" = /own ] && echo gfx90a\n");
+    sandbox.rockwright("build").env("LD_LIBRARY_PATH", "/own").run().ok().says("disassembles gfx90a");
+    sandbox.run("build").exits(1).says("does not run");
+}

@@ -83,11 +83,15 @@ pub(super) fn ask(
         other => format!("@{other}@"),
     };
     let words: Vec<String> = recipe.disassembles.iter().map(|word| fill(word, place)).collect();
-    let said: String = Probes::open()?.ask(&("GPU targets", &build, &words, &candidates), |watched| {
-        watched.extend(words.iter().filter(|_| build.is_some()).map(Into::into));
-        let command = environment::clean(Cmd::new(&words[0])).args(&words[1..]).args(&candidates);
-        command.timeout(TIME_LIMIT).read().with_context(|| format!("{name} is built, but does not run"))
-    })?;
+    // A compiler outside the system may bring a C++ library that its user finds only through this.
+    let library_path = std::env::var("LD_LIBRARY_PATH").ok().map(|value| ("LD_LIBRARY_PATH", value));
+    let said: String =
+        Probes::open()?.ask(&("GPU targets", &build, &words, &candidates, &library_path), |watched| {
+            watched.extend(words.iter().filter(|_| build.is_some()).map(Into::into));
+            let command = environment::clean(Cmd::new(&words[0])).args(&words[1..]).args(&candidates);
+            let command = command.with(|command| command.envs(library_path.clone()));
+            command.timeout(TIME_LIMIT).read().with_context(|| format!("{name} is built, but does not run"))
+        })?;
 
     let (targets, notes): (Vec<String>, _) =
         said.lines().map(str::to_owned).partition(|line| candidates.contains(&line));
