@@ -34,6 +34,36 @@ fn faults(layer: &str, depth: usize, text: &str) -> Vec<String> {
     faults
 }
 
+/// The paths into the library in `text`, a file of the program, that pass by `ops`. Released paths are among them.
+fn paths_past_ops(text: &str) -> Vec<&str> {
+    let paths = text.match_indices("build_tools").filter_map(|(start, _)| text[start..].lines().next());
+    let leads_to_ops = |path: &&str| ["build_tools::ops::", "build_tools::ops;"].iter().any(|it| path.starts_with(it));
+    paths.filter(|path| !leads_to_ops(path)).collect()
+}
+
+#[test]
+fn the_program_uses_only_ops() {
+    let files = files_below(&Path::new(REPOSITORY).join("xtask"));
+    assert!(files.iter().any(|file| file.ends_with("src/main.rs")));
+    for file in files {
+        assert!(file.parent().unwrap().read_dir().unwrap().count() < 20, "group the files beside {}", file.display());
+        assert_eq!(paths_past_ops(&std::fs::read_to_string(&file).unwrap()), [] as [&str; 0], "{}", file.display());
+    }
+}
+
+#[test]
+fn each_way_to_a_released_path_is_seen() {
+    assert_eq!(paths_past_ops("use build_tools::ops;\nuse build_tools::ops::{self, Setup};"), [] as [&str; 0]);
+    for text in ["build_tools::files::read(x)", "use build_tools::{names, ops};", "use build_tools as lib;"] {
+        assert_eq!(paths_past_ops(text), [text.trim_start_matches("use ")]);
+    }
+    for text in
+        ["use crate::compat::net;", "use crate::prefix::Wishes;", "use crate::{install, package};", "use crate::*;"]
+    {
+        assert_eq!(faults("ops", 2, text).len(), 1, "{text}");
+    }
+}
+
 #[test]
 fn each_folder_uses_only_the_layers_above_it_and_stays_small() {
     let top = Path::new(REPOSITORY).join("build_tools/src");

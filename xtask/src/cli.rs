@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use build_tools::{files, process};
+use build_tools::ops::frontend::{expand_home, shell_line};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Arg, Command, CommandFactory, Parser};
 
 use crate::commands;
-use crate::global::Global;
+use crate::flags::Global;
 
 /// Fetches, builds and packages ROCm's debug tools, and other CMake and autotools projects.
 #[derive(Parser)]
@@ -26,7 +26,7 @@ pub fn grammar() -> Command {
 }
 
 fn expand_homes(command: Command) -> Command {
-    let parser = || PathBufValueParser::new().map(|path| files::expand_home(&path));
+    let parser = || PathBufValueParser::new().map(|path| expand_home(&path));
     command
         .mut_args(|arg| if takes_path(&arg) { arg.value_parser(parser()) } else { arg })
         .mut_subcommands(expand_homes)
@@ -39,5 +39,5 @@ pub fn takes_path(arg: &Arg) -> bool {
 /// This program as its user starts it, for messages that suggest a command.
 pub fn program() -> String {
     let by_cargo = std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == env!("CARGO_PKG_NAME"));
-    if by_cargo { "cargo xtask".to_owned() } else { process::shell_line(std::env::args_os().take(1)) }
+    if by_cargo { "cargo xtask".to_owned() } else { shell_line(std::env::args_os().take(1)) }
 }

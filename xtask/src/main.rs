@@ -1,31 +1,23 @@
 //! The command line: flags in, library calls, output.
 
-mod build_flags;
 mod cli;
 mod commands;
-mod fetch_flags;
-mod global;
-mod last_build;
-mod plan_flags;
-mod select;
+mod flags;
 mod settings;
-mod source_set_flags;
-mod store_flags;
 mod ui;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use build_tools::names::UsageError;
-use build_tools::process;
-
+use build_tools::ops::frontend::names::UsageError;
+use build_tools::ops::frontend::{catch_interrupts, check_interrupt};
 use cli::Cli;
-use global::Global;
+use flags::Global;
 use settings::CommandLine;
 use ui::Ui;
 
 fn main() -> ExitCode {
-    if let Some(code) = build_tools::build::play_part() {
+    if let Some(code) = build_tools::ops::play_part() {
         return code;
     }
     let cli = match parse() {
@@ -41,7 +33,7 @@ fn parse() -> Result<Cli> {
 }
 
 fn run(cli: Cli, ui: &Ui) -> Result<ExitCode> {
-    process::catch_interrupts()?;
+    catch_interrupts()?;
     cli.command.run(&cli.global, ui)
 }
 
@@ -50,7 +42,7 @@ fn fail(error: &anyhow::Error, ui: &Ui) -> ExitCode {
         help_or_usage.exit();
     }
     // Whatever failed after an interrupt, the interrupt is the cause.
-    if let Err(interrupted) = process::check_interrupt() {
+    if let Err(interrupted) = check_interrupt() {
         ui.error(&interrupted.to_string());
         return ExitCode::from(128 + interrupted.signal as u8);
     }

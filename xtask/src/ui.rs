@@ -6,12 +6,13 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use build_tools::ci::{actions, summary};
-use build_tools::report::{Report, duration_text};
+use build_tools::ops::Report;
+use build_tools::ops::ci::{actions, summary};
+use build_tools::ops::frontend::duration_text;
 use clap::ColorChoice;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use crate::global::Global;
+use crate::flags::Global;
 
 const RED: u8 = 31;
 const GREEN: u8 = 32;
@@ -68,8 +69,8 @@ impl Ui {
         }
     }
 
-    pub fn json(&self, value: &serde_json::Value) -> Result<()> {
-        self.result(&serde_json::to_string_pretty(value)?)
+    pub fn json(&self, value: &impl serde::Serialize) -> Result<()> {
+        self.result(&serde_json::to_string_pretty(&serde_json::to_value(value)?)?)
     }
 
     fn paint(&self, text: &str, color: u8) -> String {

@@ -29,9 +29,28 @@ pub mod prefix {
 }
 
 pub mod ci {
-    pub use crate::ops::ci::*;
+    pub use crate::ops::ci::{Logs, actions, summary};
+
+    pub mod matrix {
+        use anyhow::Result;
+
+        use crate::model::plan::Selection;
+        pub use crate::ops::ci::matrix::*;
+        use crate::ops::{Project, Report};
+
+        /// The matrix on an imported ROCm base.
+        pub fn make(
+            project: &Project,
+            select: &dyn Fn() -> Result<Selection>,
+            request: &Request,
+            report: &dyn Report,
+        ) -> Result<Matrix> {
+            make_on(project, &select()?, None, request, report)
+        }
+    }
 }
 
 pub mod diagnose {
-    pub use crate::ops::diagnose::*;
+    pub use crate::ops::machine::disk;
+    pub use crate::ops::{doctor, testing};
 }

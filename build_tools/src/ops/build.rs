@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::ci::{Logs, actions};
-use super::diagnose::disk;
+use super::machine::disk;
 use super::setup::Planned;
 use super::{GpuTargets, LastBuild, Setup};
 use crate::base::archive::Codec;
@@ -85,6 +85,6 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
     Ok(Built { plan: planned.plan, delivery: Some(delivery), debuggers })
 }
 
-pub fn report_skips(plan: &Plan, report: &dyn Report) {
+pub(super) fn report_skips(plan: &Plan, report: &dyn Report) {
     plan.skipped.iter().for_each(|skip| report.note(&format!("skipping {}: {}", skip.name, skip.reason)));
 }

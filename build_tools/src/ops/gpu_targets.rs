@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::diagnose::machine::Machine;
+use super::machine::Machine;
 use crate::base::process::Cmd;
 use crate::base::tree;
 use crate::host::environment;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Setup;
-use super::diagnose::doctor::{self, Finding, Intent, Question};
+use super::doctor::{self, Finding, Intent, Question};
 use super::setup::Planned;
 use crate::base::names::UsageError;
 use crate::base::report::{Report, Silent};

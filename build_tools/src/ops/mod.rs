@@ -1,4 +1,5 @@
 //! What the commands do. This is the library's documented face: fill in a [`Setup`], and call a command's function.
+//! The commands on [`sources`], an [`artifact`], a [`store`] and a [`prefix`] have a module each.
 //!
 //! ```no_run
 //! use build_tools::ops::{self, BuildOptions, Project, Setup, Silent};
@@ -16,21 +17,34 @@
 //! }
 //! ```
 
+pub mod artifact;
 mod base_choice;
 mod build;
-pub(crate) mod ci;
-pub(crate) mod diagnose;
+pub mod ci;
+pub mod doctor;
+pub mod frontend;
 mod gpu_targets;
 mod inspect;
 mod last_build;
+pub(crate) mod machine;
+pub mod prefix;
 mod setup;
+pub mod sources;
+pub mod store;
+pub mod testing;
 
-pub use self::build::{BuildOptions, Built, build, report_skips};
+pub use self::build::{BuildOptions, Built, build};
 pub use self::gpu_targets::GpuTargets;
 pub use self::inspect::{doctor, explain, shell};
 pub use self::last_build::LastBuild;
 pub use self::setup::{Setup, StoreChoice, matrix, plan};
+pub use self::testing::run as test;
+pub use crate::base::archive::Codec;
 pub use crate::base::report::{Report, Silent};
-pub use crate::engine::play_part;
-pub use crate::model::plan::{BaseChoice, Plan};
+pub use crate::engine::{Layout, Options, Outcome, Scoped, play_part};
+pub use crate::host::{Request as HostRequest, examine_pythons as python};
+pub use crate::model::plan::{BaseChoice, Plan, Selection, graph, source_sets};
 pub use crate::model::project::Project;
+pub use crate::model::project::template::{File as TemplateFile, write as init};
+pub use crate::model::project::topology::{Platform, Topology};
+pub use crate::outputs::clean;

@@ -44,10 +44,11 @@ pub struct StoreChoice {
 
 impl StoreChoice {
     pub fn open(&self, platform: Platform, offline: bool) -> Result<Option<Store>> {
-        let platform = platform.to_string();
         match (&self.location, self.run_id.as_deref()) {
-            (Some(location), id) => therock::run(Store::open(location, offline)?, id, &platform).map(Some),
-            (None, Some(id)) => therock::find_run(self.run_repository.as_deref(), id, &platform, offline).map(Some),
+            (Some(location), id) => super::store::open(location, id, platform, offline).map(Some),
+            (None, Some(id)) => {
+                therock::find_run(self.run_repository.as_deref(), id, &platform.to_string(), offline).map(Some)
+            }
             (None, None) => Ok(None),
         }
     }
@@ -62,7 +63,7 @@ pub fn plan(setup: &Setup) -> Result<Plan> {
 pub fn matrix(setup: &Setup, request: &matrix::Request, report: &dyn Report) -> Result<Matrix> {
     // What this machine has in its cache says nothing about those that will run the jobs.
     let base = base_choice::choose(setup, None, true)?;
-    matrix::make_on(&setup.project, &|| Ok(setup.selection.clone()), base, request, report)
+    matrix::make_on(&setup.project, &setup.selection, base, request, report)
 }
 
 /// A plan that knows which of its components come from a store.

@@ -3,20 +3,17 @@
 use std::mem::ManuallyDrop;
 
 use anyhow::Result;
-use build_tools::archive::Codec;
-use build_tools::build::{self, Outcome};
-use build_tools::ci::summary;
-use build_tools::ops::{self, BuildOptions, Built, Report};
+use build_tools::ops::ci::summary;
+use build_tools::ops::frontend::shown;
+use build_tools::ops::{self, BuildOptions, Built, Codec, Outcome, Report};
 use serde_json::json;
 
-use crate::build_flags::Settings;
-use crate::global::Global;
-use crate::select;
+use crate::flags::{Global, Settings};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rockwright build --debug-tools --sources debian --install-deps")]
-pub struct Args {
+pub struct BuildArgs {
     /// Install missing packages with apt or dnf, and fetch from conda-forge what the ROCm base needs
     #[arg(long)]
     install_deps: bool,
@@ -51,8 +48,8 @@ pub struct Args {
     pub settings: Settings,
 }
 
-pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let (mut setup, mut options) = (args.settings.setup(global.project()?, global)?, BuildOptions::default());
+pub fn build(args: BuildArgs, global: &Global, ui: &Ui) -> Result<()> {
+    let (mut setup, mut options) = (args.settings.setup(global)?, BuildOptions::default());
     let codec = if args.compression == "xz" { Codec::Xz } else { Codec::Zstd };
     options.codec = (!args.no_pack && args.variant.is_none()).then_some(codec);
     (options.force, options.release, options.timings) = (args.force, args.release, args.timings);
@@ -70,7 +67,7 @@ fn summarize(Built { plan, delivery, debuggers, .. }: &Built, as_json: bool, ui:
     if let Some(delivery) = delivery {
         let count = |outcome| components().filter(|(_, staged)| staged.outcome == outcome).count();
         let [built, restored, fresh] = [Outcome::Built, Outcome::Restored, Outcome::Fresh].map(count);
-        let (skipped, dist) = (plan.skipped.len(), build::shown(&delivery.dist));
+        let (skipped, dist) = (plan.skipped.len(), shown(&delivery.dist));
         ui.note(&format!(
             "{built} built, {restored} restored, {fresh} fresh, {skipped} skipped; the result is in {dist}"
         ));
@@ -89,6 +86,6 @@ fn summarize(Built { plan, delivery, debuggers, .. }: &Built, as_json: bool, ui:
     let components: Vec<_> =
         components().map(|(name, it)| json!({ "name": name, "outcome": it.outcome, "reason": it.reason })).collect();
     let dist = delivery.map(|delivery| delivery.dist.to_string_lossy());
-    let skipped = select::skips_json(plan);
+    let skipped = super::plan::skips_json(plan);
     ui.json(&json!({ "components": components, "skipped": skipped, "dist": dist, "debuggers": debuggers }))
 }

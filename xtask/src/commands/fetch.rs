@@ -1,20 +1,17 @@
-//! `fetch`
+//! `fetch`, `status` and `mirror`, which work on the sources of a selection.
 
 use anyhow::Result;
-use build_tools::ops;
-use build_tools::plan::source_sets;
-use build_tools::project::topology::{Platform, Topology};
-use build_tools::report::Report;
-use build_tools::sources::{self, FetchOptions};
+use build_tools::ops::frontend::names::usage;
+use build_tools::ops::sources::{self, FetchOptions, Status};
+use build_tools::ops::{self, Platform, Report, Topology, source_sets};
+use serde_json::json;
 
-use crate::fetch_flags::FetchFlags;
-use crate::global::Global;
-use crate::plan_flags::PlanFlags;
+use crate::flags::{FetchFlags, Global, PlanFlags};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rockwright fetch amd-dbgapi --sources monorepo")]
-pub struct Args {
+pub struct FetchArgs {
     /// Put each source at its pin even if it holds your work, which is saved first
     #[arg(long)]
     force: bool,
@@ -33,19 +30,20 @@ pub struct Args {
     fetch: FetchFlags,
 }
 
-pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let (project, plan) = args.plan.plan(global)?;
+pub fn fetch(args: FetchArgs, global: &Global, ui: &Ui) -> Result<()> {
+    let mut setup = args.plan.setup(global)?;
     if args.list_stages {
-        return ui.result(&stage_list(&project.topology, plan.platform));
+        return ui.result(&stage_list(&setup.project.topology, ops::plan(&setup)?.platform));
     }
     if args.list_source_sets {
-        let sets = project.topology.source_sets.iter();
+        // A faulty selection is refused here too.
+        ops::plan(&setup)?;
+        let sets = setup.project.topology.source_sets.iter();
         let lines: Vec<String> = sets.map(|(name, set)| format!("{name}: {}", words(set.sources()))).collect();
         return ui.result(&lines.join("\n"));
     }
-    ops::report_skips(&plan, ui);
-    let options = FetchOptions { force: args.force, report_unchanged: true, ..args.fetch.options(global)? };
-    if sources::fetch(&project, &plan, &options, ui)?.is_empty() {
+    setup.fetch = FetchOptions { force: args.force, report_unchanged: true, ..args.fetch.options(global)? };
+    if sources::fetch(&setup, ui)?.is_empty() {
         ui.note("nothing to fetch");
     }
     Ok(())
@@ -67,4 +65,48 @@ fn stage_list(topology: &Topology, platform: Platform) -> String {
 fn words(items: impl IntoIterator<Item = impl ToString>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     if items.is_empty() { "(none)".to_owned() } else { items.join(" ") }
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rockwright status rocgdb")]
+pub struct StatusArgs {
+    /// Print the states as JSON
+    #[arg(long)]
+    json: bool,
+    /// Compare with the patches in patches/TAG/ [default: the channel's tag]
+    #[arg(long, value_name = "TAG")]
+    patch_tag: Option<String>,
+    #[command(flatten)]
+    plan: PlanFlags,
+}
+
+pub fn status(args: StatusArgs, global: &Global, ui: &Ui) -> Result<()> {
+    let mut setup = args.plan.setup(global)?;
+    setup.fetch.patch_tag = args.patch_tag;
+    let sources = sources::status(&setup, ui)?;
+    if args.json {
+        return ui.json(&json!({ "sources": sources }));
+    }
+    let width = sources.iter().map(|source| source.name.len()).max().unwrap_or_default();
+    sources.iter().try_for_each(|Status { name, state, pin, path, edits, .. }| {
+        ui.result(&format!("{name:width$}  {:8}  {pin:.12}  {path}{}", state.text(), edits.listing()))
+    })
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Repositories get their whole history, unless --depth is given.\n\n\
+                        Example:\n  rockwright mirror --debug-tools --mirror /srv/mirror")]
+pub struct MirrorArgs {
+    #[command(flatten)]
+    plan: PlanFlags,
+    #[command(flatten)]
+    fetch: FetchFlags,
+}
+
+pub fn mirror(args: MirrorArgs, global: &Global, ui: &Ui) -> Result<()> {
+    let options = args.fetch.options(global)?;
+    let dir = options.mirror.clone().ok_or_else(|| usage("name the folder to fill with --mirror DIR"))?;
+    let mut setup = args.plan.setup(global)?;
+    setup.fetch = options;
+    sources::mirror(&setup, &dir, ui)
 }

@@ -1,97 +1,126 @@
-//! A module per command.
+//! Each command: its flags, one call of `ops`, and its output.
 
 mod artifact;
 mod build;
-mod cache;
 mod ci;
 mod clean;
-mod diagnose;
-mod explain;
+mod doctor;
 mod fetch;
-mod manifest;
-mod mirror;
-mod patches;
-mod pin;
+mod inspect;
+mod install;
+mod pins;
 mod plan;
-mod prefix;
-mod python;
+mod settings;
 mod setup;
-mod shell;
-mod status;
+mod test;
 mod transfer;
+mod verify;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Subcommand;
 
-use crate::global::Global;
+use crate::flags::Global;
 use crate::ui::Ui;
 
-#[derive(Subcommand)]
+#[derive(clap::Subcommand)]
 pub enum Command {
     /// Show what a selection builds, skips and fetches
-    Plan(plan::Args),
+    Plan(plan::PlanArgs),
     /// Put a selection's sources at their pins, patched
-    Fetch(fetch::Args),
+    Fetch(fetch::FetchArgs),
     /// Show how each source compares with its pin
-    Status(status::Args),
+    Status(fetch::StatusArgs),
     /// Move a source's pin, and apply its patches again
-    Pin(pin::Args),
+    Pin(pins::PinArgs),
     /// Save a source's commits as patches
-    Patches(patches::Args),
+    Patches(pins::PatchesArgs),
     /// Fill a folder with a selection's sources, for fetching offline
-    Mirror(mirror::Args),
+    Mirror(fetch::MirrorArgs),
     /// Write TheRock's source manifest, or compare two
-    Manifest(manifest::Args),
+    Manifest(pins::ManifestArgs),
     /// Fetch what is missing, build, pack, and merge into the dist folder
-    Build(Box<build::Args>),
+    Build(Box<build::BuildArgs>),
     /// Say which inputs of a component changed since it was last built
-    Explain(explain::Args),
+    Explain(inspect::ExplainArgs),
     /// Open a shell, or run a command, in a component's build environment
-    Shell(shell::Args),
+    Shell(inspect::ShellArgs),
     /// Remove what builds made, but no sources
-    Clean(clean::Args),
+    Clean(clean::CleanArgs),
     /// Show or shrink the cache of finished stages
-    Cache(cache::Args),
+    Cache(clean::CacheArgs),
     /// Show whether Pythons can be embedded
-    Python(python::Args),
+    Python(doctor::PythonArgs),
     /// Split, pack, unpack and compare artifacts in TheRock's format
     Artifact(artifact::Args),
-    #[command(flatten)]
-    Prefix(prefix::Command),
-    #[command(flatten)]
-    Diagnose(diagnose::Command),
-    #[command(flatten)]
-    Transfer(transfer::Command),
-    #[command(flatten)]
-    Ci(ci::Command),
-    #[command(flatten)]
-    Setup(setup::Command),
+    /// Install, add to or upgrade a prefix from a store or a release tarball
+    Install(Box<install::InstallArgs>),
+    /// Check a prefix's files, libraries and builds, and repair it
+    Verify(verify::VerifyArgs),
+    /// Name the artifact that a file belongs to
+    Owns(verify::OwnsArgs),
+    /// Undo the last change to a prefix
+    Rollback(install::RollbackArgs),
+    /// Remove what was installed into a prefix, and nothing else
+    Uninstall(install::UninstallArgs),
+    /// Run smoke tests, and on request a DejaGnu suite, on dist or an installed prefix
+    Test(Box<test::TestArgs>),
+    /// Check this machine for building and debugging, and say how to mend what is wrong
+    Doctor(Box<doctor::DoctorArgs>),
+    /// Publish the build folder's artifacts to a store
+    Push(transfer::PushArgs),
+    /// Copy artifacts from one store or run to another
+    Copy(transfer::CopyArgs),
+    /// Cut a selection into CI jobs, as a GitHub Actions matrix
+    Matrix(ci::MatrixArgs),
+    /// List the distribution's packages that a selection's build needs, as for an image
+    HostPackages(ci::HostPackagesArgs),
+    /// Write the debug-tools project, or a small example, into a folder
+    Init(setup::InitArgs),
+    /// Show the options that a command would get, and where each comes from
+    Settings(settings::SettingsArgs),
+    /// Print a completion script for a shell
+    Completions(setup::CompletionsArgs),
+    /// Print or write the man pages
+    Man(setup::ManArgs),
+    /// Print the JSON Schema of recipes, for editors and validators
+    #[command(after_help = "Example:\n  rockwright schema > recipe.schema.json")]
+    Schema,
 }
 
 impl Command {
     pub fn run(self, global: &Global, ui: &Ui) -> Result<ExitCode> {
         let done = match self {
+            Command::Plan(args) => plan::plan(args, global, ui),
+            Command::Fetch(args) => fetch::fetch(args, global, ui),
+            Command::Status(args) => fetch::status(args, global, ui),
+            Command::Pin(args) => pins::pin(args, global, ui),
+            Command::Patches(args) => pins::patches(args, global, ui),
+            Command::Mirror(args) => fetch::mirror(args, global, ui),
+            Command::Manifest(args) => pins::manifest(args, global, ui),
+            Command::Build(args) => build::build(*args, global, ui),
+            Command::Explain(args) => inspect::explain(args, global, ui),
+            Command::Shell(args) => return inspect::shell(args, global, ui),
+            Command::Clean(args) => clean::clean(args, global, ui),
+            Command::Cache(args) => clean::cache(args, ui),
+            Command::Python(args) => doctor::python(args, ui),
             Command::Artifact(args) => artifact::run(args, global, ui),
-            Command::Build(args) => build::run(*args, global, ui),
-            Command::Cache(args) => cache::run(args, ui),
-            Command::Clean(args) => clean::run(args, global, ui),
-            Command::Explain(args) => explain::run(args, global, ui),
-            Command::Shell(args) => return shell::run(args, global, ui),
-            Command::Python(args) => python::run(args, ui),
-            Command::Fetch(args) => fetch::run(args, global, ui),
-            Command::Status(args) => status::run(args, global, ui),
-            Command::Pin(args) => pin::run(args, global, ui),
-            Command::Patches(args) => patches::run(args, global, ui),
-            Command::Mirror(args) => mirror::run(args, global, ui),
-            Command::Manifest(args) => manifest::run(args, global, ui),
-            Command::Plan(args) => plan::run(args, global, ui),
-            Command::Prefix(command) => return command.run(global, ui),
-            Command::Diagnose(command) => return command.run(global, ui),
-            Command::Transfer(command) => return command.run(global, ui),
-            Command::Ci(command) => return command.run(global, ui),
-            Command::Setup(command) => return command.run(global, ui),
+            Command::Install(args) => install::install(*args, global, ui),
+            Command::Verify(args) => verify::verify(args, global, ui),
+            Command::Owns(args) => verify::owns(args, global, ui),
+            Command::Rollback(args) => install::rollback(args, global, ui),
+            Command::Uninstall(args) => install::uninstall(args, ui),
+            Command::Test(args) => return test::test(*args, global, ui),
+            Command::Doctor(args) => return doctor::doctor(*args, global, ui),
+            Command::Push(args) => transfer::push(args, global, ui),
+            Command::Copy(args) => transfer::copy(args, global, ui),
+            Command::Matrix(args) => ci::matrix(args, global, ui),
+            Command::HostPackages(args) => ci::host_packages(args, global, ui),
+            Command::Init(args) => setup::init(args, ui),
+            Command::Settings(args) => settings::settings(args, ui),
+            Command::Completions(args) => setup::completions(args, ui),
+            Command::Man(args) => setup::man(args, ui),
+            Command::Schema => ui.result(setup::RECIPE_SCHEMA.trim_end()),
         };
         done.map(|()| ExitCode::SUCCESS)
     }

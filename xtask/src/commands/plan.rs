@@ -1,17 +1,15 @@
 //! `plan`
 
 use anyhow::Result;
-use build_tools::plan::graph;
-use serde_json::json;
+use build_tools::ops::{self, Plan, graph};
+use serde_json::{Value, json};
 
-use crate::global::Global;
-use crate::plan_flags::PlanFlags;
-use crate::select;
+use crate::flags::{Global, PlanFlags};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rockwright plan --debug-tools --platform windows")]
-pub struct Args {
+pub struct PlanArgs {
     /// Print the plan as JSON
     #[arg(long)]
     json: bool,
@@ -22,14 +20,14 @@ pub struct Args {
     plan: PlanFlags,
 }
 
-pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
-    let (_, plan) = args.plan.plan(global)?;
+pub fn plan(args: PlanArgs, global: &Global, ui: &Ui) -> Result<()> {
+    let plan = ops::plan(&args.plan.setup(global)?)?;
     if args.graph {
         return ui.result(&graph::mermaid(&plan));
     }
     if args.json {
         let build: Vec<&String> = plan.components.keys().collect();
-        let skipped = select::skips_json(&plan);
+        let skipped = skips_json(&plan);
         return ui.json(&json!({ "build": build, "skipped": skipped, "sources": plan.sources() }));
     }
     let mut lines = Vec::new();
@@ -44,4 +42,8 @@ pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
         lines.push("nothing to build".to_owned());
     }
     ui.result(&lines.join("\n"))
+}
+
+pub fn skips_json(plan: &Plan) -> Value {
+    plan.skipped.iter().map(|skip| json!({ "name": skip.name, "reason": skip.reason })).collect()
 }

@@ -10,14 +10,14 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use build_tools::names::usage;
-use build_tools::project::{self, Project};
+use build_tools::ops::Project;
+use build_tools::ops::frontend::{names, settings_file};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, FromArgMatches};
+pub use sources::find_command;
 
 use crate::cli::{self, Cli};
-pub use sources::find_command;
 
 /// These add up to one selection, so one of them hides all those of a weaker source.
 const SELECTORS: [&str; 4] = ["components", "debug_tools", "groups", "stages"];
@@ -105,7 +105,7 @@ impl CommandLine {
         let (_, so_far) = parse_so_far(&mut line.grammar, &line.words)?;
         if !matches!(so_far.try_get_one("no_settings"), Ok(Some(true))) {
             let root = so_far.get_one::<PathBuf>("root").map(PathBuf::as_path);
-            line.file = Project::locate(root).ok().map(|(root, _)| root.join(project::settings::FILE_NAME));
+            line.file = Project::locate(root).ok().map(|(root, _)| root.join(settings_file::FILE_NAME));
         }
         if let Some(file) = &line.file {
             sources::file(&line.grammar, file, &line.command, &args)?
@@ -131,7 +131,7 @@ impl CommandLine {
         }
         for setting in accepted {
             let contradiction =
-                || usage(format!("{}: `{}` contradicts another setting", setting.origin, setting.name()));
+                || names::usage(format!("{}: `{}` contradicts another setting", setting.origin, setting.name()));
             self.fits(&setting)?.then_some(()).ok_or_else(contradiction)?;
             self.words = self.with(&setting)?;
             self.settings.push(setting);
@@ -149,13 +149,13 @@ impl CommandLine {
             Err(error) => {
                 let text = error.to_string();
                 let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-                bail!(usage(format!("{}: {cause}", setting.origin)))
+                bail!(names::usage(format!("{}: {cause}", setting.origin)))
             }
         }
     }
 
     fn with(&self, setting: &Setting) -> Result<Vec<OsString>> {
-        let words = setting.words().map_err(|error| usage(format!("{}: {error}", setting.origin)))?;
+        let words = setting.words().map_err(|error| names::usage(format!("{}: {error}", setting.origin)))?;
         Ok([&self.words[..self.gap], &words, &self.words[self.gap..]].concat())
     }
 }

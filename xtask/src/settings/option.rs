@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use build_tools::{files, names};
+use build_tools::ops::frontend::{expand_home, names};
 use clap::{Arg, ArgAction};
 
-use crate::cli;
+use crate::{cli, flags};
 
 const MOST_REPEATS: usize = 9;
 /// These do different things in different commands, so one value for all would surprise some.
@@ -18,8 +18,8 @@ const OWN_VARIABLES: [(&str, &[&str]); 7] = [
     ("cc", &["CC"]),
     ("cxx", &["CXX"]),
     ("download_retries", &["ROCKWRIGHT_RETRIES"]),
-    ("mirror", &crate::fetch_flags::MIRROR_VARIABLES),
-    ("pythons", &[crate::select::PYTHON_LIST]),
+    ("mirror", &flags::MIRROR_VARIABLES),
+    ("pythons", &[flags::PYTHON_LIST]),
     ("rocm_path", &["ROCM_PATH"]),
     ("stall_timeout", &["ROCKWRIGHT_STALL_TIMEOUT"]),
 ];
@@ -68,7 +68,7 @@ pub fn words(arg: &Arg, values: &[OsString]) -> Result<Vec<OsString>> {
 
 /// A value of the settings file, with a relative path starting at `root` instead of the current folder.
 pub fn anchored(arg: &Arg, value: &str, root: &Path) -> OsString {
-    let from_root = |path: &str| root.join(files::expand_home(Path::new(path))).into_os_string();
+    let from_root = |path: &str| root.join(expand_home(Path::new(path))).into_os_string();
     match (arg.get_value_names().and_then(<[_]>::first).map(|name| name.as_str()), value.split_once('=')) {
         _ if value.is_empty() => value.into(),
         (Some("NAME=DIR"), Some((name, dir))) => [name.into(), from_root(dir)].join("=".as_ref()),

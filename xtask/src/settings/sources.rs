@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use build_tools::names::{self, usage};
-use build_tools::project::settings::{self, Entry};
+use build_tools::ops::frontend::names::{self, usage};
+use build_tools::ops::frontend::settings_file::{self, Entry};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
@@ -54,7 +54,7 @@ fn defined(typed: &ArgMatches, name: &str) -> Option<OsString> {
 /// The file's settings for `command`: those of its own table first, and those at the top last.
 pub fn file(grammar: &Command, path: &Path, command: &[String], args: &[Arg]) -> Result<Vec<Vec<Setting>>> {
     let mut levels: Vec<Vec<Setting>> = (0..=command.len()).map(|_| Vec::new()).collect();
-    for entry in settings::load(path)? {
+    for entry in settings_file::load(path)? {
         let origin = Origin::File(path.to_owned(), entry.line);
         check_key(grammar, &entry).map_err(|error| usage(format!("{origin}: {error}")))?;
         let arg = args.iter().find(|arg| option::can_be_set(arg) && option::name(arg) == entry.key);

@@ -10,8 +10,7 @@ use super::settings::{RELEASE, Settings, Variant};
 use super::waves;
 use crate::base::names;
 use crate::base::report::Report;
-use crate::model::plan;
-use crate::model::plan::{BaseChoice, Plan, Selection};
+use crate::model::plan::{self, BaseChoice, Plan, Selection};
 use crate::model::project::Project;
 use crate::model::project::topology::Platform;
 
@@ -68,8 +67,7 @@ pub struct Matrix {
 struct Planner<'a> {
     project: &'a Project,
     settings: Settings,
-    /// Gives the user's selection anew for each lane.
-    select: &'a dyn Fn() -> Result<Selection>,
+    selection: &'a Selection,
     base: Option<BaseChoice>,
     tier: Vec<String>,
     /// With several, a component that is named need not suit each.
@@ -77,31 +75,21 @@ struct Planner<'a> {
     report: &'a dyn Report,
 }
 
-/// The matrix on an imported ROCm base.
-pub fn make(
-    project: &Project,
-    select: &dyn Fn() -> Result<Selection>,
-    request: &Request,
-    report: &dyn Report,
-) -> Result<Matrix> {
-    make_on(project, select, None, request, report)
-}
-
 /// Each job is given the choice of `base`, so that none makes its own.
 pub(crate) fn make_on(
     project: &Project,
-    select: &dyn Fn() -> Result<Selection>,
+    selection: &Selection,
     base: Option<BaseChoice>,
     request: &Request,
     report: &dyn Report,
 ) -> Result<Matrix> {
-    let (settings, selection) = (Settings::load(project)?, select()?);
+    let settings = Settings::load(project)?;
     let platforms =
         if request.all_platforms { vec![Platform::Linux, Platform::Windows] } else { vec![selection.platform] };
     let typed = request.variants.iter().map(String::as_str).chain(request.variants.is_empty().then_some(RELEASE));
     let tier = request.tier.as_deref().map(|tier| settings.tier(tier)).transpose()?.unwrap_or_default();
     let has_many_lanes = platforms.len() > 1 || request.variants.len() > 1;
-    let planner = Planner { project, settings, select, base, tier, has_many_lanes, report };
+    let planner = Planner { project, settings, selection, base, tier, has_many_lanes, report };
     let variants: IndexMap<&str, &Variant> = typed.map(|name| planner.settings.variant(name)).collect::<Result<_>>()?;
     let changes = request.changed_since.as_deref().map(|revision| Changes::since(project, revision)).transpose()?;
 
@@ -118,7 +106,7 @@ pub(crate) fn make_on(
             let affected = changes.as_ref().map(|it| it.affected(&plan, &planner.settings.ignore)).transpose()?;
             affected.iter().flatten().for_each(|(name, why)| report.note(&format!("{}: {name}: {why}", lane.title())));
             let is_built = |name: &str| affected.as_ref().is_none_or(|affected| affected.contains_key(name));
-            let args = [shared_args(&selection, base), variant.args.clone()].concat();
+            let args = [shared_args(selection, base), variant.args.clone()].concat();
             matrix.add(project, &plan, &lane, &args, is_built);
         }
         let places: Vec<String> = platforms.iter().map(Platform::to_string).collect();
@@ -159,7 +147,7 @@ impl Planner<'_> {
             skip("everything", "the variant is not for this platform");
             return Ok(None);
         }
-        let mut selection = (self.select)()?;
+        let mut selection = self.selection.clone();
         selection.platform = lane.platform;
         selection.families.extend(self.tier.iter().cloned());
         if self.has_many_lanes && !selection.components.is_empty() {

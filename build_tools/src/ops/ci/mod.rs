@@ -8,4 +8,16 @@ mod settings;
 pub mod summary;
 mod waves;
 
+use anyhow::Result;
+
 pub use self::logs::Logs;
+use super::Setup;
+use crate::host::requirements::{self, Catalogue};
+
+/// apt's or dnf's packages for the requirements `more`, and `with_build` for those of a build of `setup`.
+pub fn host_packages(setup: &Setup, with_build: bool, more: &[String], for_apt: bool) -> Result<Vec<String>> {
+    let plan = super::plan(setup)?;
+    let mut needs = if with_build { requirements::of_plan(&plan) } else { Vec::new() };
+    needs.extend(more.iter().map(String::as_str));
+    Ok(Catalogue::load(&setup.project.root)?.packages(&needs, for_apt))
+}

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use build_tools::archive::Name;
-use build_tools::artifact::{Difference, Entry, Listing};
+use build_tools::ops::artifact::{self, Difference, Entry, Listing, Name};
 use serde_json::{Value, json};
 
 use super::LimitArgs;
-use crate::global::Global;
+use crate::flags::Global;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -39,9 +38,9 @@ pub struct DiffArgs {
 }
 
 pub fn list(args: ListArgs, global: &Global, ui: &Ui) -> Result<()> {
-    let Listing { entries } = Listing::read(&args.input, &args.limits.options(global))?;
+    let Listing { entries } = artifact::list(&args.input, &args.limits.options(global))?;
     if args.json {
-        return ui.json(&entries.iter().map(|(name, entry)| entry_json(name, entry)).collect());
+        return ui.json(&entries.iter().map(|(name, entry)| entry_json(name, entry)).collect::<Value>());
     }
     entries.iter().try_for_each(|(name, entry)| ui.result(&format!("{name}\t{entry}")))
 }
@@ -63,11 +62,10 @@ fn entry_json(name: &Name, entry: &Entry) -> Value {
 }
 
 pub fn diff(args: DiffArgs, global: &Global, ui: &Ui) -> Result<()> {
-    let options = args.limits.options(global);
-    let differences = Listing::read(&args.a, &options)?.diff(&Listing::read(&args.b, &options)?);
+    let differences = artifact::diff(&args.a, &args.b, &args.limits.options(global))?;
     if args.json {
         let row = |Difference { name, change, detail }: &Difference| json!({ "path": name.path().to_string_lossy(), "change": change, "detail": detail });
-        ui.json(&differences.iter().map(row).collect())?;
+        ui.json(&differences.iter().map(row).collect::<Value>())?;
     } else {
         for Difference { name, change, detail } in &differences {
             ui.result(&format!("{change:7}  {name}{}{detail}", if detail.is_empty() { "" } else { ": " }))?;

@@ -1,17 +1,14 @@
 //! `artifact`
 
 mod inspect;
-mod pack;
-mod populate;
-mod split;
+mod write;
 
 use anyhow::{Result, anyhow};
-use build_tools::archive::{Limit, Limits, OverLimit};
-use build_tools::artifact::ReadOptions;
-use build_tools::size;
+use build_tools::ops::artifact::{Limit, Limits, OverLimit, ReadOptions};
+use build_tools::ops::frontend::size;
 use clap::Subcommand;
 
-use crate::global::Global;
+use crate::flags::Global;
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -24,13 +21,13 @@ pub struct Args {
 #[derive(Subcommand)]
 enum Command {
     /// Sort install trees into artifact folders by a descriptor
-    Split(split::Args),
+    Split(write::SplitArgs),
     /// Pack an artifact folder into a reproducible archive
-    Pack(pack::PackArgs),
+    Pack(write::PackArgs),
     /// Fill a folder from artifact archives and folders
-    Populate(populate::Args),
+    Populate(write::PopulateArgs),
     /// Merge artifacts into one flattened, reproducible tarball
-    Release(pack::ReleaseArgs),
+    Release(write::ReleaseArgs),
     /// Show what an archive or folder holds
     List(inspect::ListArgs),
     /// Compare two archives or folders; exit 1 if they differ
@@ -39,10 +36,10 @@ enum Command {
 
 pub fn run(args: Args, global: &Global, ui: &Ui) -> Result<()> {
     let result = match args.command {
-        Command::Split(args) => split::run(args, global, ui),
-        Command::Pack(args) => pack::pack(args, global, ui),
-        Command::Populate(args) => populate::run(args, global, ui),
-        Command::Release(args) => pack::release(args, global, ui),
+        Command::Split(args) => write::split(args, global, ui),
+        Command::Pack(args) => write::pack(args, global, ui),
+        Command::Populate(args) => write::populate(args, global, ui),
+        Command::Release(args) => write::release(args, global, ui),
         Command::List(args) => inspect::list(args, global, ui),
         Command::Diff(args) => inspect::diff(args, global, ui),
     };

@@ -1,0 +1,159 @@
+//! `doctor`: all that stands between this machine and building or debugging, each with its remedy.
+
+mod debugger;
+mod hip;
+mod rocm;
+mod system;
+mod tools;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::base::names::UsageError;
+use crate::base::process::{self, Pending, TimedOut};
+use crate::base::report::Report;
+use crate::engine::Layout;
+use crate::host::Request;
+use crate::model::plan::Plan;
+use crate::model::project::{NoProject, Project};
+use crate::sources;
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Ok,
+    /// A limit that many users never meet.
+    Note,
+    /// Some things will not work, or not well.
+    Warning,
+    /// The selected build will fail, or a check did.
+    Problem,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    /// `system`, `disk`, `gpu`, `tool`, `python` and so on.
+    pub topic: &'static str,
+    pub name: String,
+    pub level: Level,
+    pub message: String,
+    /// Absent only when all is well.
+    pub remedy: Option<String>,
+}
+
+/// The build that the machine is measured against.
+pub struct Intent {
+    pub project: Project,
+    pub plan: Plan,
+    pub layout: Layout,
+}
+
+pub struct Question {
+    /// `None` outside a project.
+    pub intent: Option<Intent>,
+    pub request: Request,
+    pub jobs: Option<usize>,
+    /// For each check.
+    pub timeout: Duration,
+}
+
+impl Question {
+    /// Where optional settings are looked for.
+    fn root(&self) -> &Path {
+        self.intent.as_ref().map_or(Path::new("."), |intent| &intent.project.root)
+    }
+}
+
+struct Verdict {
+    level: Level,
+    message: String,
+    remedy: Option<String>,
+}
+
+impl Verdict {
+    fn ok(message: impl Into<String>) -> Verdict {
+        Verdict { level: Level::Ok, message: message.into(), remedy: None }
+    }
+
+    fn new(level: Level, message: impl Into<String>, remedy: impl Into<String>) -> Verdict {
+        Verdict { level, message: message.into(), remedy: Some(remedy.into()) }
+    }
+}
+
+/// Checks that run side by side, so that any number of them can hang for the price of one.
+struct Checks {
+    question: Arc<Question>,
+    pending: Vec<(&'static str, String, Pending<Verdict>)>,
+    findings: Vec<Finding>,
+}
+
+impl Checks {
+    fn start(
+        &mut self,
+        topic: &'static str,
+        name: &str,
+        check: impl FnOnce(&Question) -> Result<Verdict> + Send + 'static,
+    ) {
+        let question = Arc::clone(&self.question);
+        self.pending.push((topic, name.to_owned(), Pending::start(move || check(&question))));
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        for (topic, name, pending) in self.pending.drain(..) {
+            let Verdict { level, message, remedy } =
+                pending.finish("the check", self.question.timeout).unwrap_or_else(failed_check);
+            self.findings.push(Finding { topic, name, level, message, remedy });
+        }
+        Ok(process::check_interrupt()?)
+    }
+
+    fn is_ok(&self, name: &str) -> bool {
+        self.findings.iter().any(|finding| finding.name == name && finding.level == Level::Ok)
+    }
+}
+
+fn failed_check(error: anyhow::Error) -> Verdict {
+    let remedy = match error.is::<TimedOut>() {
+        true => "look for a stuck driver, mount or wrapper script (`dmesg` may tell), or allow more with --timeout",
+        false => "mend that, and run `doctor` again",
+    };
+    Verdict::new(Level::Problem, format!("{error:#}"), remedy)
+}
+
+impl Finding {
+    /// For a project that cannot be loaded or planned, which must not keep the other findings from the user.
+    pub fn broken_project(error: anyhow::Error) -> Finding {
+        let Verdict { level, message, remedy } = failed_check(error);
+        Finding { topic: "project", name: "project".to_owned(), level, message, remedy }
+    }
+}
+
+/// Checks only the machine, since `error` kept the project from being opened.
+pub fn without_project(error: anyhow::Error, question: Question, report: &dyn Report) -> Result<Vec<Finding>> {
+    if error.is::<UsageError>() {
+        return Err(error);
+    }
+    if error.downcast_ref::<NoProject>().is_some_and(|it| !it.was_named) {
+        report.note("this is no project, so only the machine is checked; name one with --root to check for its build");
+        return examine(question);
+    }
+    Ok([Finding::broken_project(error)].into_iter().chain(examine(question)?).collect())
+}
+
+pub fn examine(mut question: Question) -> Result<Vec<Finding>> {
+    question.request.needs_git = question.intent.as_ref().is_some_and(|intent| sources::needs_git(&intent.plan));
+    let mut checks = Checks { question: Arc::new(question), pending: Vec::new(), findings: Vec::new() };
+    system::start(&mut checks);
+    rocm::start(&mut checks);
+    debugger::start(&mut checks);
+    tools::start_compilers(&mut checks);
+    checks.finish()?;
+    // These use the compiler, so they wait until it is known to answer.
+    tools::start_the_rest(&mut checks);
+    checks.finish()?;
+    Ok(checks.findings)
+}

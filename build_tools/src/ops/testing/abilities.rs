@@ -1,0 +1,113 @@
+//! What this machine can do for a test.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Options;
+use super::subject::Subject;
+use crate::base::process;
+use crate::base::process::Pending;
+use crate::host::compiler::Compiler;
+use crate::host::hip;
+use crate::host::probes::Probes;
+use crate::model::project::families::Family;
+use crate::ops::machine::{Lack, Machine, NoGpu, Tracing};
+
+const PROBE_TIME: Duration = Duration::from_secs(30);
+pub(super) const HIPCC: &str = "hipcc";
+
+/// A need that is not met.
+#[derive(Clone)]
+pub(super) struct Unmet {
+    pub need: String,
+    pub lack: Lack,
+}
+
+pub(super) struct Abilities {
+    gpus: Result<Vec<String>, Lack>,
+    tracing: Result<(), Lack>,
+    /// Each compiler's command; empty if there is none, or no test uses it.
+    pub cc: Vec<String>,
+    pub cxx: Vec<String>,
+}
+
+impl Abilities {
+    pub fn survey(subjects: &[&Subject], options: &Options) -> Result<Abilities> {
+        let gpus = Pending::start(|| Ok(Machine::this().gpus()));
+        let tracing = Pending::start(|| Ok(Machine::this().tracing()));
+        let limit = options.timeout.map_or(PROBE_TIME, |limit| limit.min(PROBE_TIME));
+        let gpus = match gpus.finish("the GPU driver", limit) {
+            Ok(gpus) => gpus.map_err(|(NoGpu::Absent(lack) | NoGpu::OutOfReach(lack))| lack),
+            Err(error) => Err(Lack::new(error.to_string(), "see what `dmesg` says")),
+        };
+        let tracing = match tracing.finish("the kernel", limit)? {
+            Tracing::Forbidden(lack) => Err(lack),
+            Tracing::Free | Tracing::Limited(_) => Ok(()),
+        };
+        let compiler = |cxx, placeholder, chosen: &Option<String>| -> Result<Vec<String>> {
+            let is_used = subjects.iter().map(|subject| &subject.tests).any(|tests| {
+                let by_suite = options.suite && tests.suite.as_ref().is_some_and(|suite| suite.uses(placeholder));
+                by_suite || tests.smoke.iter().any(|smoke| smoke.uses(placeholder))
+            });
+            let found = if is_used { Compiler::find(cxx, chosen.as_deref(), &Probes::open()?)? } else { None };
+            Ok(found.map(|it| [vec![it.program.display().to_string()], it.args].concat()).unwrap_or_default())
+        };
+        let (cc, cxx) = (compiler(false, "@cc@", &options.cc)?, compiler(true, "@cxx@", &options.cxx)?);
+        process::check_interrupt()?;
+        Ok(Abilities { gpus, tracing, cc, cxx })
+    }
+
+    /// `uses` tells whether the test holds a placeholder, since that of a compiler implies the need for it.
+    pub fn check(&self, needs: &[String], uses: impl Fn(&str) -> bool) -> Result<(), Unmet> {
+        for need in needs {
+            let lack = match need.as_str() {
+                "gpu" => self.gpus.as_ref().err().cloned(),
+                "ptrace" => self.tracing.as_ref().err().cloned(),
+                _ => which::which(need).err().map(|_| Lack::new(format!("{need} is not on the PATH"), "install it")),
+            };
+            lack.map_or(Ok(()), |lack| Err(Unmet { need: need.clone(), lack }))?;
+        }
+        for (need, flag, language, command) in [("cc", "cc", "C", &self.cc), ("c++", "cxx", "C++", &self.cxx)] {
+            if uses(&format!("@{flag}@")) && command.is_empty() {
+                let lack = Lack::new(
+                    format!("no {language} compiler is found"),
+                    format!("install one, or name it with --{flag}"),
+                );
+                return Err(Unmet { need: need.to_owned(), lack });
+            }
+        }
+        Ok(())
+    }
+
+    /// What a smoke test runs as `hipcc` where the PATH has none: another HIP compiler, set for this machine's GPUs.
+    pub fn hipcc_substitute(&self, tree: &Path) -> Option<Vec<String>> {
+        let program = hip::program(Some(tree)).filter(|_| which::which(HIPCC).is_err())?;
+        let options = hip::options(&program, self.gpus.as_deref().unwrap_or_default());
+        Some([vec![program.display().to_string()], options].concat())
+    }
+
+    /// Another family's test is no lack, as long as one of them is for this machine.
+    pub fn check_families(&self, families: &[Family]) -> Result<(), Unmet> {
+        let targets: Vec<String> = families.iter().flat_map(|family| family.targets.clone()).collect();
+        self.check_gpu(&targets).map_err(|unmet| Unmet { need: "gpu".to_owned(), ..unmet })
+    }
+
+    /// With no `targets`, any GPU will do. A target may carry features, as in `gfx90a:xnack-`.
+    pub fn check_gpu(&self, targets: &[String]) -> Result<(), Unmet> {
+        let present = self.gpus.as_ref().map_err(|lack| Unmet { need: "gpu".to_owned(), lack: lack.clone() })?;
+        let is_present = |target: &String| present.iter().any(|gpu| target.split(':').next() == Some(gpu));
+        if targets.is_empty() || targets.iter().any(is_present) {
+            return Ok(());
+        }
+        let lack = Lack::new(format!("it is built for another GPU than {}", present.join(", ")), "add its family");
+        Err(Unmet { need: "family".to_owned(), lack })
+    }
+}
+
+impl Unmet {
+    pub fn new(need: &str, reason: impl Into<String>, remedy: impl Into<String>) -> Unmet {
+        Unmet { need: need.to_owned(), lack: Lack::new(reason, remedy) }
+    }
+}

@@ -1,0 +1,77 @@
+//! The options that several commands share. Those that every command takes stand here.
+
+mod build;
+mod fetch;
+mod select;
+mod source_sets;
+mod store;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use build_tools::ops::frontend::default_jobs;
+use build_tools::ops::{Layout, Project, Setup, prefix};
+use clap::{Args, ColorChoice};
+
+pub use self::build::Settings;
+pub use self::fetch::{FetchFlags, MIRROR_VARIABLES};
+pub use self::select::{PYTHON_LIST, PlanFlags, Select, platform_named};
+pub use self::store::SupplyFlags;
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The project [default: the nearest parent with features/BUILD_TOPOLOGY.toml]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Where to build [default: <root>/build]
+    #[arg(long, global = true, value_name = "DIR")]
+    build_dir: Option<PathBuf>,
+    /// Use no network
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// How many jobs run at once [default: the usable processors, at most one per GiB of memory]
+    #[arg(short, long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Also show commands and other details
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+    /// Show only warnings and errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", ignore_case = true)]
+    pub color: ColorChoice,
+    /// Ignore the project's rockwright.local.toml
+    #[arg(long, global = true)]
+    no_settings: bool,
+}
+
+impl Global {
+    pub fn project(&self) -> Result<Project> {
+        Project::open(self.root.as_deref())
+    }
+
+    pub fn setup(&self) -> Result<Setup> {
+        let mut setup = Setup::new(self.project()?);
+        setup.build_dir = self.build_dir.clone();
+        Ok(setup)
+    }
+
+    pub fn prefix_options(&self, force: bool) -> prefix::Options {
+        prefix::Options { force, offline: self.offline, threads: self.jobs() }
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.asked_jobs().unwrap_or_else(default_jobs)
+    }
+
+    pub fn asked_jobs(&self) -> Option<usize> {
+        self.jobs.map(NonZeroUsize::get)
+    }
+
+    pub fn layout(&self, project: &Project) -> Result<Layout> {
+        Layout::new(project, self.build_dir.as_deref())
+    }
+}
