@@ -3,6 +3,8 @@
 pub mod channels;
 pub mod families;
 pub mod recipe;
+#[cfg(test)]
+mod schema;
 pub mod settings;
 pub mod template;
 pub mod tests;

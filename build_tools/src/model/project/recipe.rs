@@ -26,6 +26,7 @@ pub struct Recipe {
 
 /// The keys of one build. At the top of a file they are shorthand for the only one.
 #[derive(Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Build {
     descriptor: Option<PathBuf>,
@@ -59,6 +60,7 @@ pub struct Build {
 }
 
 #[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Builder {
     Cmake,
@@ -90,6 +92,7 @@ pub enum SourceRef {
 
 /// What differs on one channel: `source` replaces, the lists extend.
 #[derive(Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct ChannelChange {
     pub source: Option<SourceRef>,
@@ -98,6 +101,7 @@ pub struct ChannelChange {
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct PythonVariants {
     /// Extra arguments of a variant with Python, and of `pynone`.
@@ -108,6 +112,7 @@ pub struct PythonVariants {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Import {
     pub libraries: Vec<ImportedLibrary>,
@@ -117,6 +122,7 @@ pub struct Import {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ImportedLibrary {
     /// As after `-l`; also the name of its CMake package.
@@ -128,6 +134,7 @@ pub struct ImportedLibrary {
 
 /// One change to the installed tree; exactly one of `copy`, `move`, `remove` and `run` is set.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Step {
     copy: Option<String>,
@@ -244,8 +251,9 @@ impl Build {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-struct SourceTable {
+pub(super) struct SourceTable {
     path: Option<PathBuf>,
     name: Option<String>,
     subdir: Option<PathBuf>,

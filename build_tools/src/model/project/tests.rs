@@ -13,6 +13,7 @@ pub use crate::model::placeholders::fill;
 const PLACEHOLDERS: [&str; 5] = ["prefix", "variant", "family", "cc", "cxx"];
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Tests {
     /// The program of each Python variant, with `@variant@` in its file name.
@@ -23,6 +24,7 @@ pub struct Tests {
 
 /// One command; exactly one of `run` and `script` is set.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Smoke {
     pub name: String,
@@ -43,6 +45,7 @@ pub struct Smoke {
 
 /// A DejaGnu suite in the tree.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Suite {
     pub dir: String,
@@ -61,6 +64,7 @@ pub struct Suite {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ExpectedFailure {
     /// `FILE` or `FILE: TEST`, where `*` stands for any text.
