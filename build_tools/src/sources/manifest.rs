@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::folder;
 use super::git::modules::Module;
 use super::git::{Git, modules};
 use super::patches::THEROCK_TAG;
-use super::session;
 use crate::base::toml_file;
 
 /// The keys and their order are TheRock's, which is why there is no format version.
@@ -55,7 +55,7 @@ impl Manifest {
             }
             None => {
                 let below = |dir: String| {
-                    session::entries(&root.join(&dir)).map(|name| format!("{dir}/{name}")).collect::<Vec<_>>()
+                    folder::entries(&root.join(&dir)).map(|name| format!("{dir}/{name}")).collect::<Vec<_>>()
                 };
                 (modules::in_folder(root)?, below(top.clone()).into_iter().flat_map(below).collect())
             }

@@ -8,9 +8,10 @@ use anyhow::{Context, Result};
 use super::git::transfer::{PIN_REFS, Route};
 use super::git::{Git, Use, modules, short};
 use super::locate::{Pin, Tree, Upstream};
-use super::session::{FailureKind, Session};
+use super::session::Session;
 use super::tarball::download;
-use super::{FULL_HISTORY, FetchOptions, git, locate, session, url};
+use super::{FULL_HISTORY, FetchOptions, folder, git, locate, url};
+use crate::base::net::FailureKind;
 use crate::base::report::Report;
 use crate::base::{archive, files, size};
 use crate::model::plan::Plan;
@@ -69,7 +70,7 @@ fn add_repository(session: &Session, dir: &Path, tree: &Tree, pin: &Pin) -> Resu
         files::remove(&staged)?;
         let git = Git::init(&staged, true, &pin.commit)?;
         git.configure(&[("uploadpack.allowFilter", "true"), ("uploadpack.allowAnySHA1InWant", "true")])?;
-        let created = update(session, tree, pin, &git, depth).and_then(|()| session::move_in(&staged, &path));
+        let created = update(session, tree, pin, &git, depth).and_then(|()| folder::move_in(&staged, &path));
         files::remove(&staged)?;
         created
     };

@@ -1,6 +1,7 @@
 //! Puts a plan's sources on disk, at their pins and patched. `docs/sources.md` describes the behaviour.
 
 mod edits;
+mod folder;
 mod git;
 mod locate;
 pub mod manifest;
@@ -148,7 +149,7 @@ pub fn pinned(project: &Project, channel: &Channel, name: &str) -> Result<Pinned
         Upstream::Git(_) => Vec::new(),
         Upstream::Tarball(tarball) => tarball.copies().map(Tarball::pin).collect(),
     };
-    let folder = located.folders.remove(name).filter(|folder| !session::is_emptied(folder));
+    let folder = located.folders.remove(name).filter(|folder| !folder::is_emptied(folder));
     Ok(Pinned { pin, patches: tree.patches.digest(), folder, file, copies })
 }
 
@@ -185,7 +186,7 @@ fn is_current(session: &Session, tree: &Tree) -> Result<bool> {
 }
 
 fn update(session: &Session, tree: &Tree) -> Result<()> {
-    let workspace = session.workspace(tree)?;
+    let workspace = folder::Workspace::acquire(session, tree)?;
     // Another process may have done the work while we waited for the lock.
     if !session.options.force && is_current(session, tree)? {
         return Ok(());

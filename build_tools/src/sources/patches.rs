@@ -11,9 +11,10 @@ use sha1::{Digest as _, Sha1};
 use super::git;
 use super::git::Git;
 use super::git::link::Link;
-use super::session::{FailureKind, Session};
+use super::session::Session;
 use crate::base::files;
 use crate::base::hash::Hasher;
+use crate::base::net::FailureKind;
 use crate::model::project::channels::EVERY_TAG;
 
 /// TheRock's tag, which its manifest and `fetch_sources.py` use.

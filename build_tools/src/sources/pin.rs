@@ -9,7 +9,7 @@ use super::git::link::Link;
 use super::git::{Git, checkout};
 use super::locate::{Pin, Tree, Upstream};
 use super::session::Session;
-use super::{FetchOptions, locate, url};
+use super::{FetchOptions, folder, locate, url};
 use crate::base::files;
 use crate::base::report::Report;
 use crate::model::project::Project;
@@ -86,7 +86,7 @@ fn resolve(session: &Session, tree: &Tree, pin: &Pin, revision: Option<&str>) ->
     // In git's order of preference; the `^{}` line names the commit behind an annotated tag.
     let refs = ["{0}^{}", "{0}", "refs/tags/{0}^{}", "refs/tags/{0}", "refs/heads/{0}"]
         .map(|form| form.replace("{0}", revision));
-    let workspace = session.workspace(tree)?;
+    let workspace = folder::Workspace::acquire(session, tree)?;
     let link = Link { session, task: &tree.name, git: Git::at(&workspace.dir), partial: false };
     let args: Vec<&str> = ["ls-remote", "--", &address].into_iter().chain(refs.iter().map(String::as_str)).collect();
     let listing =

@@ -9,7 +9,7 @@ use super::git::{Git, checkout, short};
 use super::locate::Tree;
 use super::patches::Series;
 use super::session::Session;
-use super::{FetchOptions, locate, patches};
+use super::{FetchOptions, folder, locate, patches};
 use crate::base::report::Report;
 use crate::base::{files, names};
 use crate::model::project::Project;
@@ -38,7 +38,7 @@ pub fn save_patches(
     let session = Session { project, channel, options, report };
     let (tree, pin) = locate::checkout_named(&session, name)?;
     let (git, folder) = (Git::at(&tree.dir), patches::folder(&session, &tree.name));
-    let workspace = session.workspace(&tree)?;
+    let workspace = folder::Workspace::acquire(&session, &tree)?;
     let head = if git.exists() { git.commit_of("HEAD")? } else { None };
     let head = head.with_context(|| format!("{name} has not been fetched; run `fetch`, then commit in its folder"))?;
     let mut record = Record::read(&git)?.unwrap_or_default();

@@ -10,7 +10,7 @@ use super::git::record::Record;
 use super::git::{Git, checkout, modules};
 use super::locate::{Pin, Tree, Upstream};
 use super::session::Session;
-use super::{FetchOptions, locate, session, tarball};
+use super::{FetchOptions, folder, locate, tarball};
 use crate::base::report::Report;
 use crate::model::plan::Plan;
 use crate::model::project::Project;
@@ -75,7 +75,7 @@ pub fn of_plan(project: &Project, plan: &Plan, options: &FetchOptions, report: &
 }
 
 fn examine(session: &Session, tree: &Tree, folder: &Path) -> Result<(State, Edits)> {
-    if session::is_emptied(folder) {
+    if folder::is_emptied(folder) {
         return Ok((State::Absent, Edits::default()));
     }
     let (is_current, edits) = match &tree.upstream {

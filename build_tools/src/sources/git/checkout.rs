@@ -8,11 +8,12 @@ use anyhow::{Context, Result, ensure};
 use super::record::{Record, Step};
 use super::transfer::Route;
 use super::{Git, modules, nested, short, superproject, transfer};
+use crate::base::net::FailureKind;
 use crate::base::{files, size};
 use crate::sources::edits::Edits;
 use crate::sources::locate::{Pin, Tree};
-use crate::sources::session::{FailureKind, Session};
-use crate::sources::{FULL_HISTORY, edits, locate, session};
+use crate::sources::session::Session;
+use crate::sources::{FULL_HISTORY, edits, folder, locate};
 
 /// Reads a few small files and starts no process.
 pub fn is_current(session: &Session, tree: &Tree, pin: &Pin) -> Result<bool> {
@@ -23,7 +24,7 @@ pub fn is_current(session: &Session, tree: &Tree, pin: &Pin) -> Result<bool> {
             && record.depth >= session.options.depth.unwrap_or(1)
             && record.folders == locate::widen(&record.folders, &pin.folders)
             && (record.nested || !locate::wants_nested(session))
-            && !session::is_emptied(&tree.dir)
+            && !folder::is_emptied(&tree.dir)
     }))
 }
 
@@ -94,7 +95,7 @@ pub fn mark_patched(session: &Session, tree: &Tree, pin: &Pin) -> Result<()> {
 
 fn create(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<Record> {
     ensure!(
-        session::is_vacant(&tree.dir) || session.options.force,
+        folder::is_vacant(&tree.dir) || session.options.force,
         "{dir} holds files, but is not a git checkout\n  build from them with --source {}={dir}, or let `fetch \
          --force` move them aside",
         tree.name,
@@ -108,11 +109,11 @@ fn create(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<R
         }
         result => result,
     }?;
-    if !session::is_vacant(&tree.dir) {
+    if !folder::is_vacant(&tree.dir) {
         ensure!(session.options.force, "files appeared in {} during the fetch; move them away", tree.dir.display());
-        session.set_aside(tree)?;
+        folder::set_aside(session, tree)?;
     }
-    session::move_in(&staged, &tree.dir)?;
+    folder::move_in(&staged, &tree.dir)?;
     Ok(record)
 }
 
@@ -171,7 +172,7 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
     }
     edits::keep_own_pin(session, tree, &git, &record, &pin.commit)?;
     (record.url, record.depth) = (pin.url.clone(), depth);
-    if session::is_emptied(&tree.dir) {
+    if folder::is_emptied(&tree.dir) {
         // Without --force this writes only the files that are missing.
         git.ask(&["checkout-index", "--all", "--quiet", "--index"])?;
     }
@@ -191,7 +192,7 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
             Some(head) => {
                 let dropped = nested::check_move(session, tree, head, &target, scratch)?;
                 make_way(session, tree, pin, &record, head, scratch)?;
-                dropped.iter().try_for_each(|inner| session.set_aside(inner))?;
+                dropped.iter().try_for_each(|inner| folder::set_aside(session, inner))?;
                 record.begin(&git, Step::Moving(target.clone()))?;
                 check_out(&route, &target)?;
             }

@@ -5,9 +5,10 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 
 use super::Git;
+use crate::base::net::{FailureKind, StallWatch};
 use crate::base::process;
 use crate::sources::git;
-use crate::sources::session::{FailureKind, Session, StallWatch};
+use crate::sources::session::Session;
 
 const REFUSALS: [&str; 6] = [
     "not our ref",

@@ -6,9 +6,10 @@ use anyhow::{Result, anyhow};
 
 use super::link::Link;
 use super::{Git, short};
+use crate::base::net::FailureKind;
 use crate::sources::locate::Pin;
-use crate::sources::session::{FailureKind, Session};
-use crate::sources::{FULL_HISTORY, session, url};
+use crate::sources::session::Session;
+use crate::sources::{FULL_HISTORY, folder, url};
 
 /// A reference per fetched pin, which keeps it from garbage collection and tells it from a developer's commits.
 pub const PIN_REFS: &str = "refs/rockwright/pins";
@@ -104,7 +105,7 @@ impl<'a> Route<'a> {
     /// no progress, and older releases carry on after a failure with files missing.
     pub fn obtain_files(&self, commit: &str, folders: &[String], lacks_all: bool) -> Result<()> {
         let git = &self.link.git;
-        if !session::entries(&git.common_dir().join("objects/pack")).any(|name| name.ends_with(".promisor")) {
+        if !folder::entries(&git.common_dir().join("objects/pack")).any(|name| name.ends_with(".promisor")) {
             return Ok(());
         }
         let listing = git.read(&["ls-tree", "-r", "-z", commit])?;

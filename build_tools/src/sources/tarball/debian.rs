@@ -7,9 +7,10 @@ use indexmap::IndexSet;
 
 use super::download;
 use super::download::Place;
+use crate::base::net::{FailureKind, StallWatch};
 use crate::base::process::Cmd;
 use crate::base::size;
-use crate::sources::session::{FailureKind, Session, StallWatch};
+use crate::sources::session::Session;
 
 pub const MIRROR_VARIABLE: &str = "ROCKWRIGHT_DEBIAN_MIRROR";
 const APT_HELPER: &str = "/usr/lib/apt/apt-helper";

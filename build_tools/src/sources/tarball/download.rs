@@ -8,10 +8,11 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::debian;
 use crate::base::hash::Digest;
+use crate::base::net::FailureKind;
 use crate::base::net::http::{Request, range_from};
 use crate::base::{archive, files, process, size};
 use crate::model::project::channels::Tarball;
-use crate::sources::session::{FailureKind, Session};
+use crate::sources::session::Session;
 use crate::sources::url;
 
 /// Where a mirror, and the cache, keep `tarball`.

@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::edits::Edits;
 use super::locate::Tree;
-use super::session;
 use super::session::Session;
 use crate::base::hash::Digest;
 use crate::base::{archive, files, os};
 use crate::model::project::channels::Tarball;
+use crate::sources::folder;
 
 const FORMAT: u32 = 1;
 /// Inside the tree, so that one rename puts both in place.
@@ -53,13 +53,13 @@ pub fn is_current(tree: &Tree, tarball: &Tarball) -> Result<bool> {
     let stamp = read_stamp(tree)?;
     Ok(tarball.copies().any(|copy| copy.pin() == stamp.sha256 && copy.folders == stamp.folders)
         && stamp.patches == tree.patches.digest()
-        && !session::is_emptied(&tree.dir))
+        && !folder::is_emptied(&tree.dir))
 }
 
 /// In a folder that we did not make, every file counts as untracked.
 pub fn edits(dir: &Path) -> Result<Edits> {
     let mut edits = Edits::default();
-    if session::is_vacant(dir) {
+    if folder::is_vacant(dir) {
         return Ok(edits);
     }
     let (record, remedy) =
@@ -72,7 +72,7 @@ pub fn edits(dir: &Path) -> Result<Edits> {
             None => edits.untracked.push(path),
         }
     }
-    if !session::is_emptied(dir) {
+    if !folder::is_emptied(dir) {
         edits.changed.extend(made.files.into_keys());
     }
     Ok(edits)
@@ -103,11 +103,11 @@ pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path)
 
     // Again, because a download takes long enough for someone to save a file.
     if !checked_edits()?.is_empty() {
-        session.set_aside(tree)?;
-    } else if !session::is_vacant(&tree.dir) {
+        folder::set_aside(session, tree)?;
+    } else if !folder::is_vacant(&tree.dir) {
         files::rename(&tree.dir, &scratch.join("old"))?;
     }
-    session::move_in(&top, &tree.dir)?;
+    folder::move_in(&top, &tree.dir)?;
     Ok(format!("unpacked {}{}", copy.file, tree.patches.suffix()))
 }
 
@@ -128,7 +128,7 @@ fn unpack(file: &Path, folders: &[String], dest: PathBuf) -> Result<PathBuf> {
 
 /// The one folder that holds everything, if the tarball has one.
 fn top_folder(unpacked: PathBuf) -> PathBuf {
-    let paths: Vec<PathBuf> = session::entries(&unpacked).map(|name| unpacked.join(name)).collect();
+    let paths: Vec<PathBuf> = folder::entries(&unpacked).map(|name| unpacked.join(name)).collect();
     match &paths[..] {
         [only] if only.is_dir() && !only.is_symlink() => only.clone(),
         _ => unpacked,
