@@ -110,6 +110,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// Zero for a file that is absent.
+pub(crate) fn length(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |metadata| metadata.len())
+}
+
 /// A temporary file beside `path`, with the permissions of an ordinary new file, to be persisted as `path`.
 pub fn temp_beside(path: &Path) -> Result<tempfile::NamedTempFile> {
     create_parent(path)?;

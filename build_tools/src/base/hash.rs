@@ -5,13 +5,20 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::{fmt, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 /// Displays as 64 lowercase hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Digest([u8; 32]);
+
+#[derive(Debug, thiserror::Error)]
+#[error("wrong SHA-256: expected {expected}, got {found}")]
+pub(crate) struct WrongHash {
+    pub found: String,
+    pub expected: String,
+}
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Digest {
@@ -21,6 +28,13 @@ impl Digest {
     pub fn of_file(path: &Path) -> Result<Digest> {
         let digest = File::open(path).and_then(|file| Digest::of_copy(file, io::sink()));
         digest.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// `expected` is in hex of either case.
+    pub(crate) fn check_file(path: &Path, expected: &str) -> Result<()> {
+        let found = Digest::of_file(path)?.to_string();
+        ensure!(found.eq_ignore_ascii_case(expected), WrongHash { found, expected: expected.to_owned() });
+        Ok(())
     }
 
     /// Copies `from` to `to`, and gives the digest of what passed.

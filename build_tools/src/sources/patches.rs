@@ -67,8 +67,8 @@ impl Series {
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "patch") && !is_hidden(path));
         paths.sort();
         let patches = paths.iter().map(|file| {
-            let (path, size) = (session.shown(file), fs::metadata(file).map_or(0, |metadata| metadata.len()));
-            ensure!(size <= SIZE_LIMIT, "{path} is larger than 256 MiB; is it the right file?");
+            let path = session.shown(file);
+            ensure!(files::length(file) <= SIZE_LIMIT, "{path} is larger than 256 MiB; is it the right file?");
             Ok(Patch { path, bytes: files::read(file)? })
         });
         patches.collect::<Result<_>>().map(Series)

@@ -31,11 +31,13 @@ static AGENT: LazyLock<Agent> = LazyLock::new(|| {
     config.max_idle_connections(32).max_idle_connections_per_host(16).build().new_agent()
 });
 
+pub(crate) type Header = (&'static str, String);
+
 #[derive(Clone)]
 pub struct Request {
     pub method: &'static str,
     pub url: String,
-    pub headers: Vec<(&'static str, String)>,
+    pub headers: Vec<Header>,
     pub body: Arc<Vec<u8>>,
     pub follows_redirects: bool,
 }
@@ -73,12 +75,12 @@ impl Read for Upload {
 }
 
 /// The header that asks for the rest of a file, if we have its start.
-pub fn range_from(offset: u64) -> Option<(&'static str, String)> {
+pub fn range_from(offset: u64) -> Option<Header> {
     (offset > 0).then(|| ("range", format!("bytes={offset}-")))
 }
 
 impl Request {
-    pub fn get(url: impl Into<String>, headers: impl IntoIterator<Item = (&'static str, String)>) -> Request {
+    pub fn get(url: impl Into<String>, headers: impl IntoIterator<Item = Header>) -> Request {
         let headers = headers.into_iter().collect();
         Request { method: "GET", url: url.into(), headers, body: Arc::default(), follows_redirects: true }
     }

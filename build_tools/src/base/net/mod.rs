@@ -1,5 +1,6 @@
-//! What all transfers share: kinds of failure, retries, noticing silence, and one HTTP client.
+//! What all transfers share: kinds of failure, retries, noticing silence, one HTTP client and one downloader.
 
+pub(crate) mod download;
 pub mod http;
 
 use std::time::{Duration, Instant};
@@ -9,7 +10,8 @@ use anyhow::Result;
 use super::{names, process};
 
 /// A failed transfer.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{text}")]
 pub struct Failure {
     pub kind: FailureKind,
     pub text: String,
@@ -24,14 +26,6 @@ pub enum FailureKind {
     Login,
     Final,
 }
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-impl std::error::Error for Failure {}
 
 impl FailureKind {
     pub fn error(self, text: impl ToString) -> anyhow::Error {

@@ -5,11 +5,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 
-use super::download;
 use super::download::Place;
 use crate::base::net::{FailureKind, StallWatch};
 use crate::base::process::Cmd;
-use crate::base::size;
+use crate::base::{files, size};
 use crate::sources::session::Session;
 
 pub const MIRROR_VARIABLE: &str = "ROCKWRIGHT_DEBIAN_MIRROR";
@@ -59,7 +58,7 @@ pub fn download(session: &Session, task: &str, url: &str, file: &Path) -> Result
         Cmd::new(APT_HELPER).args(["-o", "Acquire::Retries=0", "download-file", url]).arg(file).env("LC_ALL", "C");
     let output = cmd
         .watch(|_| {
-            let received = download::length(file);
+            let received = files::length(file);
             session.report.activity(task, &size::text(received));
             stall.see(received)
         })

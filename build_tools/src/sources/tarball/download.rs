@@ -1,6 +1,5 @@
 //! Gets a tarball with the right hash into the cache: from the mirror, from a distribution's pool, or from its own addresses.
 
-use std::fs;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::debian;
 use crate::base::hash::Digest;
 use crate::base::net::FailureKind;
-use crate::base::net::http::{Request, range_from};
+use crate::base::net::download::{Download, Proof};
+use crate::base::net::http::Request;
 use crate::base::{archive, files, process, size};
 use crate::model::project::channels::Tarball;
 use crate::sources::session::Session;
@@ -18,12 +18,6 @@ use crate::sources::url;
 /// Where a mirror, and the cache, keep `tarball`.
 pub fn stored_path(dir: &Path, tarball: &Tarball) -> PathBuf {
     dir.join("tarballs").join(tarball.pin()).join(&tarball.file)
-}
-
-pub fn check(file: &Path, tarball: &Tarball) -> Result<()> {
-    let found = Digest::of_file(file)?.to_string();
-    ensure!(found.eq_ignore_ascii_case(&tarball.sha256), "wrong SHA-256: expected {}, got {found}", tarball.sha256);
-    Ok(())
 }
 
 /// Gives one of the source's copies, and a file that has its hash.
@@ -47,14 +41,15 @@ fn stored<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<Opt
     for (mirror, copy) in session.options.mirror.iter().flat_map(|dir| tarball.copies().map(move |copy| (dir, copy))) {
         // The second place is for a file that someone copied in by hand.
         for file in [stored_path(mirror, copy), mirror.join(&copy.file)].into_iter().filter(|file| file.exists()) {
-            match check(&file, copy) {
+            match Digest::check_file(&file, &copy.sha256) {
                 Ok(()) => return Ok(Some((copy, file))),
                 Err(error) => session.report.warn(&format!("{task}: not using {}: {error:#}", file.display())),
             }
         }
     }
     let cache = files::cache_dir()?;
-    Ok(tarball.copies().map(|copy| (copy, stored_path(&cache, copy))).find(|(copy, file)| check(file, copy).is_ok()))
+    let mut cached = tarball.copies().map(|copy| (copy, stored_path(&cache, copy)));
+    Ok(cached.find(|(copy, file)| Digest::check_file(file, &copy.sha256).is_ok()))
 }
 
 fn download_any<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<(&'a Tarball, PathBuf)> {
@@ -92,8 +87,9 @@ fn download_copy(
     let cached = stored_path(&files::cache_dir()?, copy);
     let [lock, part] = ["lock", "part"].map(|suffix| cached.with_file_name(format!("{}.{suffix}", copy.file)));
     let _lock = files::lock(&lock, session.report)?;
+    let download = Download { part, whole: cached.clone(), proof: Proof::Sha256(&copy.sha256) };
     // Another process may have downloaded it while we waited.
-    if check(&cached, copy).is_ok() {
+    if download.is_done() {
         return Ok(Some(cached));
     }
     let pools = copy.debian_package.as_ref().map_or(Ok(Vec::new()), |package| debian::places(package, &copy.file));
@@ -102,9 +98,10 @@ fn download_copy(
         for place in server {
             process::check_interrupt()?;
             session.report.step(task, &format!("downloading {}", url::shown(&place.url)));
-            let Err(error) = session.retry(task, || place.download(session, task, copy, &part)) else {
-                session.report.step(task, &format!("received {}", size::text(length(&part))));
-                return files::rename(&part, &cached).map(|()| Some(cached));
+            let Err(error) = session.retry(task, || download.attempt(&|| place.transfer(session, task, &download)))
+            else {
+                session.report.step(task, &format!("received {}", size::text(files::length(&cached))));
+                return Ok(Some(cached));
             };
             failed(format!("{}: {error:#}", url::shown(&place.url)));
             // A server that does not answer has no other folder to offer.
@@ -124,41 +121,17 @@ pub struct Place {
 }
 
 impl Place {
-    /// Continues `part`. A failed transfer leaves it for the next attempt; a wrong hash does not.
-    fn download(&self, session: &Session, task: &str, tarball: &Tarball, part: &Path) -> Result<()> {
-        let resumed = length(part) > 0;
+    /// A transfer for [`Download::attempt`].
+    fn transfer(&self, session: &Session, task: &str, download: &Download) -> Result<bool> {
         if self.by_apt {
-            debian::download(session, task, &self.url, part)?;
-        } else if let Some(path) = self.url.strip_prefix("file://") {
+            return debian::download(session, task, &self.url, &download.part).map(|()| true);
+        }
+        if let Some(path) = self.url.strip_prefix("file://") {
             let mut from = File::open(path).context("cannot read it")?;
-            let copied = File::create(part).and_then(|mut to| std::io::copy(&mut from, &mut to));
-            copied.map_err(|error| archive::write_error(part.display(), error))?;
-        } else {
-            http(session, task, &self.url, part)?;
+            let copied = File::create(&download.part).and_then(|mut to| std::io::copy(&mut from, &mut to));
+            return copied.map(|_| true).map_err(|error| archive::write_error(download.part.display(), error));
         }
-        let checked = check(part, tarball);
-        if checked.is_err() {
-            files::remove(part)?;
-            // The start may have come from another server, or from another version of the file.
-            if resumed {
-                return self.download(session, task, tarball, part);
-            }
-        }
-        checked
-    }
-}
-
-pub fn length(file: &Path) -> u64 {
-    fs::metadata(file).map_or(0, |metadata| metadata.len())
-}
-
-fn http(session: &Session, task: &str, url: &str, part: &Path) -> Result<()> {
-    let offset = length(part);
-    let response = Request::get(url, range_from(offset)).send(session.options.retry_policy())?;
-    match response.status {
-        200 | 206 => response.save(part, |received| session.report.activity(task, received)),
-        // We have it all, or more; the hash tells which.
-        416 if offset > 0 => Ok(()),
-        _ => Err(response.refusal()),
+        let get = |header| Request::get(&self.url, header).send(session.options.retry_policy());
+        download.by_http(&get, &|received| session.report.activity(task, received))
     }
 }

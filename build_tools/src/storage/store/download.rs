@@ -1,15 +1,16 @@
-//! Brings a server's file to this machine: resumed, checked, and kept for the next time.
+//! Downloads a server's file, and keeps it for the next time.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow};
 
-use super::{Link, Place, Store, Wanted, address};
-use crate::base::hash::Digest;
-use crate::base::net::http::{Request, Response};
-use crate::base::net::{FailureKind, http};
+use super::{Place, Store, Wanted, address};
+use crate::base::hash::{Digest, WrongHash};
+use crate::base::net::FailureKind;
+use crate::base::net::download::{Download, Proof};
+use crate::base::net::http::Request;
 use crate::base::report::{Report, Silent};
 use crate::base::{files, hash, size};
 
@@ -44,22 +45,22 @@ pub fn to_cache(store: &Store, wanted: &Wanted, report: &dyn Report) -> Result<O
     let identity = sha256.map_or_else(|| store.location(), str::to_ascii_lowercase);
     let dir = downloads_dir()?.join(Digest::of(format!("{identity} {key}")).to_string());
     let _lock = files::lock(&dir.join("lock"), if is_archive { report } else { &Silent })?;
-    let download = Download { store, key, sha256, dir: &dir, link: store.link(report) };
+    let download = in_folder(&dir, key, sha256);
     if download.is_done() {
-        return Ok(Some(download.whole()));
+        return Ok(Some(download.whole));
     }
     if !is_archive {
-        return download.run();
+        return run(store, key, download, report);
     }
     report.step(key, "downloading");
-    let file = download.run();
-    let received = file.as_ref().ok().and_then(Option::as_deref).map(length);
+    let file = run(store, key, download, report);
+    let received = file.as_ref().ok().and_then(Option::as_deref).map(files::length);
     report.done(key, &received.map_or("failed".to_owned(), |bytes| format!("downloaded, {}", size::text(bytes))));
     file
 }
 
-pub fn to_folder(store: &Store, wanted: &Wanted, dir: &Path, report: &dyn Report) -> Result<Option<PathBuf>> {
-    Download { store, key: wanted.key, sha256: wanted.sha256, dir, link: store.link(report) }.run()
+pub fn to_folder(store: &Store, key: &str, dir: &Path, report: &dyn Report) -> Result<Option<PathBuf>> {
+    run(store, key, in_folder(dir, key, None), report)
 }
 
 /// The hash in the checksum file that TheRock puts beside an archive.
@@ -75,80 +76,25 @@ fn sidecar(store: &Store, key: &str, report: &dyn Report) -> Result<Option<Strin
     stated.with_context(|| format!("{name} in {store} holds no SHA-256 checksum; push it again")).map(Some)
 }
 
-fn length(file: &Path) -> u64 {
-    fs::metadata(file).map_or(0, |metadata| metadata.len())
+fn in_folder<'a>(dir: &Path, key: &str, sha256: Option<&'a str>) -> Download<'a> {
+    let proof = sha256.map_or_else(|| Proof::ETag(dir.join("etag")), Proof::Sha256);
+    Download { part: dir.join("part"), whole: dir.join("whole").join(key), proof }
 }
 
-struct Download<'a> {
-    store: &'a Store,
-    key: &'a str,
-    sha256: Option<&'a str>,
-    dir: &'a Path,
-    link: Link<'a>,
-}
-
-impl Download<'_> {
-    fn whole(&self) -> PathBuf {
-        self.dir.join("whole").join(self.key)
-    }
-
-    fn is_done(&self) -> bool {
-        let has = |hash: &str| Digest::of_file(&self.whole()).is_ok_and(|it| it.to_string().eq_ignore_ascii_case(hash));
-        self.sha256.is_some_and(has)
-    }
-
-    fn run(&self) -> Result<Option<PathBuf>> {
-        let found = self.store.check_online().and_then(|()| self.link.retry(self.key, || self.attempt()));
-        let found = found.with_context(|| format!("cannot download {} from {}", self.key, self.store))?;
-        Ok(found.then(|| self.whole()))
-    }
-
-    fn request(&self, header: Option<(&'static str, String)>) -> Result<Response> {
-        const EXPECTED: [u16; 5] = [200, 206, 304, 404, 416];
-        if let Place::S3(bucket) = &self.store.place {
-            return bucket.get(self.key, header, &EXPECTED, self.link);
-        }
-        let url = format!("{}/{}", self.store, address::encode(self.key));
-        let response = Request::get(url, header).send(self.link.retry_policy)?;
-        if EXPECTED.contains(&response.status) { Ok(response) } else { Err(response.refusal()) }
-    }
-
-    /// Gives whether the file exists. A failed transfer leaves `part` for the next attempt; a wrong hash does not.
-    fn attempt(&self) -> Result<bool> {
-        let (part, tag_file, whole) = (self.dir.join("part"), self.dir.join("etag"), self.whole());
-        // Without a hash, only the server's tag tells that what we have belongs to the file that it has now.
-        let tag = fs::read_to_string(&tag_file).ok().filter(|_| self.sha256.is_none());
-        let offset = if self.sha256.is_some() || tag.is_some() { length(&part) } else { 0 };
-        let unless_same = tag.clone().filter(|_| whole.exists() && !part.exists()).map(|tag| ("if-none-match", tag));
-        let response = self.request(unless_same.clone().or(http::range_from(offset)))?;
-        let new_tag = response.header("etag").filter(|tag| !tag.starts_with("W/"));
-        let continues = response.header("content-range").is_some_and(|it| it.starts_with(&format!("bytes {offset}-")));
-        let forget = || files::remove(&tag_file).and_then(|()| files::remove(&part));
-        let start_again = || forget().and_then(|()| self.attempt());
-        match response.status {
-            404 => return Ok(false),
-            304 if unless_same.is_some() => return Ok(true),
-            200 => {
-                // Another command may be about to read `whole`, so it stays. While there is a `part`, the tag is that one's.
-                forget()?;
-                files::write(&part, "")?;
-                new_tag.map(|tag| files::write(&tag_file, tag)).transpose()?;
-            }
-            206 if offset > 0 && continues && (tag.is_none() || tag.as_deref() == new_tag) => {}
-            _ if offset > 0 => return start_again(),
-            _ => return Err(response.refusal()),
-        }
-        response.save(&part, |received| self.link.report.activity(self.key, received))?;
-        if let Some(expected) = self.sha256 {
-            let found = Digest::of_file(&part)?.to_string();
-            if !found.eq_ignore_ascii_case(expected) {
-                if offset > 0 {
-                    return start_again();
-                }
-                files::remove(&part)?;
-                bail!("its SHA-256 checksum is {found}, but should be {expected}; the store's copy is damaged");
-            }
-        }
-        files::rename(&part, &whole).map(|()| true)
-    }
+/// `None` if the store has no such file.
+fn run(store: &Store, key: &str, download: Download, report: &dyn Report) -> Result<Option<PathBuf>> {
+    let link = store.link(report);
+    let get = |header| match &store.place {
+        Place::S3(bucket) => bucket.get(key, header, &[206, 304, 404, 416], link),
+        _ => Request::get(format!("{store}/{}", address::encode(key)), header).send(link.retry_policy),
+    };
+    let transfer = || download.by_http(&get, &|received| report.activity(key, received));
+    let error = match store.check_online().and_then(|()| link.retry(key, || download.attempt(&transfer))) {
+        Ok(()) => return Ok(Some(download.whole)),
+        Err(error) if FailureKind::of(&error) == Some(FailureKind::Refused) => return Ok(None),
+        Err(error) => error.downcast().map_or_else(std::convert::identity, |WrongHash { found, expected }| {
+            anyhow!("its SHA-256 checksum is {found}, but should be {expected}; the store's copy is damaged")
+        }),
+    };
+    Err(error.context(format!("cannot download {key} from {store}")))
 }

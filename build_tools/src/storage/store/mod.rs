@@ -150,7 +150,7 @@ impl Store {
     pub fn get(&self, key: &str, scratch: &Path, report: &dyn Report) -> Result<Option<PathBuf>> {
         match &self.place {
             Place::Folder(dir) => folder::find(dir, key),
-            _ => download::to_folder(self, &Wanted { key, sha256: None }, scratch, report),
+            _ => download::to_folder(self, key, scratch, report),
         }
     }
 

@@ -18,7 +18,7 @@ use crate::base::hash::Hasher;
 use crate::base::names;
 use crate::base::names::usage;
 use crate::base::net::FailureKind;
-use crate::base::net::http::{Request, Response};
+use crate::base::net::http::{Header, Request, Response};
 
 /// Our own note of an object's hash, since an ETag is none.
 const SHA256_HEADER: &str = "x-amz-meta-sha256";
@@ -43,7 +43,7 @@ struct Call<'a> {
     key: Option<&'a str>,
     /// Encoded.
     query: String,
-    headers: Vec<(&'static str, String)>,
+    headers: Vec<Header>,
     body: Arc<Vec<u8>>,
     /// The statuses besides 200 that the caller deals with.
     expected: &'a [u16],
@@ -131,13 +131,7 @@ impl Bucket {
     }
 
     /// One attempt.
-    pub fn get(
-        &self,
-        key: &str,
-        header: Option<(&'static str, String)>,
-        expected: &[u16],
-        link: Link,
-    ) -> Result<Response> {
+    pub fn get(&self, key: &str, header: Option<Header>, expected: &[u16], link: Link) -> Result<Response> {
         let headers = header.into_iter().collect();
         self.send(&Call { method: "GET", key: Some(key), headers, expected, ..Call::default() }, link)
     }
