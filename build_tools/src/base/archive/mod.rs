@@ -1,6 +1,7 @@
 //! Compressed tar archives: a reproducible writer, and the one extractor that every archive goes through.
 
 mod decode;
+pub(crate) mod disk;
 mod encode;
 mod file_writer;
 mod limits;

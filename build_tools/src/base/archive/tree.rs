@@ -5,16 +5,18 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, io};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
+use super::disk::Disk;
 use super::file_writer::{FileWriter, NewFile};
 use super::{Kind, Limit, Limits, Member, Name, Reader, Workers, write_error};
+use crate::base::hash::Digest;
 use crate::base::{files, os, process};
 
 /// Whether files get their members' time stamps.
@@ -62,7 +64,7 @@ pub struct Tree {
     links: Vec<Name>,
     rivals: Vec<Rival>,
     rivals_dir: Option<TempDir>,
-    copied_from: HashMap<(u64, u64), Name>,
+    disk: Disk,
 }
 
 impl Tree {
@@ -81,46 +83,41 @@ impl Tree {
             links: Vec::new(),
             rivals: Vec::new(),
             rivals_dir: None,
-            copied_from: HashMap::new(),
+            disk: Disk::default(),
         })
     }
 
     /// Adds the current member of `reader`, whose name and hardlink target the caller may have changed.
     pub fn add_member(&mut self, member: Member, reader: &mut Reader, origin: &Origin) -> Result<()> {
-        let Member { name, kind, mode, mtime } = member;
-        match kind {
-            Kind::Dir => self.add_dir(name, origin),
-            Kind::Symlink(target) => self.add_link(name, Node::Symlink(Path::new(&target).into()), origin),
-            Kind::Hardlink(target) => self.add_hardlink(name, &target, origin),
-            Kind::File { size } => {
-                let mtime = mtime.filter(|_| self.times == Times::Keep);
-                let new = NewFile { mtime, ..self.place_file(name, mode, origin)? };
-                self.writer.extract(new, size, reader)
-            }
-        }
+        self.add(member, origin, |writer, new, size| writer.extract(new, size, reader))
     }
 
     /// Adds a copy of the file or symlink `source`, or an empty folder for a folder. Two names of one file stay so.
     pub fn add_copy(&mut self, name: Name, source: PathBuf, origin: &Origin) -> Result<()> {
-        let failure = || format!("cannot read {}", source.display());
-        let metadata = fs::symlink_metadata(&source).with_context(failure)?;
-        if metadata.is_dir() {
-            return self.add_dir(name, origin);
-        }
-        if metadata.is_symlink() {
-            return self.add_link(name, Node::Symlink(fs::read_link(&source).with_context(failure)?.into()), origin);
-        }
-        ensure!(metadata.is_file(), "{} is a device node, FIFO or socket; remove it", source.display());
-        if let Some(id) = os::file_id(&metadata).filter(|_| os::is_hardlinked(&metadata)) {
-            if let Some(first) = self.copied_from.get(&id).cloned() {
-                return self.add_hardlink(name, &first, origin);
+        let member = self.disk.member(name, &source)?;
+        self.add(member, origin, |writer, new, _| writer.copy(new, source))
+    }
+
+    fn add(
+        &mut self,
+        member: Member,
+        origin: &Origin,
+        fill: impl FnOnce(&mut FileWriter, NewFile, u64) -> Result<()>,
+    ) -> Result<()> {
+        let Member { name, kind, mode, mtime } = member;
+        match kind {
+            Kind::Dir => self.add_dir(name, origin),
+            Kind::Symlink(target) => self.add_link(name, Node::Symlink(Path::new(&target).into()), origin),
+            Kind::Hardlink(target) => match self.nodes.get(&target) {
+                Some((node @ (Node::File(_) | Node::Symlink(_)), _)) => self.add_link(name, node.clone(), origin),
+                _ => bail!("the hardlink `{name}` points to `{target}`, which is not an earlier file of the archive"),
+            },
+            Kind::File { size } => {
+                let mtime = mtime.filter(|_| self.times == Times::Keep);
+                let new = NewFile { mtime, ..self.place_file(name, mode, origin)? };
+                fill(&mut self.writer, new, size)
             }
-            self.copied_from.insert(id, name.clone());
         }
-        let mtime = metadata.modified().ok().filter(|_| self.times == Times::Keep);
-        let mode = if os::is_executable(&metadata) { 0o755 } else { 0o644 };
-        let new = NewFile { mtime, ..self.place_file(name, mode, origin)? };
-        self.writer.copy(new, source)
     }
 
     /// Adds a file that is no older than any added before it.
@@ -140,7 +137,7 @@ impl Tree {
         for Rival { name, inodes, origins } in std::mem::take(&mut self.rivals) {
             let [a, b] = inodes.map(|inode| self.stand_in(inode));
             let same_mode = self.inodes[a].executable == self.inodes[b].executable;
-            if a != b && !(same_mode && same_content(&self.path_of(a), &self.path_of(b))?) {
+            if a != b && !(same_mode && Digest::of_file(&self.path_of(a))? == Digest::of_file(&self.path_of(b))?) {
                 return Err(conflict(&name, &origins[0], &origins[1]));
             }
             self.inodes[a.max(b)].same_as = a.min(b);
@@ -200,13 +197,6 @@ impl Tree {
         let (mut source, mut copy) = (File::open(source)?, os::create_new(path, if executable { 0o755 } else { 0 })?);
         io::copy(&mut source, &mut copy)?;
         copy.set_modified(source.metadata()?.modified()?).map(|()| 1)
-    }
-
-    fn add_hardlink(&mut self, name: Name, target: &Name, origin: &Origin) -> Result<()> {
-        match self.nodes.get(target) {
-            Some((node @ (Node::File(_) | Node::Symlink(_)), _)) => self.add_link(name, node.clone(), origin),
-            _ => bail!("the hardlink `{name}` points to `{target}`, which is not an earlier file of the archive"),
-        }
     }
 
     fn add_link(&mut self, name: Name, node: Node, origin: &Origin) -> Result<()> {
@@ -279,25 +269,4 @@ fn conflict(name: &Name, first: &str, second: &str) -> anyhow::Error {
         return anyhow!("{first} holds `{name}` twice, and the two differ; pack it again with one of them");
     }
     anyhow!("`{name}` differs between {first} and {second}; leave one of them out, or give each its own output")
-}
-
-/// Whether two regular files hold the same bytes.
-fn same_content(a: &Path, b: &Path) -> Result<bool> {
-    let compare = || -> io::Result<bool> {
-        let (a, b) = (File::open(a)?, File::open(b)?);
-        if a.metadata()?.len() != b.metadata()?.len() {
-            return Ok(false);
-        }
-        let [mut a, mut b] = [a, b].map(|file| BufReader::with_capacity(64 << 10, file));
-        loop {
-            let (left, right) = (a.fill_buf()?, b.fill_buf()?);
-            let count = left.len().min(right.len());
-            if count == 0 || left[..count] != right[..count] {
-                return Ok(left.is_empty() && right.is_empty());
-            }
-            a.consume(count);
-            b.consume(count);
-        }
-    };
-    compare().with_context(|| format!("cannot compare {} with {}", a.display(), b.display()))
 }

@@ -1,7 +1,5 @@
 //! Writes a pax archive whose bytes depend only on its members' names, contents, links and execute bits.
 
-use std::collections::HashMap;
-use std::fs;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -9,10 +7,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use tar::{EntryType, Header};
 
+use super::disk::Disk;
 use super::encode::Encoder;
 use super::reader::BLOCK;
-use super::{Name, PackOptions, Packed};
-use crate::base::os;
+use super::{Kind, Member, Name, PackOptions, Packed};
 
 /// 2000-01-01. With zero, GNU tar warns about every member.
 const MTIME: u64 = 946_684_800;
@@ -21,13 +19,13 @@ const LARGEST_PLAIN_SIZE: u64 = (8 << 30) - 1;
 
 pub struct Writer {
     encoder: Encoder,
-    first_names: HashMap<(u64, u64), Name>,
+    disk: Disk,
 }
 
 impl Writer {
     /// `shown` names `file` in errors.
     pub fn new(file: File, shown: &Path, options: &PackOptions) -> Result<Writer> {
-        Ok(Writer { encoder: Encoder::new(file, shown, options)?, first_names: HashMap::new() })
+        Ok(Writer { encoder: Encoder::new(file, shown, options)?, disk: Disk::default() })
     }
 
     pub fn add_bytes(&mut self, name: &Name, content: &[u8]) -> Result<()> {
@@ -39,27 +37,21 @@ impl Writer {
 
     /// Adds the file, symlink or folder `source`, a folder without its content. A file's later names become hardlinks.
     pub fn add_path(&mut self, name: &Name, source: &Path) -> Result<()> {
+        let Member { kind, mode, .. } = self.disk.member(name.clone(), source)?;
+        let header = match kind {
+            Kind::File { size } => return self.add_file(name, source, mode, size),
+            Kind::Dir => headers(EntryType::Directory, &[name.bytes(), b"/"].concat(), b"", 0o755, 0),
+            Kind::Symlink(target) => headers(EntryType::Symlink, name.bytes(), target.as_encoded_bytes(), 0o777, 0),
+            Kind::Hardlink(first) => headers(EntryType::Link, name.bytes(), first.bytes(), mode, 0),
+        };
+        self.encoder.append(&header)
+    }
+
+    fn add_file(&mut self, name: &Name, source: &Path, mode: u32, size: u64) -> Result<()> {
         let failure = || format!("cannot read {}", source.display());
-        let metadata = fs::symlink_metadata(source).with_context(failure)?;
-        if metadata.is_dir() {
-            return self.encoder.append(&headers(EntryType::Directory, &[name.bytes(), b"/"].concat(), b"", 0o755, 0));
-        }
-        if metadata.is_symlink() {
-            let target = fs::read_link(source).with_context(failure)?;
-            let target = target.as_os_str().as_encoded_bytes();
-            return self.encoder.append(&headers(EntryType::Symlink, name.bytes(), target, 0o777, 0));
-        }
-        ensure!(metadata.is_file(), "{} is a device node, FIFO or socket; remove it", source.display());
-        let mode = if os::is_executable(&metadata) { 0o755 } else { 0o644 };
-        if let Some(id) = os::file_id(&metadata).filter(|_| os::is_hardlinked(&metadata)) {
-            if let Some(first) = self.first_names.get(&id) {
-                return self.encoder.append(&headers(EntryType::Link, name.bytes(), first.bytes(), mode, 0));
-            }
-            self.first_names.insert(id, name.clone());
-        }
         let mut file = File::open(source).with_context(failure)?;
-        self.encoder.append(&headers(EntryType::Regular, name.bytes(), b"", mode, metadata.len()))?;
-        let mut left = metadata.len();
+        self.encoder.append(&headers(EntryType::Regular, name.bytes(), b"", mode, size))?;
+        let mut left = size;
         while left > 0 {
             // Asking for one byte too many shows a file that has grown, at no cost.
             let count = self.encoder.append_with(|room| {
@@ -69,7 +61,7 @@ impl Writer {
             ensure!((1..=left).contains(&count), "{} changed while it was packed; try again", source.display());
             left -= count;
         }
-        self.encoder.append(padding(metadata.len()))
+        self.encoder.append(padding(size))
     }
 
     pub fn finish(mut self) -> Result<Packed> {

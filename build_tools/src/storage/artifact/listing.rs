@@ -1,16 +1,15 @@
 //! What an archive or a folder holds, in a form that can be printed and compared.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::walk::{Found, walk};
 use super::{ReadOptions, sidecar};
-use crate::base::archive::{Kind, Name, Reader, Workers, show};
+use crate::base::archive::disk::{Disk, Found, walk};
+use crate::base::archive::{Kind, Member, Name, Reader, Workers, show};
 use crate::base::hash::{Digest, Hasher};
-use crate::base::os;
 
 #[derive(Default)]
 pub struct Listing {
@@ -42,28 +41,23 @@ impl Listing {
     /// Reads any tar archive or folder; a manifest is a file like the others.
     pub fn read(path: &Path, options: &ReadOptions) -> Result<Listing> {
         let listing = if path.is_dir() { Listing::of_dir(path) } else { Listing::of_archive(path, options) };
-        listing.with_context(|| format!("cannot use {}", path.display()))
+        let mut listing = listing.with_context(|| format!("cannot use {}", path.display()))?;
+        // So far every name of a file points to the stored one.
+        let mut first_names = HashMap::new();
+        for (name, entry) in &mut listing.entries {
+            if let Entry::File { hardlink_to, .. } = entry {
+                let first = first_names.entry(hardlink_to.take()).or_insert(name);
+                *hardlink_to = (*first != name).then(|| first.clone());
+            }
+        }
+        Ok(listing)
     }
 
     fn of_dir(root: &Path) -> Result<Listing> {
-        let mut listing = Listing::default();
-        let mut first_names = HashMap::new();
-        for Found { name, is_dir } in walk(root)? {
+        let (mut listing, mut disk) = (Listing::default(), Disk::default());
+        for Found { name, .. } in walk(root)? {
             let path = root.join(name.path());
-            let failure = || format!("cannot read `{name}`");
-            let metadata = fs::symlink_metadata(&path).with_context(failure)?;
-            let entry = if is_dir {
-                Entry::Dir
-            } else if metadata.is_symlink() {
-                Entry::Symlink(fs::read_link(&path).with_context(failure)?)
-            } else {
-                ensure!(metadata.is_file(), "`{name}` is a device node, FIFO or socket; remove it");
-                let first = os::file_id(&metadata).map(|id| &*first_names.entry(id).or_insert_with(|| name.clone()));
-                let hardlink_to = first.filter(|first| **first != name).cloned();
-                let executable = os::is_executable(&metadata);
-                Entry::File { size: metadata.len(), sha256: Digest::of_file(&path)?, executable, hardlink_to }
-            };
-            listing.entries.insert(name, entry);
+            listing.add(disk.member(name, &path)?, |_| Digest::of_file(&path))?;
         }
         Ok(listing)
     }
@@ -71,33 +65,32 @@ impl Listing {
     fn of_archive(path: &Path, options: &ReadOptions) -> Result<Listing> {
         sidecar::check(path)?;
         let mut reader = Reader::open(path, options.limits, &Workers::new(options.threads)?)?;
-        let mut entries = BTreeMap::<Name, Entry>::new();
+        let mut listing = Listing::default();
         while let Some(member) = reader.next_member()? {
-            let name = member.name;
-            let entry = match member.kind {
-                Kind::Dir => Entry::Dir,
-                Kind::Symlink(target) => Entry::Symlink(target.into()),
-                Kind::Hardlink(target) => entries.get(&target).cloned().with_context(|| {
-                    format!("the hardlink `{name}` points to `{target}`, which is not an earlier member")
-                })?,
-                Kind::File { size } => {
-                    let mut hasher = Hasher::default();
-                    reader.read_content(size, &mut |piece| hasher.update(piece))?;
-                    let executable = member.mode & 0o111 != 0;
-                    Entry::File { size, sha256: hasher.finish(), executable, hardlink_to: Some(name.clone()) }
-                }
-            };
-            entries.insert(name, entry);
+            listing.add(member, |size| {
+                let mut hasher = Hasher::default();
+                reader.read_content(size, &mut |piece| hasher.update(piece)).map(|()| hasher.finish())
+            })?;
         }
-        // So far every name of a file points to the stored one.
-        let mut first_names = HashMap::new();
-        for (name, entry) in &mut entries {
-            if let Entry::File { hardlink_to, .. } = entry {
-                let first = first_names.entry(hardlink_to.take()).or_insert(name);
-                *hardlink_to = (*first != name).then(|| first.clone());
-            }
-        }
-        Ok(Listing { entries })
+        Ok(listing)
+    }
+
+    fn add(&mut self, Member { name, kind, mode, .. }: Member, hash: impl FnOnce(u64) -> Result<Digest>) -> Result<()> {
+        let entry = match kind {
+            Kind::Dir => Entry::Dir,
+            Kind::Symlink(target) => Entry::Symlink(target.into()),
+            Kind::Hardlink(target) => self.entries.get(&target).cloned().with_context(|| {
+                format!("the hardlink `{name}` points to `{target}`, which is not an earlier member")
+            })?,
+            Kind::File { size } => Entry::File {
+                size,
+                sha256: hash(size)?,
+                executable: mode & 0o111 != 0,
+                hardlink_to: Some(name.clone()),
+            },
+        };
+        self.entries.insert(name, entry);
+        Ok(())
     }
 
     /// What changes from `self` to `other`. A folder counts only while it is empty, since archives may omit the others.

@@ -7,7 +7,6 @@ mod populate;
 mod sidecar;
 mod split;
 mod staging;
-mod walk;
 mod work_dir;
 
 pub use self::listing::{Difference, Entry, Listing};

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::populate::{finish_tree, gather};
-use super::walk::walk;
 use super::work_dir::WorkDir;
 use super::{Layout, Manifest, Part, ReadOptions, work_dir};
+use crate::base::archive::disk::walk;
 use crate::base::archive::{Codec, Name, PackOptions, Packed, Writer, write_error};
 use crate::base::files;
 use crate::base::report::{Report, Silent};

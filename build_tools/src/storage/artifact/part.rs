@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 
 use super::populate::{ReadOptions, finish_tree};
 use super::staging::Staging;
-use super::walk::{Found, children, walk};
 use super::{Manifest, work_dir};
+use crate::base::archive::disk::{Found, children, walk};
 use crate::base::archive::{Name, Times, Tree, Workers};
 use crate::base::names;
 use crate::base::report::Report;

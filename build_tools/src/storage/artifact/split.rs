@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 
-use super::walk::{Found, walk};
 use super::{Descriptor, Glob, Manifest, Part};
 use crate::base::archive::Name;
+use crate::base::archive::disk::{Found, walk};
 use crate::base::names;
 use crate::model::glob::any_matches;
 use crate::model::manifest::parse_basedir;

@@ -12,10 +12,10 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
-use super::walk::{Found, children};
 use super::work_dir;
 use super::work_dir::WorkDir;
 use crate::base::archive::Name;
+use crate::base::archive::disk::{Found, children};
 use crate::base::journal::{Journal, is_there};
 use crate::base::report::Report;
 use crate::base::{files, names, process};
