@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
-use walkdir::WalkDir;
+use anyhow::{Context, Result, ensure};
 
 use super::content;
 use super::content::{Digester, Found};
@@ -14,11 +13,11 @@ use super::home::{HOME, Home};
 use super::state::Entries;
 use crate::base::archive::{Kind, Limits, Member, Name, Reader, Times, Tree, Workers};
 use crate::base::hash::Digest;
-use crate::base::report::Report;
+use crate::base::report::{Report, Silent};
 use crate::base::tree::Entry;
 use crate::base::{parallel, tree};
 use crate::storage::artifact;
-use crate::storage::artifact::Manifest;
+use crate::storage::artifact::{Layout, Manifest, Part};
 
 /// A tarball whose only folder has another name is taken to be wrapped in that folder.
 const USUAL_FOLDERS: [&str; 9] = ["bin", "etc", "include", "lib", "lib64", "libexec", "sbin", "share", "tests"];
@@ -200,31 +199,12 @@ fn each_member(
     visit: &mut dyn FnMut(Member, &mut Reader) -> Result<()>,
 ) -> Result<()> {
     let open = || Reader::open(&input.path, Limits::default(), workers);
+    if !input.is_flat {
+        return Layout::Flatten.each_member(open, visit).map(drop);
+    }
     let (mut reader, manifest_name) = (open()?, Manifest::name());
-    if input.is_flat {
-        while let Some(member) = reader.next_member()? {
-            ensure!(member.name != manifest_name, "it is one artifact and no release; name its folder with --from");
-            visit(member, &mut reader)?;
-        }
-        return Ok(());
-    }
-    let (manifest, passed_members) = Manifest::seek(&mut reader)?;
-    if passed_members {
-        reader = open()?;
-    }
-    let flatten = |name: &Name| match manifest.locate(name) {
-        Some((_, below)) => Ok(below),
-        None => bail!("`{name}` is outside the basedirs that {manifest_name} lists; pack it with `artifact pack`"),
-    };
-    while let Some(mut member) = reader.next_member()? {
-        let name = &member.name;
-        match &mut member.kind {
-            _ if *name == manifest_name => continue,
-            Kind::Dir if manifest.locate(name).is_none() && manifest.leads_to_basedir(name) => continue,
-            Kind::Hardlink(target) => *target = flatten(target)?,
-            _ => {}
-        }
-        member.name = flatten(name)?;
+    while let Some(member) = reader.next_member()? {
+        ensure!(member.name != manifest_name, "it is one artifact and no release; name its folder with --from");
         visit(member, &mut reader)?;
     }
     Ok(())
@@ -232,19 +212,5 @@ fn each_member(
 
 /// Like [`each_member`], for an artifact folder.
 fn each_path(dir: &Path, visit: &mut dyn FnMut(Name, &Path) -> Result<()>) -> Result<()> {
-    let manifest = Manifest::load(dir)?;
-    for entry in WalkDir::new(dir).min_depth(1).sort_by_file_name() {
-        let entry = entry?;
-        let name = Name::parse(
-            &entry.path().strip_prefix(dir)?.iter().map(|it| it.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/'),
-        )?;
-        match manifest.locate(&name) {
-            Some((_, below)) => visit(below, entry.path())?,
-            None if manifest.leads_to_basedir(&name) && !entry.file_type().is_dir() => {
-                bail!("`{name}` is a symlink or file, where the manifest names a folder; copy the folder there")
-            }
-            None => {}
-        }
-    }
-    Ok(())
+    Layout::Flatten.each_path(&Part::open(dir, &Silent)?, |name, path| visit(name, &path))
 }

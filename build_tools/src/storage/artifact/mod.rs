@@ -1,5 +1,6 @@
 //! Artifacts in TheRock's format: splitting stages into components, packing them, and populating trees from them.
 
+mod layout;
 mod listing;
 mod pack;
 mod part;
@@ -9,10 +10,11 @@ mod split;
 mod staging;
 mod work_dir;
 
+pub use self::layout::Layout;
 pub use self::listing::{Difference, Entry, Listing};
 pub use self::pack::{archive_name, pack, release};
 pub use self::part::Part;
-pub use self::populate::{Layout, ReadOptions, populate, populate_with};
+pub use self::populate::{ReadOptions, populate, populate_with};
 pub use self::sidecar::{check as check_sidecars, update_sidecars, write_hash_file, write_sidecar};
 pub use self::split::{Split, split};
 pub use crate::base::archive::{PackOptions, Packed};

@@ -7,20 +7,10 @@ use std::rc::Rc;
 use anyhow::{Context, Result, ensure};
 
 use super::staging::Staging;
-use super::{Manifest, Part, sidecar, work_dir};
-use crate::base::archive::{Kind, Limits, Name, Reader, Times, Tree, Workers};
+use super::{Layout, Manifest, Part, sidecar, work_dir};
+use crate::base::archive::{Limits, Member, Name, Reader, Times, Tree, Workers};
 use crate::base::parallel;
 use crate::base::report::Report;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
-    /// `<out>/<basedir>/<path>`
-    Basedirs,
-    /// `<out>/<path>`
-    Flatten,
-    /// By basedir; each is replaced whole and gets TheRock's `<basedir>.prebuilt` marker.
-    Bootstrap,
-}
 
 #[derive(Clone, Copy)]
 pub struct ReadOptions {
@@ -98,9 +88,7 @@ pub(super) fn finish_tree(tree: Tree, out: &Path, report: &dyn Report) -> Result
 }
 
 fn add_part(tree: &mut Tree, part: Part, layout: Layout, origin: &Rc<str>) -> Result<Manifest> {
-    for name in &part.members {
-        tree.add_copy(destination(name, &part.manifest, layout)?, part.root.join(name.path()), origin)?;
-    }
+    layout.each_path(&part, |name, path| tree.add_copy(unreserved(name)?, path, origin))?;
     Ok(part.manifest)
 }
 
@@ -110,37 +98,11 @@ fn add_archive(
     layout: Layout,
     origin: &Rc<str>,
 ) -> Result<Manifest> {
-    let mut reader = open()?;
-    // `tar -c .` puts the manifest anywhere, which costs a second pass.
-    let (manifest, mut manifest_ahead) = Manifest::seek(&mut reader)?;
-    if manifest_ahead {
-        reader = open()?;
-    }
-    let manifest_name = Manifest::name();
-    while let Some(mut member) = reader.next_member()? {
-        let name = &member.name;
-        if *name == manifest_name {
-            ensure!(std::mem::take(&mut manifest_ahead), "it holds {name} twice; pack each artifact on its own");
-            continue;
-        }
-        match &mut member.kind {
-            Kind::Dir if manifest.locate(name).is_none() && manifest.leads_to_basedir(name) => continue,
-            Kind::Hardlink(target) => {
-                *target = destination(target, &manifest, layout).with_context(|| format!("the hardlink `{name}`"))?;
-            }
-            _ => {}
-        }
-        member.name = destination(name, &manifest, layout)?;
-        tree.add_member(member, &mut reader, origin)?;
-    }
-    Ok(manifest)
-}
-
-fn destination(name: &Name, manifest: &Manifest, layout: Layout) -> Result<Name> {
-    let (_, below) = manifest.locate(name).with_context(|| {
-        format!("`{name}` is outside the basedirs that {} lists; pack it with `artifact pack`", Manifest::name())
+    let (manifest, is_repeated) = layout.each_member(open, |member, reader| {
+        tree.add_member(Member { name: unreserved(member.name)?, ..member }, reader, origin)
     })?;
-    unreserved(if layout == Layout::Flatten { below } else { name.clone() })
+    ensure!(!is_repeated, "it holds {} twice; pack each artifact on its own", Manifest::name());
+    Ok(manifest)
 }
 
 fn unreserved(name: Name) -> Result<Name> {
