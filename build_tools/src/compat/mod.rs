@@ -1,7 +1,9 @@
 //! The paths and names of d18d3d4, for programs that were written against it. `sources` and `host` are layers too, so
 //! they stand in `lib.rs`. `.ci/compat` checks all of them.
 
-pub use crate::base::{archive, depfile, elf, files, hash, names, os, process, report, size, toml_file, tree, version};
+pub mod archive;
+
+pub use crate::base::{depfile, elf, files, hash, names, os, process, report, size, toml_file, tree, version};
 pub use crate::engine::relocate;
 pub use crate::model::{plan, project};
 pub use crate::outputs::timeline;

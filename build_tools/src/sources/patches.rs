@@ -83,8 +83,7 @@ impl Series {
 
     /// The hash in TheRock's `.smrev` files.
     pub fn therock_digest(&self) -> String {
-        let hasher = self.0.iter().fold(Sha1::new(), |hasher, patch| hasher.chain_update(&patch.bytes));
-        hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(self.0.iter().fold(Sha1::new(), |hasher, patch| hasher.chain_update(&patch.bytes)).finalize())
     }
 
     /// ", 2 patches", or nothing.

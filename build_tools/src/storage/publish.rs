@@ -11,7 +11,7 @@ use super::store::{Store, WIDTH, Wanted};
 use crate::base::hash::Digest;
 use crate::base::report::Report;
 use crate::base::{files, names, parallel, size};
-use crate::model::record::Record;
+use crate::model::record::{ArchiveRecord, Record};
 
 /// What became of one artifact.
 #[derive(Serialize)]
@@ -30,25 +30,16 @@ struct Upload {
     key: String,
     sha256: String,
     kind: Kind,
+    /// An archive has none, since it is fetched only if it is needed.
+    file: Option<PathBuf>,
 }
 
-#[derive(PartialEq)]
+/// In the order of sending: each file goes after those that it vouches for, which may fail or lose a race.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
-    /// Is fetched only if it is needed.
     Archive,
-    Sidecar(PathBuf),
-    Record(PathBuf),
-}
-
-impl Kind {
-    /// Each file goes after those that it vouches for, which may fail or lose a race.
-    fn turn(&self) -> u8 {
-        match self {
-            Kind::Archive => 0,
-            Kind::Sidecar(_) => 1,
-            Kind::Record(_) => 2,
-        }
-    }
+    Sidecar,
+    Record,
 }
 
 /// Copies the artifacts `wanted` in all their families; with none named, all.
@@ -61,25 +52,21 @@ pub fn publish(from: &Store, to: &Store, wanted: &[String], report: &dyn Report)
     for (record, file) in catalog.records.iter().zip(&catalog.record_files) {
         if wanted.is_empty() || wanted.contains(&record.name) {
             uploads.extend(uploads_of(published.len(), record, file, scratch.path())?);
-            published.push(Published {
-                name: record.name.clone(),
-                family: record.family.clone(),
-                added: false,
-                bytes: 0,
-            });
+            let (name, family) = (record.name.clone(), record.family.clone());
+            published.push(Published { name, family, added: false, bytes: 0 });
         }
     }
     // A clash is found before anything is written.
     let held = parallel::try_map(&uploads, WIDTH, |upload| to.holds(&upload.key, &upload.sha256, report))?;
     let mut missing: Vec<_> =
         uploads.iter().zip(held).filter(|(_, is_held)| !is_held).map(|(upload, _)| upload).collect();
-    missing.sort_by_key(|upload| upload.kind.turn());
+    missing.sort_by_key(|upload| upload.kind);
     if !missing.is_empty() {
         let mark = scratch.path().join(MARK);
         files::write_record(&mark, MARK_FORMAT, &serde_json::Map::new())?;
         to.add(MARK, &mark, Digest::of_file(&mark)?, report)?;
     }
-    for batch in missing.chunk_by(|a, b| a.kind.turn() == b.kind.turn()) {
+    for batch in missing.chunk_by(|a, b| a.kind == b.kind) {
         for (upload, bytes) in
             batch.iter().zip(parallel::try_map(batch, WIDTH, |upload| upload.send(from, to, report))?)
         {
@@ -105,22 +92,19 @@ fn check_names(from: &Store, catalog: &Catalog, wanted: &[String]) -> Result<()>
 
 fn uploads_of(owner: usize, record: &Record, file: &Path, scratch: &Path) -> Result<Vec<Upload>> {
     let key = Record::file_name(&record.name, &record.family);
+    let local = |kind, key, file: &Path| {
+        Digest::of_file(file).map(|it| Upload { owner, key, sha256: it.to_string(), kind, file: Some(file.into()) })
+    };
     let mut uploads = Vec::new();
-    for (index, archive) in record.archives.iter().enumerate() {
-        let is_own = archive.file.starts_with(&format!("{}_", record.name)) && !archive.file.contains(['/', '\\']);
-        ensure!(is_own, "{key} names the file {:?}, which is not its own; build it again", archive.file);
+    for (index, ArchiveRecord { file: name, sha256, .. }) in record.archives.iter().enumerate() {
+        let is_own = name.starts_with(&format!("{}_", record.name)) && !name.contains(['/', '\\']);
+        ensure!(is_own, "{key} names the file {name:?}, which is not its own; build it again");
         let sidecar = scratch.join(format!("{owner}-{index}"));
-        files::write(&sidecar, format!("{}\n", archive.sha256))?;
-        let (name, sha256) = (format!("{}.sha256sum", archive.file), Digest::of_file(&sidecar)?.to_string());
-        uploads.push(Upload { owner, key: archive.file.clone(), sha256: archive.sha256.clone(), kind: Kind::Archive });
-        uploads.push(Upload { owner, key: name, sha256, kind: Kind::Sidecar(sidecar) });
+        files::write(&sidecar, format!("{sha256}\n"))?;
+        uploads.push(Upload { owner, key: name.clone(), sha256: sha256.clone(), kind: Kind::Archive, file: None });
+        uploads.push(local(Kind::Sidecar, format!("{name}.sha256sum"), &sidecar)?);
     }
-    uploads.push(Upload {
-        owner,
-        key,
-        sha256: Digest::of_file(file)?.to_string(),
-        kind: Kind::Record(file.to_owned()),
-    });
+    uploads.push(local(Kind::Record, key, file)?);
     Ok(uploads)
 }
 
@@ -128,9 +112,9 @@ impl Upload {
     /// Gives its size.
     fn send(&self, from: &Store, to: &Store, report: &dyn Report) -> Result<u64> {
         let key = &self.key;
-        let file = match &self.kind {
-            Kind::Archive => from.fetch(&[Wanted { key, sha256: Some(&self.sha256) }], report)?.remove(0),
-            Kind::Sidecar(file) | Kind::Record(file) => file.clone(),
+        let file = match &self.file {
+            None => from.fetch(&[Wanted { key, sha256: Some(&self.sha256) }], report)?.remove(0),
+            Some(file) => file.clone(),
         };
         let (digest, bytes) = (Digest::of_file(&file)?, file.metadata()?.len());
         ensure!(

@@ -1,7 +1,5 @@
 //! Bounds on what one archive may unpack to, so that a small file cannot fill a disk or the memory.
 
-use std::fmt;
-
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// Bytes in all files together.
@@ -25,7 +23,12 @@ pub enum Limit {
 }
 
 /// The error for a broken limit; a command that can raise the limit adds how.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", match limit {
+    Limit::Size => format!("it unpacks to more than the limit of {allowed} bytes"),
+    Limit::Members => format!("it has more than the limit of {allowed} members"),
+    Limit::Path => format!("it holds a path longer than the limit of {allowed} bytes"),
+})]
 pub struct OverLimit {
     pub limit: Limit,
     allowed: u64,
@@ -41,16 +44,3 @@ impl Limits {
         if found <= allowed { Ok(()) } else { Err(OverLimit { limit, allowed }) }
     }
 }
-
-impl fmt::Display for OverLimit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let allowed = self.allowed;
-        match self.limit {
-            Limit::Size => write!(f, "it unpacks to more than the limit of {allowed} bytes"),
-            Limit::Members => write!(f, "it has more than the limit of {allowed} members"),
-            Limit::Path => write!(f, "it holds a path longer than the limit of {allowed} bytes"),
-        }
-    }
-}
-
-impl std::error::Error for OverLimit {}

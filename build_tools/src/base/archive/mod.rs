@@ -30,10 +30,6 @@ pub use self::writer::Writer;
 
 /// Unpacks a plain, gzip, bzip2, xz or zstd tarball into the fresh folder `dest`, with its time stamps, execute bits and
 /// links. After a failure `dest` holds a part of it, so callers unpack into a temporary folder.
-pub fn unpack(archive: &Path, dest: &Path) -> Result<()> {
-    unpack_where(archive, dest, |_| true)
-}
-
 pub(crate) fn unpack_where(archive: &Path, dest: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
     let run = || -> Result<()> {
         let workers = Workers::new(Workers::available())?;

@@ -1,6 +1,5 @@
 //! What an ELF file asks of the dynamic loader.
 
-mod needs;
 mod runpath;
 
 use std::fs::File;
@@ -11,7 +10,6 @@ use anyhow::{Context, Result};
 use object::read::elf::{Dyn, FileHeader, SectionHeader, Sym};
 use object::{Endianness, Object, ObjectSymbol, ReadRef, SymbolKind, elf};
 
-pub use self::needs::{Needs, needs};
 pub use self::runpath::set_runpath;
 use super::hash::{Digest, Hasher};
 
@@ -24,12 +22,28 @@ pub struct Dynamic {
     /// The symbol versions that it defines.
     pub versions: Vec<String>,
     slot: Option<Slot>,
+    needed_versions: Vec<(String, String)>,
+    /// As Rust names it, and empty for any other; `None` for a 32-bit file.
+    processor: Option<&'static str>,
 }
 
 impl Dynamic {
     /// Whether `runpath` is a `DT_RPATH`, which the loader searches before `LD_LIBRARY_PATH` instead of after it.
     pub fn is_rpath(&self) -> bool {
         self.slot.as_ref().is_some_and(|slot| slot.old_tag.is_some())
+    }
+}
+
+pub struct Needs {
+    pub dynamic: Dynamic,
+    /// Each library with a version that it must define.
+    pub versions: Vec<(String, String)>,
+}
+
+impl Needs {
+    /// False for a GPU's code object, or a test program for another processor.
+    pub fn is_native(&self) -> bool {
+        self.dynamic.processor == Some(std::env::consts::ARCH)
     }
 }
 
@@ -46,6 +60,12 @@ struct Slot {
 /// `None` for anything but a dynamically linked ELF program or library.
 pub fn read(path: &Path) -> Result<Option<Dynamic>> {
     Ok(open(path)?.and_then(|data| parse(&data)))
+}
+
+/// `None` for anything but a dynamically linked 64-bit program or library.
+pub fn needs(path: &Path) -> Result<Option<Needs>> {
+    let dynamic = read(path)?.filter(|dynamic| dynamic.processor.is_some());
+    Ok(dynamic.map(|dynamic| Needs { versions: dynamic.needed_versions.clone(), dynamic }))
 }
 
 /// A digest of what linking against a 64-bit shared library can learn from it: its names, and the sizes of its data.
@@ -71,8 +91,7 @@ pub fn interface(path: &Path) -> Result<Option<Digest>> {
 pub fn debug_build_id(path: &Path) -> Result<Option<String>> {
     Ok(open(path)?.and_then(|data| {
         let file = object::read::elf::ElfFile64::<Endianness, _>::parse(&data).ok()?;
-        let id = file.build_id().ok()?.filter(|id| id.len() > 1 && file.has_debug_symbols())?;
-        Some(id.iter().map(|byte| format!("{byte:02x}")).collect())
+        file.build_id().ok()?.filter(|id| id.len() > 1 && file.has_debug_symbols()).map(hex::encode)
     }))
 }
 
@@ -99,7 +118,14 @@ fn parse_as<'data, Elf: FileHeader<Endian = Endianness>>(data: impl ReadRef<'dat
     let bytes = |offset: u64| strings.get(usize::try_from(offset).ok()?..)?.split(|&byte| byte == 0).next();
     let text = |offset: u64| Some(String::from_utf8_lossy(bytes(offset)?).into_owned());
 
-    let mut dynamic = Dynamic::default();
+    let processor = match header.e_machine(endian) {
+        elf::EM_X86_64 => "x86_64",
+        elf::EM_AARCH64 => "aarch64",
+        elf::EM_PPC64 => "powerpc64",
+        elf::EM_RISCV => "riscv64",
+        _ => "",
+    };
+    let mut dynamic = Dynamic { processor: header.is_type_64().then_some(processor), ..Dynamic::default() };
     let mut used: Vec<u64> = Vec::new();
     let mut runpath = None;
     for (index, entry) in entries.iter().enumerate().take_while(|(_, entry)| entry.d_tag(endian) != elf::DT_NULL) {
@@ -122,15 +148,20 @@ fn parse_as<'data, Elf: FileHeader<Endian = Endianness>>(data: impl ReadRef<'dat
             used.push(name);
         }
     }
-    let Some((start, old_tag)) = runpath else { return Some(dynamic) };
     if let Some((mut libraries, _)) = sections.gnu_verneed(endian, data).ok()? {
         while let Some((library, mut versions)) = libraries.next().ok()? {
-            used.push(library.vn_file.get(endian).into());
+            let file = library.vn_file.get(endian).into();
+            used.push(file);
             while let Some(version) = versions.next().ok()? {
-                used.push(version.vna_name.get(endian).into());
+                let name = version.vna_name.get(endian).into();
+                used.push(name);
+                if !version.vna_flags.get(endian).contains(elf::VER_FLG_WEAK) {
+                    dynamic.needed_versions.extend(text(file).zip(text(name)));
+                }
             }
         }
     }
+    let Some((start, old_tag)) = runpath else { return Some(dynamic) };
     let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM).ok()?;
     used.extend(symbols.iter().map(|symbol| u64::from(symbol.st_name(endian))));
 

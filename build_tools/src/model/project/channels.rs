@@ -12,10 +12,11 @@ use crate::base::version::Version;
 /// The folder of `patches/` for a source whose patches are the same on every channel.
 pub(crate) const EVERY_TAG: &str = "all";
 
-#[derive(Deserialize)]
+/// A project whose sources are all in its own tree needs no file.
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Channels {
-    default_channel: String,
+    default_channel: Option<String>,
     channels: IndexMap<String, Channel>,
     /// Sources that are the same on every channel.
     sources: IndexMap<String, Source>,
@@ -128,22 +129,10 @@ impl Tarball {
     }
 }
 
-impl Default for Channels {
-    /// A project whose sources are all in its own tree needs no file.
-    fn default() -> Self {
-        Channels {
-            default_channel: "amd".to_owned(),
-            channels: IndexMap::new(),
-            sources: IndexMap::new(),
-            patched: Vec::new(),
-        }
-    }
-}
-
 impl Channels {
     /// The named or default channel, with the common sources added.
     pub fn get(&self, name: Option<&str>) -> Result<Channel> {
-        let name = name.unwrap_or(&self.default_channel);
+        let name = name.or(self.default_channel.as_deref()).unwrap_or("amd");
         let known = self.channels.is_empty() || self.channels.contains_key(name);
         ensure!(known, names::usage(names::unknown("source channel", name, self.names())));
         let mut channel = self.channels.get(name).cloned().unwrap_or_default();

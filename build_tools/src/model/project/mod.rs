@@ -47,17 +47,11 @@ pub(crate) struct Toolchain {
     pub oldest_gcc: Option<u32>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{start} is not in a project: no {} found; name one with --root, or make one with `init`", TOPOLOGY_FILES[0])]
 pub struct NoProject {
     start: PathBuf,
     pub was_named: bool,
-}
-
-impl std::fmt::Display for NoProject {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (start, file) = (self.start.display(), TOPOLOGY_FILES[0]);
-        write!(f, "{start} is not in a project: no {file} found; name one with --root, or make one with `init`")
-    }
 }
 
 impl Project {
@@ -142,12 +136,8 @@ fn check_references(recipe: &Recipe, channels: &Channels, toolchains: &IndexMap<
         let sources = build.source.iter().chain(build.channels.values().filter_map(|change| change.source.as_ref()));
         for source in sources {
             if let SourceRef::Named { name, .. } = source {
-                let known = channels.source_names().any(|known| known == name);
-                ensure!(
-                    known,
-                    "{} (see features/sources.toml)",
-                    names::unknown("source", name, channels.source_names())
-                );
+                let unknown = || names::unknown("source", name, channels.source_names());
+                ensure!(channels.source_names().any(|it| it == name), "{} (see features/sources.toml)", unknown());
             }
         }
     }

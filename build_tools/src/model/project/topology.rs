@@ -221,20 +221,9 @@ impl Topology {
             add_unresolved(&mut faults, &format!("build_stages.{name}"), "group", &stage.artifact_groups, groups);
         }
         for (name, group) in groups {
-            add_unresolved(
-                &mut faults,
-                &format!("artifact_groups.{name}"),
-                "group",
-                &group.artifact_group_deps,
-                groups,
-            );
-            add_unresolved(
-                &mut faults,
-                &format!("artifact_groups.{name}"),
-                "source set",
-                &group.source_sets,
-                &self.source_sets,
-            );
+            let table = format!("artifact_groups.{name}");
+            add_unresolved(&mut faults, &table, "group", &group.artifact_group_deps, groups);
+            add_unresolved(&mut faults, &table, "source set", &group.source_sets, &self.source_sets);
         }
         for source in self.source_sets.values().flat_map(|set| &set.external_git_sources) {
             let ExternalSource { name, origin, commit, path } = source;

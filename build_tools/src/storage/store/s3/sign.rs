@@ -31,7 +31,7 @@ pub fn sign(request: &mut Request, keys: &Credentials, region: &str, now: System
             let mac = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
             mac.chain_update(text).finalize().into_bytes().to_vec()
         });
-    let signature: String = signature.iter().map(|byte| format!("{byte:02x}")).collect();
+    let signature = hex::encode(signature);
     let value =
         format!("AWS4-HMAC-SHA256 Credential={}/{scope}, SignedHeaders={names}, Signature={signature}", keys.id);
     headers.push(("authorization", value));
@@ -39,20 +39,7 @@ pub fn sign(request: &mut Request, keys: &Credentials, region: &str, now: System
 
 /// `YYYYMMDDTHHMMSSZ`
 pub fn timestamp(time: SystemTime) -> String {
-    let seconds = time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-    let (mut year, mut month, mut day) = (1970u64, 1, seconds / 86_400);
-    loop {
-        let length = match month {
-            2 => 28 + u64::from(year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400))),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
-        if day < length {
-            let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-            return format!("{year}{month:02}{:02}T{hour:02}{minute:02}{second:02}Z", day + 1);
-        }
-        (year, month, day) = (year + month / 12, month % 12 + 1, day - length);
-    }
+    humantime::format_rfc3339_seconds(time.max(UNIX_EPOCH)).to_string().replace(['-', ':'], "")
 }
 
 #[cfg(test)]
