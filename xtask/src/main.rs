@@ -8,10 +8,8 @@ mod ui;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
 use build_tools::ops::frontend::names::UsageError;
 use build_tools::ops::frontend::{catch_interrupts, check_interrupt};
-use cli::Cli;
 use flags::Global;
 use settings::CommandLine;
 use ui::Ui;
@@ -20,21 +18,12 @@ fn main() -> ExitCode {
     if let Some(code) = build_tools::ops::play_part() {
         return code;
     }
-    let cli = match parse() {
+    let cli = match CommandLine::complete(std::env::args_os().collect()).and_then(|mut line| Ok(line.parse()?)) {
         Ok(cli) => cli,
         Err(error) => return fail(&error, &Ui::new(&Global::default())),
     };
     let ui = Ui::new(&cli.global);
-    run(cli, &ui).unwrap_or_else(|error| fail(&error, &ui))
-}
-
-fn parse() -> Result<Cli> {
-    Ok(CommandLine::complete(std::env::args_os().collect())?.parse()?)
-}
-
-fn run(cli: Cli, ui: &Ui) -> Result<ExitCode> {
-    catch_interrupts()?;
-    cli.command.run(&cli.global, ui)
+    catch_interrupts().and_then(|()| cli.command.run(&cli.global, &ui)).unwrap_or_else(|error| fail(&error, &ui))
 }
 
 fn fail(error: &anyhow::Error, ui: &Ui) -> ExitCode {

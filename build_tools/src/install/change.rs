@@ -91,7 +91,8 @@ impl Change<'_> {
         let Planner { tally, found, adopts, .. } = plan;
 
         self.new.found = found;
-        if !moves.is_empty() || !self.new.same_content(self.old) || summary(&self.new)? != summary(self.old)? {
+        let same_record = serde_json::to_vec(&self.new)? == serde_json::to_vec(self.old)?;
+        if !moves.is_empty() || !self.new.same_content(self.old) || !same_record {
             files::create_dir(&home.path(&format!("{next}/retired")))?;
             moves.extend(self.swap_states(&next)?);
             journal::run(home, &moves)?;
@@ -130,28 +131,14 @@ impl Change<'_> {
     }
 }
 
-fn summary(state: &State) -> Result<Vec<u8>> {
-    Ok(serde_json::to_vec(state)?)
-}
-
 impl<'a> Planner<'a> {
     fn new(change: &'a Change) -> Result<Planner<'a>> {
         let (old, new) = (change.old.owned()?, change.new.owned()?);
         let found = change.old.found.iter().filter(|it| it.is_empty() || new.contains_key(it.as_str()));
-        Ok(Planner {
-            change,
-            found: found.cloned().collect(),
-            adopts: change.force || (change.old.artifacts.is_empty() && change.home.path(CURRENT).exists()),
-            old,
-            new,
-            retired: Vec::new(),
-            saved: Vec::new(),
-            folders: Vec::new(),
-            placed: Vec::new(),
-            spared: Vec::new(),
-            equal: Vec::new(),
-            tally: Tally::default(),
-        })
+        let found = found.cloned().collect();
+        let adopts = change.force || (change.old.artifacts.is_empty() && change.home.path(CURRENT).exists());
+        let (retired, saved, folders, placed, spared, equal, tally) = Default::default();
+        Ok(Planner { change, old, new, retired, saved, folders, placed, spared, equal, adopts, found, tally })
     }
 
     fn compare(&mut self) -> Result<()> {

@@ -6,8 +6,7 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::mpsc;
-use std::sync::mpsc::SyncSender;
+use std::sync::mpsc::{self, SyncSender};
 use std::thread::JoinHandle;
 use std::{fs, io};
 
@@ -58,6 +57,10 @@ pub fn read(path: &Path) -> Result<Found> {
 
 pub fn file(digest: Digest, size: u64, executable: bool) -> Entry {
     Entry::File(FileEntry { digest, size, executable, first_name: None })
+}
+
+pub fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+    fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
 }
 
 fn digest(path: &Path, size: u64) -> io::Result<Digest> {

@@ -9,18 +9,15 @@ use serde::Serialize;
 
 use super::change::{Change, Tally};
 use super::checks::glibc::Glibc;
-use super::checks::linking;
-use super::checks::linking::{Shadows, Unresolved};
+use super::checks::linking::{self, Shadows, Unresolved};
 use super::checks::preflight::Preflight;
 use super::home::{CURRENT, Home, WORK};
-use super::selection::choose;
-use super::selection::choose::{Choice, Request};
+use super::selection::choose::{self, Choice, Request};
 use super::selection::inventory::{Inventory, Source};
 use super::state::{Installed, Kind, Owned, Part, State};
 use super::{Options, bytecode, home, unpack};
 use crate::base::report::Report;
-use crate::base::tree;
-use crate::base::tree::Entry;
+use crate::base::tree::{self, Entry};
 use crate::model::project::topology::Platform;
 use crate::model::record::{ArchiveRecord, Record};
 
@@ -72,7 +69,7 @@ pub fn install(
     let (mut new, pending) = merge(&prefix, &inventory, &old, &choices);
     let preflight = Preflight { force: options.force, report };
     let (known, is_for_here) = (old.mixes(), request.platform() == Platform::HOST);
-    let mixes: Vec<_> = new.mixes().into_iter().filter(|mix| !known.contains(mix)).collect();
+    let mixes: Vec<_> = new.mixes().into_iter().filter(|mix| !known.contains(mix)).map(|mix| mix.text).collect();
     let remedy = "select these too, from a store that has them all, or uninstall them";
     preflight.raise("builds that do not belong together", mixes, remedy)?;
     if is_for_here && !options.force {
@@ -86,11 +83,9 @@ pub fn install(
     let unpacked = unpack::unpack(&home, &format!("{WORK}/new"), &inputs, options.threads, report)?;
     let staged: Vec<Arc<_>> = unpacked.entries.into_iter().map(Arc::new).collect();
     for (Pending { archive, record }, entries) in pending.iter().zip(&staged) {
-        let artifact = new
-            .artifacts
-            .iter_mut()
-            .filter(|it| (&it.record.name, &it.record.family) == (&record.name, &record.family));
-        let part = artifact.flat_map(|it| &mut it.parts).filter(|part| part.file == archive.file);
+        let is_it = |it: &&mut Installed| it.record.name == record.name && it.record.family == record.family;
+        let part =
+            new.artifacts.iter_mut().filter(is_it).flat_map(|it| &mut it.parts).filter(|it| it.file == archive.file);
         part.for_each(|part| part.entries = Arc::clone(entries));
     }
     let owned = new.owned()?;

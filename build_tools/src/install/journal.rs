@@ -1,8 +1,7 @@
 //! A prefix's journal: its file, and saving what users wrote between a kill and the undoing.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
@@ -86,9 +85,7 @@ fn rescue(home: &Home, moves: &[Move], report: &dyn Report) -> Result<()> {
             let is_free = !is_there(&home.path(&name)) && !tree::parents(&name).any(|it| home.is_displaced(it));
             let place = home.path(&if is_free { name.clone() } else { format!("{saved}/{name}") });
             files::create_parent(&place)?;
-            fs::hard_link(entry.path(), &place)
-                .or_else(|_| fs::copy(entry.path(), &place).map(drop))
-                .with_context(|| format!("cannot keep your {name}"))?;
+            content::link_or_copy(entry.path(), &place).with_context(|| format!("cannot keep your {name}"))?;
             report.warn(&format!("your {name} is kept as {}", place.display()));
         }
     }

@@ -61,13 +61,9 @@ pub fn owners_in_prefix(query: &Path, named: Option<&Path>, report: &dyn Report)
         let prefix = path.ancestors().skip(1).find(|dir| is_asked(dir))?;
         Some((prefix.to_owned(), tree::name_of(path.strip_prefix(prefix).ok()?.as_os_str())))
     });
-    let prefix =
-        inside.as_ref().map(|(prefix, _)| prefix.clone()).or(named).or_else(usual_prefix).with_context(|| {
-            format!(
-                "no installed prefix is found for {}; name one with --prefix, or a store with --from",
-                query.display()
-            )
-        })?;
+    let remedy = "name one with --prefix, or a store with --from";
+    let prefix = inside.as_ref().map(|(prefix, _)| prefix.clone()).or(named).or_else(usual_prefix);
+    let prefix = prefix.with_context(|| format!("no installed prefix is found for {}; {remedy}", query.display()))?;
     let home = Home::to_read(&prefix, report)?;
     let state = home.state()?;
     let real = path.canonicalize().ok().zip(prefix.canonicalize().ok());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
@@ -32,7 +32,7 @@ pub fn from_copies<'a>(
         let made = match (owned.entry, copy_of(name)) {
             (Entry::Folder, _) => fs::create_dir_all(&path),
             (Entry::Symlink(target), _) => os::symlink(&tree::path_of(target), &path),
-            (file, Some(copy)) if content::read(&copy)?.is(file) => link_or_copy(&copy, &path),
+            (file, Some(copy)) if content::read(&copy)?.is(file) => content::link_or_copy(&copy, &path),
             _ => {
                 lacking.push((name, owned));
                 continue;
@@ -41,10 +41,6 @@ pub fn from_copies<'a>(
         made.map_err(|error| archive::write_error(format_args!("`{name}`"), error))?;
     }
     Ok(lacking)
-}
-
-fn link_or_copy(from: &Path, to: &Path) -> std::io::Result<()> {
-    fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop))
 }
 
 /// Takes each file from `named`, or from its artifact's own source. Any build will do that has the very same file.

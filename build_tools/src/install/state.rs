@@ -70,9 +70,7 @@ pub struct Owned<'a> {
 #[derive(PartialEq)]
 pub struct Mix {
     pub artifact: String,
-    pub dependency: String,
-    pub built_against: String,
-    pub installed: Option<String>,
+    pub text: String,
 }
 
 impl Installed {
@@ -85,19 +83,8 @@ pub fn label(record: &Record) -> String {
     if record.family == "generic" { record.name.clone() } else { format!("{} ({})", record.name, record.family) }
 }
 
-pub fn short(build: &str) -> &str {
+fn short(build: &str) -> &str {
     if build.is_empty() { "unknown" } else { build.get(..12).unwrap_or(build) }
-}
-
-impl std::fmt::Display for Mix {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Mix { artifact, dependency, built_against, installed } = self;
-        write!(f, "{artifact} was built against {dependency} {}, but ", short(built_against))?;
-        match installed {
-            Some(build) => write!(f, "sits beside build {}", short(build)),
-            None => write!(f, "{dependency} is not installed"),
-        }
-    }
 }
 
 /// Ties a list to its part, so that an edited summary cannot give files to another owner.
@@ -189,15 +176,14 @@ impl State {
         let mut mixes = Vec::new();
         for artifact in self.artifacts.iter().filter(|it| it.kind == Kind::Recorded && !it.parts.is_empty()) {
             for (dependency, build) in &artifact.record.dependencies {
-                let other = self.named(dependency).find(|it| it.record.whole_build() != build);
-                if other.is_some() || self.named(dependency).next().is_none() {
-                    mixes.push(Mix {
-                        artifact: artifact.label(),
-                        dependency: dependency.clone(),
-                        built_against: build.clone(),
-                        installed: other.map(|it| it.record.whole_build().to_owned()),
-                    });
-                }
+                let beside = match self.named(dependency).find(|it| it.record.whole_build() != build) {
+                    Some(other) => format!("sits beside build {}", short(other.record.whole_build())),
+                    None if self.named(dependency).next().is_none() => format!("{dependency} is not installed"),
+                    None => continue,
+                };
+                let text =
+                    format!("{} was built against {dependency} {}, but {beside}", artifact.label(), short(build));
+                mixes.push(Mix { artifact: artifact.label(), text });
             }
         }
         mixes

@@ -14,11 +14,10 @@ use super::checks::{host_packages, linking};
 use super::content::Found;
 use super::home::Home;
 use super::selection::inventory::Source;
-use super::state::{Owned, State};
+use super::state::{Mix, Owned, State};
 use super::{Options, bytecode, content, restore};
 use crate::base::report::Report;
-use crate::base::tree;
-use crate::base::tree::Entry;
+use crate::base::tree::{self, Entry};
 use crate::model::project::topology::Platform;
 
 #[derive(Serialize)]
@@ -150,15 +149,8 @@ fn judge(home: &Home, state: &State, mut faults: Vec<Fault>) -> Result<Verdict> 
     }
     let mixes = state.mixes();
     remedies.extend((!mixes.is_empty()).then(|| "install the mixed artifacts from one store".to_owned()));
-    for mix in mixes {
-        faults.push(Fault {
-            kind: "mixed",
-            path: None,
-            archive: None,
-            detail: mix.to_string(),
-            artifact: mix.artifact,
-        });
-    }
+    let mixed = |Mix { artifact, text }| Fault { kind: "mixed", path: None, artifact, archive: None, detail: text };
+    faults.extend(mixes.into_iter().map(mixed));
     let files = owned.values().filter(|it| *it.entry != Entry::Folder).count();
     let (artifacts, repaired) = (state.artifacts.len(), Vec::new());
     Ok(Verdict { artifacts, files, faults, repaired, notes, remedies, glibc: linking.glibc })

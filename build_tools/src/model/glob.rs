@@ -39,7 +39,7 @@ pub(crate) fn any_matches(globs: &[Glob], path: &[u8]) -> bool {
 }
 
 /// Going back only to the latest star is enough, and keeps the time at pattern × text.
-fn wildcard<P, T: Iterator + Clone>(
+pub(crate) fn wildcard<P, T: Iterator + Clone>(
     mut pattern: &[P],
     mut text: T,
     is_star: impl Fn(&P) -> bool,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::project::tests::Tests;
 use super::project::topology::Platform;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub name: String,
     /// `generic` for a target-neutral artifact.
@@ -45,7 +45,7 @@ pub struct Record {
     pub archives: Vec<ArchiveRecord>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ArchiveRecord {
     pub component: String,
     pub file: String,

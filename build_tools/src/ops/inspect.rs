@@ -9,7 +9,6 @@ use anyhow::Result;
 use super::Setup;
 use super::doctor::{self, Finding, Intent, Question};
 use super::setup::Planned;
-use crate::base::names::UsageError;
 use crate::base::report::{Report, Silent};
 use crate::engine::{Explanation, Session};
 
@@ -43,11 +42,10 @@ pub fn shell(
 /// What stands between this machine and a build of `setup`. `timeout` is for each check.
 pub fn doctor(setup: Setup, timeout: Duration) -> Result<Vec<Finding>> {
     let planned = super::plan(&setup).and_then(|plan| setup.planned(plan, None, &Silent));
-    let (mut findings, intent) = match planned {
-        Ok(Planned { plan, layout, .. }) => (Vec::new(), Some(Intent { project: setup.project, plan, layout })),
-        Err(error) if error.is::<UsageError>() => return Err(error),
-        Err(error) => (vec![Finding::broken_project(error)], None),
+    let question = Question { intent: None, request: setup.host, jobs: setup.options.jobs, timeout };
+    let Planned { plan, layout, .. } = match planned {
+        Ok(planned) => planned,
+        Err(error) => return doctor::without_project(error, question, &Silent),
     };
-    findings.extend(doctor::examine(Question { intent, request: setup.host, jobs: setup.options.jobs, timeout })?);
-    Ok(findings)
+    doctor::examine(Question { intent: Some(Intent { project: setup.project, plan, layout }), ..question })
 }

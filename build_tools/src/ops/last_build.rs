@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Setup;
 use crate::base::files;
 use crate::engine::Layout;
 use crate::model::plan::{BaseChoice, Plan};
@@ -24,11 +23,7 @@ pub struct LastBuild {
 }
 
 impl LastBuild {
-    pub fn of(setup: &Setup) -> Result<Option<LastBuild>> {
-        LastBuild::in_folder(&setup.layout()?)
-    }
-
-    pub(super) fn in_folder(layout: &Layout) -> Result<Option<LastBuild>> {
+    pub fn in_folder(layout: &Layout) -> Result<Option<LastBuild>> {
         files::read_record(&layout.shared(FILE), FORMAT)
     }
 

@@ -49,7 +49,7 @@ pub struct BuildArgs {
 }
 
 pub fn build(args: BuildArgs, global: &Global, ui: &Ui) -> Result<()> {
-    let (mut setup, mut options) = (args.settings.setup(global)?, BuildOptions::default());
+    let (mut setup, mut options) = (args.settings.apply(global.setup()?, global)?, BuildOptions::default());
     let codec = if args.compression == "xz" { Codec::Xz } else { Codec::Zstd };
     options.codec = (!args.no_pack && args.variant.is_none()).then_some(codec);
     (options.force, options.release, options.timings) = (args.force, args.release, args.timings);

@@ -49,7 +49,7 @@ pub fn matrix(args: MatrixArgs, global: &Global, ui: &Ui) -> Result<()> {
     let MatrixArgs { all_platforms, tier, changed_since, allow_empty, .. } = args;
     let variants = names::split_lists(&args.variant);
     let request = Request { all_platforms, tier, variants, changed_since, allow_empty };
-    let matrix = ops::matrix(&args.plan.setup(global)?, &request, ui)?;
+    let matrix = ops::matrix(&args.plan.apply(global.setup()?)?, &request, ui)?;
     args.max_waves.map(|limit| matrix.check_waves(limit.get())).transpose()?;
     let jobs = match args.unchanged {
         true => Vec::new(),
@@ -90,7 +90,7 @@ pub struct HostPackagesArgs {
 }
 
 pub fn host_packages(args: HostPackagesArgs, global: &Global, ui: &Ui) -> Result<()> {
-    let (setup, more) = (args.plan.setup(global)?, names::split_lists(&args.add));
+    let (setup, more) = (args.plan.apply(global.setup()?)?, names::split_lists(&args.add));
     let packages = ci::host_packages(&setup, !args.no_build, &more, args.manager == "apt")?;
     if args.json { ui.json(&packages) } else { ui.result(&packages.join("\n")) }
 }

@@ -29,7 +29,7 @@ pub struct DoctorArgs {
 pub fn doctor(args: DoctorArgs, global: &Global, ui: &Ui) -> Result<ExitCode> {
     let timeout = Duration::from_secs(args.timeout.get().into());
     let (request, jobs) = (args.settings.request(global), global.asked_jobs());
-    let findings = match args.settings.setup(global) {
+    let findings = match global.setup().and_then(|setup| args.settings.apply(setup, global)) {
         Ok(setup) => ops::doctor(setup, timeout)?,
         Err(error) => without_project(error, Question { intent: None, request, jobs, timeout }, ui)?,
     };

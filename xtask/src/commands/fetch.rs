@@ -31,7 +31,7 @@ pub struct FetchArgs {
 }
 
 pub fn fetch(args: FetchArgs, global: &Global, ui: &Ui) -> Result<()> {
-    let mut setup = args.plan.setup(global)?;
+    let mut setup = args.plan.apply(global.setup()?)?;
     if args.list_stages {
         return ui.result(&stage_list(&setup.project.topology, ops::plan(&setup)?.platform));
     }
@@ -81,7 +81,7 @@ pub struct StatusArgs {
 }
 
 pub fn status(args: StatusArgs, global: &Global, ui: &Ui) -> Result<()> {
-    let mut setup = args.plan.setup(global)?;
+    let mut setup = args.plan.apply(global.setup()?)?;
     setup.fetch.patch_tag = args.patch_tag;
     let sources = sources::status(&setup, ui)?;
     if args.json {
@@ -106,7 +106,7 @@ pub struct MirrorArgs {
 pub fn mirror(args: MirrorArgs, global: &Global, ui: &Ui) -> Result<()> {
     let options = args.fetch.options(global)?;
     let dir = options.mirror.clone().ok_or_else(|| usage("name the folder to fill with --mirror DIR"))?;
-    let mut setup = args.plan.setup(global)?;
+    let mut setup = args.plan.apply(global.setup()?)?;
     setup.fetch = options;
     sources::mirror(&setup, &dir, ui)
 }

@@ -71,19 +71,19 @@ pub fn shell(mut args: ShellArgs, global: &Global, ui: &Ui) -> Result<ExitCode> 
 /// The one component, with the setup under which to look at it.
 fn subject(settings: &Settings, global: &Global, ui: &Ui) -> Result<(String, Setup)> {
     let [name] = &settings.plan.select.components[..] else { bail!(names::usage("name one component")) };
-    let mut setup = settings.setup(global)?;
+    let mut setup = settings.apply(global.setup()?, global)?;
+    let layout = global.layout(&setup.project)?;
     if !has_typed_settings()?
-        && let Some(last) = LastBuild::of(&setup)?.filter(|last| last.args.len() > 1)
+        && let Some(last) = LastBuild::in_folder(&layout)?.filter(|last| last.args.len() > 1)
     {
         ui.note(&format!("with the settings of: {}", shell_line(last.args.iter().skip(1))));
-        let build_dir = global.layout(&setup.project)?.root;
         std::env::set_current_dir(&last.dir).with_context(|| format!("cannot enter {}", last.dir.display()))?;
         let mut line = CommandLine::complete(last.args.iter().map(Into::into).collect())?;
         if let Command::Build(build) = line.parse()?.command {
-            setup = build.settings.complete(setup, global)?;
+            setup = build.settings.apply(setup, global)?;
             setup.rocm_base = setup.rocm_base.or(last.on_source_base.then_some(BaseChoice::Source));
         }
-        setup.build_dir = Some(build_dir);
+        setup.build_dir = Some(layout.root);
     }
     Ok((name.clone(), setup))
 }

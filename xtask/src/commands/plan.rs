@@ -21,7 +21,7 @@ pub struct PlanArgs {
 }
 
 pub fn plan(args: PlanArgs, global: &Global, ui: &Ui) -> Result<()> {
-    let plan = ops::plan(&args.plan.setup(global)?)?;
+    let plan = ops::plan(&args.plan.apply(global.setup()?)?)?;
     if args.graph {
         return ui.result(&graph::mermaid(&plan));
     }

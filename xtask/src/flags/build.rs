@@ -75,12 +75,8 @@ struct BuildFlags {
 }
 
 impl Settings {
-    pub fn setup(&self, global: &Global) -> Result<Setup> {
-        self.complete(global.setup()?, global)
-    }
-
-    pub fn complete(&self, setup: Setup, global: &Global) -> Result<Setup> {
-        let mut setup = self.plan.complete(setup)?;
+    pub fn apply(&self, setup: Setup, global: &Global) -> Result<Setup> {
+        let mut setup = self.plan.apply(setup)?;
         (setup.host, setup.options) = (self.request(global), self.options(&setup.project, global)?);
         (setup.store, setup.fetch) = (self.store.choice(), self.fetch.options(global)?);
         Ok(setup)

@@ -8,7 +8,6 @@ use build_tools::ops::frontend::{feature_spelling, names, user_path};
 use build_tools::ops::{BaseChoice, Platform, Selection, Setup};
 use clap::Args;
 
-use super::Global;
 use super::source_sets::SourceSetFlags;
 
 pub const PYTHON_LIST: &str = "THEROCK_SHARED_PYTHON_EXECUTABLES";
@@ -136,11 +135,7 @@ pub struct PlanFlags {
 }
 
 impl PlanFlags {
-    pub fn setup(&self, global: &Global) -> Result<Setup> {
-        self.complete(global.setup()?)
-    }
-
-    pub fn complete(&self, mut setup: Setup) -> Result<Setup> {
+    pub fn apply(&self, mut setup: Setup) -> Result<Setup> {
         (setup.selection, setup.host.rocm_path) = (self.select.selection()?, self.rocm_path.clone());
         setup.rocm_base = self.rocm_base.as_deref().and_then(BaseChoice::named);
         Ok(setup)

@@ -61,12 +61,8 @@ pub fn file(grammar: &Command, path: &Path, command: &[String], args: &[Arg]) ->
         if let Some(arg) = arg.filter(|_| command.starts_with(&entry.command)) {
             let root = path.parent().unwrap_or(path);
             let values = entry.values.iter().map(|value| option::anchored(arg, value, root)).collect();
-            levels[command.len() - entry.command.len()].push(Setting {
-                arg: arg.clone(),
-                values,
-                origin,
-                is_known: false,
-            });
+            let setting = Setting { arg: arg.clone(), values, origin, is_known: false };
+            levels[command.len() - entry.command.len()].push(setting);
         }
     }
     Ok(levels)

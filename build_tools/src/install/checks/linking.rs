@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::glibc;
-use super::glibc::Glibc;
+use super::glibc::{self, Glibc};
 use crate::base::elf::Needs;
 use crate::base::{elf, libraries, tree};
 use crate::install::state::{Kind, Owned};
@@ -171,9 +170,6 @@ pub fn check(
             wanted.filter(|(_, it)| !defined.contains(it)).for_each(|(_, it)| add(Some((it.clone(), found.clone()))));
         }
     }
-    Ok(Linking {
-        unresolved,
-        shadows,
-        glibc: glibc::highest(files.iter().map(|(file, _, _, needs)| (file.as_str(), needs))),
-    })
+    let glibc = glibc::highest(files.iter().map(|(file, _, _, needs)| (file.as_str(), needs)));
+    Ok(Linking { unresolved, shadows, glibc })
 }

@@ -86,7 +86,7 @@ pub fn choose<'a>(
 impl<'a> Chooser<'a, '_> {
     fn records(&self, name: &str) -> impl Iterator<Item = &'a Record> {
         let platform = self.request.platform();
-        self.inventory.named(name).filter(move |record| record.platform == platform)
+        self.inventory.records.iter().filter(move |record| record.name == name && record.platform == platform)
     }
 
     fn offers(&self, name: &str) -> bool {

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::therock;
-use super::therock::Table;
+use super::therock::{self, Table};
 use crate::base::report::Report;
 use crate::base::{files, toml_file, tree};
 use crate::install::state::Kind;
@@ -41,7 +40,7 @@ impl Source {
         Ok(if is_tarball {
             Source::Tarball(location.into())
         } else {
-            Source::Store(Box::new(Store::open(location, offline)?))
+            Source::Store(Store::open(location, offline)?.into())
         })
     }
 
@@ -62,13 +61,8 @@ impl<'a> Inventory<'a> {
                 let file = tree::name_of(path.file_name().unwrap_or_default());
                 let archives = vec![therock::unhashed("all", &file)];
                 let records = vec![Record { archives, base: true, ..therock::blank(RELEASE, platform) }];
-                return Ok(Inventory {
-                    source,
-                    kind: Kind::Tarball,
-                    records,
-                    table: Table::default(),
-                    keys: [file].into(),
-                });
+                let (table, keys) = (Table::default(), [file].into());
+                return Ok(Inventory { source, kind: Kind::Tarball, records, table, keys });
             }
         };
         let Catalog { records, mut bare, keys, .. } = Catalog::read(store, report)?;
@@ -98,10 +92,6 @@ impl<'a> Inventory<'a> {
         Ok(Inventory { source, kind: Kind::Bare, records: table.records(&bare, platform), table, keys })
     }
 
-    pub fn named(&self, name: &str) -> impl Iterator<Item = &Record> {
-        self.records.iter().filter(move |record| record.name == name)
-    }
-
     pub fn holds(&self, archive: &ArchiveRecord) -> bool {
         self.keys.contains(&archive.file)
     }
@@ -111,10 +101,8 @@ impl<'a> Inventory<'a> {
         let store = match self.source {
             Source::Store(store) => store,
             Source::Tarball(path) => {
-                return Ok(archives
-                    .iter()
-                    .map(|_| Input { path: path.clone(), sha256: None, is_flat: true })
-                    .collect());
+                let whole = |_| Input { path: path.clone(), sha256: None, is_flat: true };
+                return Ok(archives.iter().map(whole).collect());
             }
         };
         let hashes = archives.iter().map(|archive| self.hash_of(store, archive, report)).collect::<Result<Vec<_>>>()?;

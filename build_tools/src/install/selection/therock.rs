@@ -81,28 +81,9 @@ impl Table {
 }
 
 pub fn blank(name: &str, platform: Platform) -> Record {
-    Record {
-        name: name.to_owned(),
-        family: "generic".to_owned(),
-        targets: Vec::new(),
-        group: String::new(),
-        stages: Vec::new(),
-        base: false,
-        build_only: false,
-        replaces: Vec::new(),
-        platform,
-        channel: String::new(),
-        build: String::new(),
-        part_of: None,
-        dependencies: BTreeMap::new(),
-        sources: Default::default(),
-        host: Vec::new(),
-        tests: Default::default(),
-        archives: Vec::new(),
-    }
+    Record { name: name.to_owned(), family: "generic".to_owned(), platform, ..Record::default() }
 }
 
 pub fn unhashed(component: &str, file: &str) -> ArchiveRecord {
-    let (component, file) = (component.to_owned(), file.to_owned());
-    ArchiveRecord { component, file, sha256: String::new(), size: 0, libraries: None, host_libraries: Vec::new() }
+    ArchiveRecord { component: component.to_owned(), file: file.to_owned(), ..ArchiveRecord::default() }
 }

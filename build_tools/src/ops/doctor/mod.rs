@@ -1,7 +1,5 @@
 //! `doctor`: all that stands between this machine and building or debugging, each with its remedy.
 
-mod debugger;
-mod hip;
 mod rocm;
 mod system;
 mod tools;
@@ -45,6 +43,22 @@ pub struct Finding {
     pub remedy: Option<String>,
 }
 
+// A check makes one without a topic and a name, which `Checks` knows.
+impl Finding {
+    fn ok(message: impl Into<String>) -> Finding {
+        Finding { topic: "", name: String::new(), level: Level::Ok, message: message.into(), remedy: None }
+    }
+
+    fn new(level: Level, message: impl Into<String>, remedy: impl Into<String>) -> Finding {
+        Finding { level, remedy: Some(remedy.into()), ..Finding::ok(message) }
+    }
+
+    /// For a project that cannot be loaded or planned, which must not keep the other findings from the user.
+    pub fn broken_project(error: anyhow::Error) -> Finding {
+        Finding { topic: "project", name: "project".to_owned(), ..failed_check(error) }
+    }
+}
+
 /// The build that the machine is measured against.
 pub struct Intent {
     pub project: Project,
@@ -68,26 +82,10 @@ impl Question {
     }
 }
 
-struct Verdict {
-    level: Level,
-    message: String,
-    remedy: Option<String>,
-}
-
-impl Verdict {
-    fn ok(message: impl Into<String>) -> Verdict {
-        Verdict { level: Level::Ok, message: message.into(), remedy: None }
-    }
-
-    fn new(level: Level, message: impl Into<String>, remedy: impl Into<String>) -> Verdict {
-        Verdict { level, message: message.into(), remedy: Some(remedy.into()) }
-    }
-}
-
 /// Checks that run side by side, so that any number of them can hang for the price of one.
 struct Checks {
     question: Arc<Question>,
-    pending: Vec<(&'static str, String, Pending<Verdict>)>,
+    pending: Vec<(&'static str, String, Pending<Finding>)>,
     findings: Vec<Finding>,
 }
 
@@ -96,7 +94,7 @@ impl Checks {
         &mut self,
         topic: &'static str,
         name: &str,
-        check: impl FnOnce(&Question) -> Result<Verdict> + Send + 'static,
+        check: impl FnOnce(&Question) -> Result<Finding> + Send + 'static,
     ) {
         let question = Arc::clone(&self.question);
         self.pending.push((topic, name.to_owned(), Pending::start(move || check(&question))));
@@ -104,9 +102,8 @@ impl Checks {
 
     fn finish(&mut self) -> Result<()> {
         for (topic, name, pending) in self.pending.drain(..) {
-            let Verdict { level, message, remedy } =
-                pending.finish("the check", self.question.timeout).unwrap_or_else(failed_check);
-            self.findings.push(Finding { topic, name, level, message, remedy });
+            let found = pending.finish("the check", self.question.timeout).unwrap_or_else(failed_check);
+            self.findings.push(Finding { topic, name, ..found });
         }
         Ok(process::check_interrupt()?)
     }
@@ -116,23 +113,15 @@ impl Checks {
     }
 }
 
-fn failed_check(error: anyhow::Error) -> Verdict {
+fn failed_check(error: anyhow::Error) -> Finding {
     let remedy = match error.is::<TimedOut>() {
         true => "look for a stuck driver, mount or wrapper script (`dmesg` may tell), or allow more with --timeout",
         false => "mend that, and run `doctor` again",
     };
-    Verdict::new(Level::Problem, format!("{error:#}"), remedy)
+    Finding::new(Level::Problem, format!("{error:#}"), remedy)
 }
 
-impl Finding {
-    /// For a project that cannot be loaded or planned, which must not keep the other findings from the user.
-    pub fn broken_project(error: anyhow::Error) -> Finding {
-        let Verdict { level, message, remedy } = failed_check(error);
-        Finding { topic: "project", name: "project".to_owned(), level, message, remedy }
-    }
-}
-
-/// Checks only the machine, since `error` kept the project from being opened.
+/// Checks only the machine, since `error` kept the project from being opened or planned.
 pub fn without_project(error: anyhow::Error, question: Question, report: &dyn Report) -> Result<Vec<Finding>> {
     if error.is::<UsageError>() {
         return Err(error);
@@ -149,7 +138,6 @@ pub fn examine(mut question: Question) -> Result<Vec<Finding>> {
     let mut checks = Checks { question: Arc::new(question), pending: Vec::new(), findings: Vec::new() };
     system::start(&mut checks);
     rocm::start(&mut checks);
-    debugger::start(&mut checks);
     tools::start_compilers(&mut checks);
     checks.finish()?;
     // These use the compiler, so they wait until it is known to answer.

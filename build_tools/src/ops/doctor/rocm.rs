@@ -1,31 +1,43 @@
-//! The checks of the ROCm base and of the toolchains that build it, made by the code that a build uses.
+//! The checks of the ROCm base, its toolchains, the HIP compiler and the debugger, made by the code that a build uses.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use indexmap::IndexSet;
 
-use super::{Checks, Intent, Level, Question, Verdict};
-use crate::base::report::Report;
+use super::{Checks, Finding, Intent, Level, Question};
+use crate::base::report::{Report, Silent};
+use crate::host::hip::{self, Hip};
+use crate::host::probes::Probes;
 use crate::host::rocm::{Base, Search};
 use crate::host::{builds, conda, rocm, toolchains};
 use crate::model::plan::BaseChoice;
 use crate::model::project::channels::Channel;
+use crate::ops::gpu_targets;
+use crate::outputs;
 
 const USUAL_PLACE: &str = "/opt/rocm";
 
 pub(super) fn start(checks: &mut Checks) {
-    let plan = checks.question.intent.as_ref().map(|intent| &intent.plan);
-    let wants_base = plan.is_none_or(|plan| builds(plan).any(|build| build.import.is_some()));
-    let toolchains: IndexSet<String> = plan.into_iter().flat_map(builds).flat_map(|it| it.toolchain.clone()).collect();
-    if wants_base || plan.is_some_and(|plan| plan.base == Some(BaseChoice::Source) && !toolchains.is_empty()) {
+    let question = checks.question.clone();
+    let Some(Intent { project, plan, .. }) = &question.intent else { return checks.start("rocm", "ROCm base", base) };
+    let toolchains: IndexSet<String> = builds(plan).flat_map(|it| it.toolchain.clone()).collect();
+    let builds_base = plan.base == Some(BaseChoice::Source) && !toolchains.is_empty();
+    if builds_base || builds(plan).any(|build| build.import.is_some()) {
         checks.start("rocm", "ROCm base", base);
     }
     for name in toolchains {
         checks.start("toolchain", &name.clone(), move |question| toolchain(question, &name));
     }
-    super::hip::start(checks);
+    if builds(plan).any(|build| build.hip) {
+        checks.start("rocm", "hipcc", hip);
+    }
+    for name in plan.components.keys().filter(|name| gpu_targets::can_ask(project, name)) {
+        let component = name.clone();
+        checks.start("debugger", name, move |question| debugger(question, &component));
+    }
 }
 
 /// What a build would have told its user.
@@ -44,7 +56,7 @@ impl Report for Heard {
     }
 }
 
-pub(super) fn choose(question: &Question, report: &dyn Report) -> Result<Result<Base, String>> {
+fn choose(question: &Question, report: &dyn Report) -> Result<Result<Base, String>> {
     let named = question.request.rocm_path.as_deref();
     let Some(Intent { project, plan, .. }) = &question.intent else {
         let has_variable = std::env::var_os("ROCM_PATH").is_some_and(|value| !value.is_empty());
@@ -55,18 +67,18 @@ pub(super) fn choose(question: &Question, report: &dyn Report) -> Result<Result<
     Search::new(&project.root, libraries, &plan.channel)?.only(plan.base).choose(named, report)
 }
 
-fn toolchain(question: &Question, name: &str) -> Result<Verdict> {
+fn toolchain(question: &Question, name: &str) -> Result<Finding> {
     let intent = question.intent.as_ref().context("there is no project")?;
     let environment = toolchains::environment(&intent.project, name)?;
     if environment.is_made() {
-        return Ok(Verdict::ok(format!("{} in {}", environment.packages.join(" "), environment.prefix.display())));
+        return Ok(Finding::ok(format!("{} in {}", environment.packages.join(" "), environment.prefix.display())));
     }
     let remedy = conda::program().map_or_else(|lack| format!("{lack}, then "), |_| String::new());
     let remedy = remedy + "build with --install-deps, which takes it from conda-forge";
-    Ok(Verdict::new(Level::Warning, "not fetched; needed unless a cache has all that it builds", remedy))
+    Ok(Finding::new(Level::Warning, "not fetched; needed unless a cache has all that it builds", remedy))
 }
 
-fn base(question: &Question) -> Result<Verdict> {
+fn base(question: &Question) -> Result<Finding> {
     let heard = Heard::default();
     let level = if question.intent.is_some() { Level::Problem } else { Level::Note };
     let remedy = "name one with --rocm-path, or build with --install-deps, which takes one from conda-forge";
@@ -80,22 +92,62 @@ fn base(question: &Question) -> Result<Verdict> {
     };
     match chosen {
         Ok(Ok(())) => {}
-        Ok(Err(reason)) => return Ok(Verdict::new(level, reason, remedy)),
+        Ok(Err(reason)) => return Ok(Finding::new(level, reason, remedy)),
         Err(error) => {
             let (fault, remedy) = split(&format!("{error:#}"), "\n  ");
-            return Ok(Verdict::new(Level::Problem, fault, remedy));
+            return Ok(Finding::new(Level::Problem, fault, remedy));
         }
     }
     let [chosen, doubt] =
         [heard.notes, heard.warnings].map(|said| said.into_inner().unwrap_or_else(PoisonError::into_inner).join("; "));
     Ok(match &question.intent {
-        None => Verdict::ok(chosen.replace(" (from --rocm-path)", "")),
+        None => Finding::ok(chosen.replace(" (from --rocm-path)", "")),
         Some(intent) if doubt.is_empty() => {
-            Verdict::ok(format!("{chosen}; it suits channel `{}`", intent.plan.channel.name))
+            Finding::ok(format!("{chosen}; it suits channel `{}`", intent.plan.channel.name))
         }
         Some(_) => {
             let (doubt, remedy) = split(&doubt, "; ");
-            Verdict::new(Level::Warning, format!("{chosen}; {doubt}"), remedy)
+            Finding::new(Level::Warning, format!("{chosen}; {doubt}"), remedy)
         }
+    })
+}
+
+fn hip(question: &Question) -> Result<Finding> {
+    let base = choose(question, &Silent).ok().and_then(Result::ok);
+    let probes = Probes::open()?;
+    let components = question.intent.iter().flat_map(|intent| &intent.plan.components);
+    let users: Vec<_> = components.filter(|(_, it)| it.builds.values().any(|build| build.recipe.hip)).collect();
+    let level = if users.iter().any(|(_, component)| component.named) { Level::Problem } else { Level::Warning };
+    let names = users.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    let Some(mut hip) = Hip::find(base.as_ref().map(|base| base.prefix.as_path()), &probes)? else {
+        return Ok(Finding::new(level, format!("not found, so {names} cannot be built"), hip::REMEDY));
+    };
+    let families = users.iter().flat_map(|(_, component)| &component.families);
+    let targets: BTreeSet<&String> = families.flat_map(|family| &family.targets).collect();
+    let mut refused = Vec::new();
+    for target in targets {
+        if hip.obstacle(target, &probes)?.is_some() {
+            refused.push(target.as_str());
+        }
+    }
+    let path = hip.hipcc.display();
+    if refused.is_empty() {
+        return Ok(Finding::ok(format!("{path} builds for every selected target")));
+    }
+    let message = format!("{path} cannot build {names} for {}", refused.join(", "));
+    Ok(Finding::new(level, message, "use a newer HIP compiler, or choose other targets with --amdgpu-families"))
+}
+
+/// Asks the one in `dist` which GPU targets it can disassemble.
+fn debugger(question: &Question, name: &str) -> Result<Finding> {
+    let Intent { project, plan, layout } = question.intent.as_ref().context("there is no project")?;
+    if !outputs::dist_components(project, layout)?.iter().any(|built| built == name) {
+        let message = "not built yet, so its GPU targets are not known";
+        return Ok(Finding::new(Level::Note, message, format!("build {name}")));
+    }
+    let answer = gpu_targets::ask(project, plan, name, &layout.dist(project), None)?;
+    Ok(match answer.shortfall() {
+        Some(text) => Finding::new(Level::Warning, format!("{}\n{text}", answer.summary()), gpu_targets::REMEDY),
+        None => Finding::ok(answer.summary()),
     })
 }

@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Checks, Level, Question, Verdict};
-use crate::base::process;
-use crate::base::process::{Cmd, Pending};
-use crate::host;
+use super::{Checks, Finding, Level, Question};
+use crate::base::process::{self, Cmd, Pending};
 use crate::host::compiler::Compiler;
 use crate::host::installer::Installation;
 use crate::host::probes::Probes;
 use crate::host::requirements::Catalogue;
-use crate::host::{environment, python};
+use crate::host::{self, environment, python};
 
 /// What is looked at outside a project.
 const USUAL: [&str; 6] = ["cc", "c++", "cmake", "make", "pkg-config", "git"];
@@ -55,10 +53,11 @@ pub(super) fn start_the_rest(checks: &mut Checks) {
     let has_compiler = checks.is_ok("cc");
     let question = checks.question.clone();
     for need in needs(&question).into_iter().filter(|need| !is_compiler(need)) {
-        let requirement = catalogue(&question).map(|catalogue| catalogue.get(&need.name)).unwrap_or_default();
+        let requirement =
+            Catalogue::load(question.root()).map(|catalogue| catalogue.get(&need.name)).unwrap_or_default();
         if requirement.is_data() {
             checks.start("file", &need.name.clone(), move |question| match requirement.data_file() {
-                Some(path) => Ok(Verdict::ok(path.display().to_string())),
+                Some(path) => Ok(Finding::ok(path.display().to_string())),
                 None => missing(question, &need),
             });
         } else if requirement.library.is_some() {
@@ -86,18 +85,14 @@ pub(super) fn start_the_rest(checks: &mut Checks) {
     }
 }
 
-fn catalogue(question: &Question) -> Result<Catalogue> {
-    Catalogue::load(question.root())
-}
-
 fn how_to_install(question: &Question, name: &str) -> Result<String> {
-    let installation = Installation::of(&[catalogue(question)?.get(name)]);
+    let installation = Installation::of(&[Catalogue::load(question.root())?.get(name)]);
     Ok(installation.map_or(format!("install {name} with this system's package manager"), |it| it.line()))
 }
 
-fn missing(question: &Question, need: &Need) -> Result<Verdict> {
+fn missing(question: &Question, need: &Need) -> Result<Finding> {
     let message = format!("not found; needed for {}", need.purpose);
-    Ok(Verdict::new(need.level, message, how_to_install(question, &need.name)?))
+    Ok(Finding::new(need.level, message, how_to_install(question, &need.name)?))
 }
 
 fn find_compiler(question: &Question, cxx: bool) -> Result<Option<Compiler>> {
@@ -105,49 +100,49 @@ fn find_compiler(question: &Question, cxx: bool) -> Result<Option<Compiler>> {
     Compiler::find(cxx, chosen.as_deref(), &Probes::open()?)
 }
 
-fn compiler(question: &Question, need: &Need) -> Result<Verdict> {
+fn compiler(question: &Question, need: &Need) -> Result<Finding> {
     let Some(compiler) = find_compiler(question, need.name == "c++")? else { return missing(question, need) };
     let version = compiler.identity.rsplit_once(' ').map_or(compiler.identity.as_str(), |(version, _digest)| version);
     let text = format!("{version} ({})", compiler.program.display());
     if compiler.is_msvc {
-        return Ok(Verdict::ok(text));
+        return Ok(Finding::ok(text));
     }
     let program = "#ifdef __cplusplus\n#include <new>\n#endif\n#include <stdio.h>\nint main(void) { return 0; }\n";
     let scratch = tempfile::tempdir()?;
     Ok(match compiler.link(scratch.path(), program, &[] as &[&str])? {
-        Ok(_) => Verdict::ok(text),
+        Ok(_) => Finding::ok(text),
         Err(complaint) => {
             let remedy = format!("name another with --cc and --cxx, or: {}", how_to_install(question, &need.name)?);
-            Verdict::new(need.level, format!("{text} cannot link a program: {complaint}"), remedy)
+            Finding::new(need.level, format!("{text} cannot link a program: {complaint}"), remedy)
         }
     })
 }
 
-fn tool(question: &Question, need: &Need) -> Result<Verdict> {
-    let name = catalogue(question)?.get(&need.name).tool.unwrap_or(need.name.clone());
+fn tool(question: &Question, need: &Need) -> Result<Finding> {
+    let name = Catalogue::load(question.root())?.get(&need.name).tool.unwrap_or(need.name.clone());
     let Ok(path) = which::which(name) else { return missing(question, need) };
     let output = environment::clean(Cmd::new(&path)).arg("--version").timeout(question.timeout).output()?;
     // A program need not know `--version`, but these statuses mean that it did not even start.
     if matches!(output.status.code(), None | Some(126 | 127)) {
         let (status, said) = (process::describe(output.status), output.stderr.lines().next().unwrap_or_default());
         let message = format!("{} does not run ({status}): {said}", path.display());
-        return Ok(Verdict::new(need.level, message, how_to_install(question, &need.name)?));
+        return Ok(Finding::new(need.level, message, how_to_install(question, &need.name)?));
     }
     let mut lines = output.stdout.lines().chain(output.stderr.lines()).filter(|_| output.status.success());
     let version = lines.find(|line| line.contains(|c: char| c.is_ascii_digit())).unwrap_or("of unknown version");
     let version: String = version.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(80).collect();
-    Ok(Verdict::ok(format!("{version} ({})", path.display())))
+    Ok(Finding::ok(format!("{version} ({})", path.display())))
 }
 
-fn library(question: &Question, need: &Need, has_compiler: bool) -> Result<Verdict> {
+fn library(question: &Question, need: &Need, has_compiler: bool) -> Result<Finding> {
     let compiler = if has_compiler { find_compiler(question, false)? } else { None };
-    let Some(found) = catalogue(question)?.find(&need.name, compiler.as_ref(), &Probes::open()?)? else {
+    let Some(found) = Catalogue::load(question.root())?.find(&need.name, compiler.as_ref(), &Probes::open()?)? else {
         return missing(question, need);
     };
     Ok(match (compiler, found.sonames.first()) {
-        (None, _) => Verdict::new(Level::Note, "its header is there, but nothing can be linked", "mend `cc` first"),
-        (_, Some(soname)) if found.sonames.len() > 1 => Verdict::ok(format!("links ({soname})")),
-        _ => Verdict::ok("links"),
+        (None, _) => Finding::new(Level::Note, "its header is there, but nothing can be linked", "mend `cc` first"),
+        (_, Some(soname)) if found.sonames.len() > 1 => Finding::ok(format!("links ({soname})")),
+        _ => Finding::ok("links"),
     })
 }
 
@@ -169,13 +164,13 @@ fn pythons_on_path() -> Vec<PathBuf> {
     found
 }
 
-fn embedding(question: &Question, path: &Path, level: Level, has_compiler: bool) -> Result<Verdict> {
+fn embedding(question: &Question, path: &Path, level: Level, has_compiler: bool) -> Result<Finding> {
     let Some(compiler) = (if has_compiler { find_compiler(question, false)? } else { None }) else {
-        return Ok(Verdict::new(Level::Note, "not examined, since that takes a C compiler", "mend `cc` first"));
+        return Ok(Finding::new(Level::Note, "not examined, since that takes a C compiler", "mend `cc` first"));
     };
     let verdict = python::examine(path, &compiler, &Probes::open()?)?;
     let reason = match verdict.python {
-        Ok(python) => return Ok(Verdict::ok(format!("gives {}, with {}", python.variant, python.libpython.display()))),
+        Ok(python) => return Ok(Finding::ok(format!("gives {}, with {}", python.variant, python.libpython.display()))),
         Err(reason) => reason,
     };
     // A version manager's shim says why it starts nothing.
@@ -187,5 +182,5 @@ fn embedding(question: &Question, path: &Path, level: Level, has_compiler: bool)
         true => "name with --python one that has headers and a shared libpython (--enable-shared)".to_owned(),
         false => how_to_install(question, "python-headers")?,
     };
-    Ok(Verdict::new(level, format!("cannot be embedded: {reason}"), remedy))
+    Ok(Finding::new(level, format!("cannot be embedded: {reason}"), remedy))
 }

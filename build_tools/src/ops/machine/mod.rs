@@ -10,33 +10,28 @@ use crate::base::os;
 const AMD_VENDOR: &str = "0x1002";
 const CAP_SYS_PTRACE: u32 = 19;
 
-#[derive(Clone)]
 pub struct Machine {
-    root: PathBuf,
+    pub root: PathBuf,
 }
 
 /// Why something cannot be done here.
 #[derive(Clone)]
 pub struct Lack {
+    /// As `test --require` names it.
+    pub need: String,
     pub reason: String,
     pub remedy: String,
-}
-
-pub enum NoGpu {
-    Absent(Lack),
-    OutOfReach(Lack),
-}
-
-pub enum Tracing {
-    Free,
-    /// A debugger can run a program, but perhaps not attach to one.
-    Limited(Lack),
-    Forbidden(Lack),
+    /// Nothing is amiss: the machine has no GPU, or a debugger can run a program but perhaps not attach to one.
+    pub is_ordinary: bool,
 }
 
 impl Lack {
-    pub fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Lack {
-        Lack { reason: reason.into(), remedy: remedy.into() }
+    pub fn new(need: &str, reason: impl Into<String>, remedy: impl Into<String>) -> Lack {
+        Lack { need: need.to_owned(), reason: reason.into(), remedy: remedy.into(), is_ordinary: false }
+    }
+
+    fn ordinary(need: &str, reason: &str, remedy: &str) -> Lack {
+        Lack { is_ordinary: true, ..Lack::new(need, reason, remedy) }
     }
 }
 
@@ -45,10 +40,6 @@ impl Machine {
     pub fn this() -> Machine {
         let root = std::env::var_os("ROCKWRIGHT_SYSTEM_ROOT").filter(|root| !root.is_empty());
         Machine { root: root.map_or(PathBuf::from("/"), PathBuf::from) }
-    }
-
-    pub fn root(&self) -> &std::path::Path {
-        &self.root
     }
 
     fn read(&self, path: &str) -> String {
@@ -71,19 +62,14 @@ impl Machine {
     }
 
     pub fn wsl(&self) -> Option<Lack> {
-        self.kernel().to_lowercase().contains("microsoft").then(|| {
-            Lack::new(
-                "this is WSL, which has no amdgpu driver, so code on the GPU cannot be debugged",
-                "debug GPU code on Linux itself; building, and debugging CPU code, work here",
-            )
-        })
+        let reason = "this is WSL, which has no amdgpu driver, so code on the GPU cannot be debugged";
+        let remedy = "debug GPU code on Linux itself; building, and debugging CPU code, work here";
+        self.kernel().to_lowercase().contains("microsoft").then(|| Lack::ordinary("gpu", reason, remedy))
     }
 
     /// The targets, such as `gfx90a`, of the GPUs that this user can debug on.
-    pub fn gpus(&self) -> Result<Vec<String>, NoGpu> {
-        if let Some(lack) = self.wsl() {
-            return Err(NoGpu::Absent(lack));
-        }
+    pub fn gpus(&self) -> Result<Vec<String>, Lack> {
+        self.wsl().map_or(Ok(()), Err)?;
         let nodes = self.list("sys/class/kfd/kfd/topology/nodes");
         let gpus: Vec<(String, u32)> =
             nodes.iter().filter_map(|node| gpu_of(&self.read(&format!("{node}/properties")))).collect();
@@ -94,16 +80,13 @@ impl Machine {
                 self.read(&format!("{device}/vendor")) == AMD_VENDOR
                     && (class.starts_with("0x03") || class.starts_with("0x12"))
             };
-            return Err(match self.list("sys/bus/pci/devices").iter().any(is_amd_gpu) {
-                true => NoGpu::OutOfReach(Lack::new(
-                    "there is an AMD GPU, but the amdgpu driver offers none for computing",
-                    format!("load the driver with `sudo modprobe amdgpu`; {CONTAINER_DEVICES}"),
-                )),
-                false => NoGpu::Absent(Lack::new(
-                    "no AMD GPU is found",
-                    "use a machine with one to debug GPU code; building, and debugging CPU code, need none",
-                )),
-            });
+            if self.list("sys/bus/pci/devices").iter().any(is_amd_gpu) {
+                let reason = "there is an AMD GPU, but the amdgpu driver offers none for computing";
+                let remedy = format!("load the driver with `sudo modprobe amdgpu`; {CONTAINER_DEVICES}");
+                return Err(Lack::new("gpu", reason, remedy));
+            }
+            let remedy = "use a machine with one to debug GPU code; building, and debugging CPU code, need none";
+            return Err(Lack::ordinary("gpu", "no AMD GPU is found", remedy));
         }
         self.reach("dev/kfd")?;
         let (mut targets, mut obstacle) = (Vec::new(), None);
@@ -117,41 +100,41 @@ impl Machine {
         obstacle.filter(|_| targets.is_empty()).map_or(Ok(targets), Err)
     }
 
-    fn reach(&self, device: &str) -> Result<(), NoGpu> {
+    fn reach(&self, device: &str) -> Result<(), Lack> {
         let path = self.root.join(device);
         if !path.exists() {
-            return Err(NoGpu::OutOfReach(Lack::new(format!("/{device} is missing"), CONTAINER_DEVICES)));
+            return Err(Lack::new("gpu", format!("/{device} is missing"), CONTAINER_DEVICES));
         }
         if !os::may_write(&path) {
-            return Err(NoGpu::OutOfReach(Lack::new(
-                format!("this user may not use /{device}"),
-                "join its group, usually with `sudo usermod -aG render,video $USER`, and log in again",
-            )));
+            let remedy = "join its group, usually with `sudo usermod -aG render,video $USER`, and log in again";
+            return Err(Lack::new("gpu", format!("this user may not use /{device}"), remedy));
         }
         Ok(())
     }
 
-    pub fn tracing(&self) -> Tracing {
+    /// What limits a debugger, if anything.
+    pub fn tracing(&self) -> Option<Lack> {
         let status = self.read("proc/self/status");
         let capabilities = field(&status, "CapEff:").and_then(|mask| u64::from_str_radix(mask, 16).ok());
         let is_privileged = capabilities.is_some_and(|mask| mask >> CAP_SYS_PTRACE & 1 == 1);
         let lower = "run `sudo sysctl kernel.yama.ptrace_scope=0`";
         match self.read("proc/sys/kernel/yama/ptrace_scope").as_str() {
-            "3" => Tracing::Forbidden(Lack::new(
-                "kernel.yama.ptrace_scope is 3, so nothing can be debugged",
-                "set it to 1 in /etc/sysctl.d, and restart the machine",
-            )),
-            _ if is_privileged => Tracing::Free,
-            "2" => Tracing::Forbidden(Lack::new("kernel.yama.ptrace_scope is 2, so only root can debug", lower)),
-            "1" => Tracing::Limited(Lack::new(
-                "kernel.yama.ptrace_scope is 1, so a debugger can run a program but not attach to one",
-                format!("to attach, {lower}"),
-            )),
-            _ if field(&status, "Seccomp:") == Some("2") => Tracing::Limited(Lack::new(
+            "3" => {
+                let remedy = "set it to 1 in /etc/sysctl.d, and restart the machine";
+                Some(Lack::new("ptrace", "kernel.yama.ptrace_scope is 3, so nothing can be debugged", remedy))
+            }
+            _ if is_privileged => None,
+            "2" => Some(Lack::new("ptrace", "kernel.yama.ptrace_scope is 2, so only root can debug", lower)),
+            "1" => {
+                let reason = "kernel.yama.ptrace_scope is 1, so a debugger can run a program but not attach to one";
+                Some(Lack::ordinary("ptrace", reason, &format!("to attach, {lower}")))
+            }
+            _ if field(&status, "Seccomp:") == Some("2") => Some(Lack::ordinary(
+                "ptrace",
                 "system calls are filtered, as in a container, and that may include ptrace",
                 "if debugging fails, start the container with `--cap-add SYS_PTRACE --security-opt seccomp=unconfined`",
             )),
-            _ => Tracing::Free,
+            _ => None,
         }
     }
 }

@@ -7,27 +7,19 @@ use anyhow::Result;
 
 use super::Options;
 use super::subject::Subject;
-use crate::base::process;
-use crate::base::process::Pending;
+use crate::base::process::{self, Pending};
 use crate::host::compiler::Compiler;
 use crate::host::hip;
 use crate::host::probes::Probes;
 use crate::model::project::families::Family;
-use crate::ops::machine::{Lack, Machine, NoGpu, Tracing};
+use crate::ops::machine::{Lack, Machine};
 
 const PROBE_TIME: Duration = Duration::from_secs(30);
 pub(super) const HIPCC: &str = "hipcc";
 
-/// A need that is not met.
-#[derive(Clone)]
-pub(super) struct Unmet {
-    pub need: String,
-    pub lack: Lack,
-}
-
 pub(super) struct Abilities {
     gpus: Result<Vec<String>, Lack>,
-    tracing: Result<(), Lack>,
+    tracing: Option<Lack>,
     /// Each compiler's command; empty if there is none, or no test uses it.
     pub cc: Vec<String>,
     pub cxx: Vec<String>,
@@ -38,14 +30,9 @@ impl Abilities {
         let gpus = Pending::start(|| Ok(Machine::this().gpus()));
         let tracing = Pending::start(|| Ok(Machine::this().tracing()));
         let limit = options.timeout.map_or(PROBE_TIME, |limit| limit.min(PROBE_TIME));
-        let gpus = match gpus.finish("the GPU driver", limit) {
-            Ok(gpus) => gpus.map_err(|(NoGpu::Absent(lack) | NoGpu::OutOfReach(lack))| lack),
-            Err(error) => Err(Lack::new(error.to_string(), "see what `dmesg` says")),
-        };
-        let tracing = match tracing.finish("the kernel", limit)? {
-            Tracing::Forbidden(lack) => Err(lack),
-            Tracing::Free | Tracing::Limited(_) => Ok(()),
-        };
+        let stuck = |error: anyhow::Error| Err(Lack::new("gpu", error.to_string(), "see what `dmesg` says"));
+        let gpus = gpus.finish("the GPU driver", limit).unwrap_or_else(stuck);
+        let tracing = tracing.finish("the kernel", limit)?.filter(|lack| !lack.is_ordinary);
         let compiler = |cxx, placeholder, chosen: &Option<String>| -> Result<Vec<String>> {
             let is_used = subjects.iter().map(|subject| &subject.tests).any(|tests| {
                 let by_suite = options.suite && tests.suite.as_ref().is_some_and(|suite| suite.uses(placeholder));
@@ -60,22 +47,21 @@ impl Abilities {
     }
 
     /// `uses` tells whether the test holds a placeholder, since that of a compiler implies the need for it.
-    pub fn check(&self, needs: &[String], uses: impl Fn(&str) -> bool) -> Result<(), Unmet> {
+    pub fn check(&self, needs: &[String], uses: impl Fn(&str) -> bool) -> Result<(), Lack> {
         for need in needs {
             let lack = match need.as_str() {
                 "gpu" => self.gpus.as_ref().err().cloned(),
-                "ptrace" => self.tracing.as_ref().err().cloned(),
-                _ => which::which(need).err().map(|_| Lack::new(format!("{need} is not on the PATH"), "install it")),
+                "ptrace" => self.tracing.clone(),
+                _ => which::which(need)
+                    .err()
+                    .map(|_| Lack::new(need, format!("{need} is not on the PATH"), "install it")),
             };
-            lack.map_or(Ok(()), |lack| Err(Unmet { need: need.clone(), lack }))?;
+            lack.map_or(Ok(()), Err)?;
         }
         for (need, flag, language, command) in [("cc", "cc", "C", &self.cc), ("c++", "cxx", "C++", &self.cxx)] {
             if uses(&format!("@{flag}@")) && command.is_empty() {
-                let lack = Lack::new(
-                    format!("no {language} compiler is found"),
-                    format!("install one, or name it with --{flag}"),
-                );
-                return Err(Unmet { need: need.to_owned(), lack });
+                let remedy = format!("install one, or name it with --{flag}");
+                return Err(Lack::new(need, format!("no {language} compiler is found"), remedy));
             }
         }
         Ok(())
@@ -89,25 +75,18 @@ impl Abilities {
     }
 
     /// Another family's test is no lack, as long as one of them is for this machine.
-    pub fn check_families(&self, families: &[Family]) -> Result<(), Unmet> {
+    pub fn check_families(&self, families: &[Family]) -> Result<(), Lack> {
         let targets: Vec<String> = families.iter().flat_map(|family| family.targets.clone()).collect();
-        self.check_gpu(&targets).map_err(|unmet| Unmet { need: "gpu".to_owned(), ..unmet })
+        self.check_gpu(&targets).map_err(|lack| Lack { need: "gpu".to_owned(), ..lack })
     }
 
     /// With no `targets`, any GPU will do. A target may carry features, as in `gfx90a:xnack-`.
-    pub fn check_gpu(&self, targets: &[String]) -> Result<(), Unmet> {
-        let present = self.gpus.as_ref().map_err(|lack| Unmet { need: "gpu".to_owned(), lack: lack.clone() })?;
+    pub fn check_gpu(&self, targets: &[String]) -> Result<(), Lack> {
+        let present = self.gpus.as_ref().map_err(Lack::clone)?;
         let is_present = |target: &String| present.iter().any(|gpu| target.split(':').next() == Some(gpu));
         if targets.is_empty() || targets.iter().any(is_present) {
             return Ok(());
         }
-        let lack = Lack::new(format!("it is built for another GPU than {}", present.join(", ")), "add its family");
-        Err(Unmet { need: "family".to_owned(), lack })
-    }
-}
-
-impl Unmet {
-    pub fn new(need: &str, reason: impl Into<String>, remedy: impl Into<String>) -> Unmet {
-        Unmet { need: need.to_owned(), lack: Lack::new(reason, remedy) }
+        Err(Lack::new("family", format!("it is built for another GPU than {}", present.join(", ")), "add its family"))
     }
 }

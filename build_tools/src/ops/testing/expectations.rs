@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{Case, Outcome, Run};
 use crate::base::{files, toml_file};
+use crate::model::glob;
 use crate::model::project::tests::ExpectedFailure;
 
 #[derive(Clone, Default)]
@@ -17,12 +18,10 @@ impl Expectations {
         let mut entries = Vec::new();
         for list in lists {
             let text = toml_file::read_text(&files::user_path(list)?)?;
-            for line in
-                text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
-            {
+            let reason = format!("listed in {}", list.display());
+            for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
                 let test = ["FAIL: ", "UNRESOLVED: "].iter().find_map(|start| line.strip_prefix(start)).unwrap_or(line);
-                entries
-                    .push(ExpectedFailure { test: test.to_owned(), reason: format!("listed in {}", list.display()) });
+                entries.push(ExpectedFailure { test: test.to_owned(), reason: reason.clone() });
             }
         }
         Ok(Expectations(entries))
@@ -59,10 +58,7 @@ fn covers(entry: &ExpectedFailure, run: &str, case: &Case) -> bool {
 
 /// Whether all of `text` matches. Only `*` is special, since the names of tests hold every other character.
 pub(super) fn wildcard(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.split('*');
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1)).is_some_and(|rest| rest.ends_with(last))
+    glob::wildcard(pattern.as_bytes(), text.bytes(), |byte| *byte == b'*', |a, b| a == b)
 }
 
 #[cfg(test)]

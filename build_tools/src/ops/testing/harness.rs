@@ -10,14 +10,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::abilities::{Abilities, Unmet};
+use super::abilities::Abilities;
 use super::subject::Subject;
-use super::variants::Variant;
-use super::{Case, Job, Options, Outcome, Run, Tree, variants};
+use super::variants::{self, Variant};
+use super::{Case, Job, Options, Outcome, Run, Tree};
 use crate::base::process::{Cmd, TimedOut};
 use crate::base::report::Report;
 use crate::base::{files, names, process};
 use crate::host::environment;
+use crate::ops::machine::Lack;
 
 /// Of a log, no more than this is read or kept.
 const LOG_LIMIT: u64 = 64 << 20;
@@ -45,7 +46,7 @@ impl<'a> Harness<'a> {
         }
         names::check_known("variant", &options.variants, variants.values().flatten().map(|variant| &variant.name))?;
         for variant in variants.values().flatten().filter(|variant| options.variants.contains(&variant.name)) {
-            if let Err(Unmet { lack, .. }) = &variant.usable {
+            if let Err(lack) = &variant.usable {
                 anyhow::bail!("cannot test {}: {}\n  {}", variant.name, lack.reason, lack.remedy);
             }
         }
@@ -79,10 +80,10 @@ impl<'a> Harness<'a> {
     }
 
     /// A job that is not started: skipped, or failed if the user required what it lacks.
-    pub fn withhold<'j>(&self, run: Run, Unmet { need, lack }: Unmet) -> Job<'j> {
+    pub fn withhold<'j>(&self, run: Run, Lack { need, reason, remedy, .. }: Lack) -> Job<'j> {
         match self.options.required.contains(&need) {
-            true => decided(run, Outcome::Failed, format!("{need} is required, but {}; {}", lack.reason, lack.remedy)),
-            false => decided(run, Outcome::Skipped, lack.reason),
+            true => decided(run, Outcome::Failed, format!("{need} is required, but {reason}; {remedy}")),
+            false => decided(run, Outcome::Skipped, reason),
         }
     }
 

@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 
 use anyhow::Result;
 
-use super::abilities::{HIPCC, Unmet};
+use super::abilities::HIPCC;
 use super::harness::{Harness, decided};
 use super::subject::Subject;
 use super::variants::{Variant, WITHOUT_PYTHON};
@@ -16,6 +16,7 @@ use crate::host::hip;
 use crate::model::placeholders::fill;
 use crate::model::project::families::Family;
 use crate::model::project::tests::Smoke;
+use crate::ops::machine::Lack;
 
 const DEFAULT_SECONDS: u64 = 60;
 /// Automake's status for a test that cannot run here.
@@ -45,16 +46,12 @@ pub(super) fn jobs<'a>(harness: &'a Harness<'a>, subject: &'a Subject) -> Vec<Jo
         variants.retain(|variant| !smoke.python_only || variant.is_some_and(|it| it.name != WITHOUT_PYTHON));
         let families = if smoke.uses("@family@") { subject.families.iter().map(Some).collect() } else { vec![None] };
         if variants.is_empty() && smoke.python_only {
-            jobs.push(
-                harness.withhold(
-                    plain,
-                    Unmet::new("python", "no variant under test has Python", "build one with --python"),
-                ),
-            );
+            let lack = Lack::new("python", "no variant under test has Python", "build one with --python");
+            jobs.push(harness.withhold(plain, lack));
         } else if variants.is_empty() {
             jobs.push(decided(plain, Outcome::Skipped, "it has none of the chosen variants".to_owned()));
         } else if families.is_empty() {
-            jobs.push(harness.withhold(plain, Unmet::new("gpu", "no record names a GPU family for it", "install one")));
+            jobs.push(harness.withhold(plain, Lack::new("gpu", "no record names a GPU family for it", "install one")));
         }
         for variant in variants {
             jobs.extend(families.iter().map(|&family| Instance { harness, smoke, variant, family }.job(subject)));
@@ -68,8 +65,8 @@ impl<'a> Instance<'a> {
         let (variant, family) = (self.variant.map(|it| it.name.as_str()), self.family.map(|it| it.name.as_str()));
         let run = Run::new(&subject.name, &self.smoke.name, variant, family);
         let uses_gpu = self.smoke.needs.iter().any(|need| need == "gpu");
-        if let Err(unmet) = self.check_needs(subject, uses_gpu) {
-            return self.harness.withhold(run, unmet);
+        if let Err(lack) = self.check_needs(subject, uses_gpu) {
+            return self.harness.withhold(run, lack);
         }
         let only_if = self.smoke.only_if.as_deref().map(|path| self.text(path));
         if let Some(path) = only_if.filter(|path| !self.harness.root.join(path).exists()) {
@@ -78,7 +75,7 @@ impl<'a> Instance<'a> {
         Job { run: run.clone(), uses_gpu, work: Some(Box::new(move |attempt| self.attempt(&run, attempt))) }
     }
 
-    fn check_needs(&self, subject: &Subject, uses_gpu: bool) -> Result<(), Unmet> {
+    fn check_needs(&self, subject: &Subject, uses_gpu: bool) -> Result<(), Lack> {
         let abilities = &self.harness.abilities;
         if uses_gpu {
             abilities.check_families(self.family.map_or(&[], |_| &subject.families))?;

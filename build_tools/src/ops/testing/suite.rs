@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::abilities::Unmet;
 use super::expectations::wildcard;
 use super::harness::{Harness, read_log};
 use super::subject::Subject;
@@ -16,6 +15,7 @@ use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, os, tree};
 use crate::model::placeholders::fill;
 use crate::model::project::tests::Suite;
+use crate::ops::machine::Lack;
 
 const DEFAULT_SECONDS: u64 = 900;
 /// These hold DejaGnu's own support files.
@@ -33,12 +33,8 @@ pub(super) fn jobs<'a>(harness: &'a Harness<'a>, subjects: &[&'a Subject]) -> Re
     let mut suites = Vec::new();
     for (subject, suite) in subjects.iter().filter_map(|subject| Some((*subject, subject.tests.suite.as_ref()?))) {
         let all = list_files(&harness.root.join(&suite.dir));
-        ensure!(
-            !all.is_empty(),
-            "the suite of {} is not in {}; install it with --tests",
-            subject.name,
-            harness.root.display()
-        );
+        let (name, root) = (&subject.name, harness.root.display());
+        ensure!(!all.is_empty(), "the suite of {name} is not in {root}; install it with --tests");
         suites.push((subject, suite, all));
     }
     ensure!(!suites.is_empty(), "none of these components has a suite; leave out --suite and --exp");
@@ -55,21 +51,16 @@ pub(super) fn jobs<'a>(harness: &'a Harness<'a>, subjects: &[&'a Subject]) -> Re
 
     let mut jobs = Vec::new();
     for (subject, suite, mut files) in suites {
+        let name = &subject.name;
         let patterns = if harness.options.files.is_empty() { &suite.default } else { &harness.options.files };
         files.retain(|file| patterns.is_empty() || patterns.iter().any(|pattern| selects(pattern, file)));
-        ensure!(
-            !files.is_empty() || patterns != &suite.default,
-            "{}: `tests.suite.default` matches no file",
-            subject.name
-        );
-        let refusal = |Unmet { lack, .. }| {
-            anyhow!("cannot run the suite of {}: {}\n  {}", subject.name, lack.reason, lack.remedy)
-        };
+        ensure!(!files.is_empty() || patterns != &suite.default, "{name}: `tests.suite.default` matches no file");
+        let refusal = |Lack { reason, remedy, .. }| anyhow!("cannot run the suite of {name}: {reason}\n  {remedy}");
         harness.abilities.check(&suite.needs, |placeholder| suite.uses(placeholder)).map_err(refusal)?;
         for variant in variants(harness, subject, suite)? {
             let site = site_file(harness, suite, &prefix, variant.unwrap_or_default());
             let setup = Arc::new(Setup { harness, suite, srcdir: prefix.join(&suite.dir), site });
-            jobs.extend(files.iter().map(|file| Arc::clone(&setup).job(Run::new(&subject.name, file, variant, None))));
+            jobs.extend(files.iter().map(|file| Arc::clone(&setup).job(Run::new(name, file, variant, None))));
         }
     }
     Ok(jobs)
@@ -154,8 +145,8 @@ fn tcl_word(text: &str) -> String {
 impl<'a> Setup<'a> {
     fn job(self: Arc<Self>, run: Run) -> Job<'a> {
         let uses_gpu = self.suite.gpu.iter().any(|pattern| selects(pattern, &run.name));
-        if uses_gpu && let Err(unmet) = self.harness.abilities.check_gpu(&[]) {
-            return self.harness.withhold(run, unmet);
+        if uses_gpu && let Err(lack) = self.harness.abilities.check_gpu(&[]) {
+            return self.harness.withhold(run, lack);
         }
         Job { run: run.clone(), uses_gpu, work: Some(Box::new(move |attempt| self.attempt(&run, attempt))) }
     }

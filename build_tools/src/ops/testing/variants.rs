@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::abilities::Unmet;
 use super::harness::isolated;
 use crate::base::version::Version;
 use crate::base::{process, tree};
@@ -15,7 +14,7 @@ pub(super) const WITHOUT_PYTHON: &str = "pynone";
 
 pub(super) struct Variant {
     pub name: String,
-    pub usable: Result<(), Unmet>,
+    pub usable: Result<(), Lack>,
 }
 
 /// Newest first, and `pynone` last. `program` is a path in the tree, with `@variant@` in its file name.
@@ -38,15 +37,10 @@ pub(super) fn find(root: &Path, program: &str, limit: Duration) -> Result<Vec<Va
 }
 
 /// Only the loader's word that libpython is absent counts. Any other fault is for the tests to find.
-fn has_its_python(program: &Path, limit: Duration) -> Result<(), Unmet> {
+fn has_its_python(program: &Path, limit: Duration) -> Result<(), Lack> {
     let said = isolated(program).arg("--version").timeout(limit).output();
     let said = said.map(|output| output.stderr).unwrap_or_default();
     let absent = said.split_once(": cannot open shared object").and_then(|(before, _)| before.rsplit(' ').next());
-    match absent.filter(|library| library.starts_with("libpython")) {
-        Some(library) => Err(Unmet {
-            need: "python".to_owned(),
-            lack: Lack::new(format!("its Python is not on this machine (no {library})"), "install that Python"),
-        }),
-        None => Ok(()),
-    }
+    let Some(library) = absent.filter(|library| library.starts_with("libpython")) else { return Ok(()) };
+    Err(Lack::new("python", format!("its Python is not on this machine (no {library})"), "install that Python"))
 }
