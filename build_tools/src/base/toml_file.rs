@@ -1,13 +1,11 @@
 //! Reads the TOML files that people write, with errors that give file, line and the nearest valid key.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 
-use super::names;
+use super::{files, names};
 
 const SIZE_LIMIT: u64 = 8 << 20;
 /// What web pages and word processors put for a space and for quotes.
@@ -25,10 +23,7 @@ pub fn load_optional<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
 
 /// A hand-written text file, without its byte-order mark and with LF line ends.
 pub fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
+    let bytes = files::read_start(path, SIZE_LIMIT + 1)?;
     ensure!(bytes.len() as u64 <= SIZE_LIMIT, "{} is larger than 8 MiB; is it the right file?", path.display());
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.with_context(|| format!("{} is not UTF-8; save it as UTF-8", path.display()))?;

@@ -1,13 +1,13 @@
 //! `artifact_manifest.txt`, the list of an artifact's basedirs. The format is TheRock's, and has no version field.
 
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexSet;
 
 use crate::base::archive::{Kind, Member, Name, Reader};
+use crate::base::files;
 
 const FILE_NAME: &str = "artifact_manifest.txt";
 const SIZE_LIMIT: u64 = 1 << 20;
@@ -56,10 +56,7 @@ impl Manifest {
     pub fn load(dir: &Path) -> Result<Manifest> {
         let path = dir.join(FILE_NAME);
         ensure!(path.is_file(), "{} has no {FILE_NAME}; `artifact split` makes artifact folders", dir.display());
-        let mut text = Vec::new();
-        let read = std::fs::File::open(&path).and_then(|file| file.take(SIZE_LIMIT + 1).read_to_end(&mut text));
-        read.with_context(|| format!("cannot read {}", path.display()))?;
-        Manifest::parse(&text)
+        Manifest::parse(&files::read_start(&path, SIZE_LIMIT + 1)?)
     }
 
     /// Advances `reader` to its manifest, and also tells whether other members came before it.
@@ -70,9 +67,7 @@ impl Manifest {
                 && name == Manifest::name()
             {
                 ensure!(size <= SIZE_LIMIT, too_large());
-                let mut text = Vec::new();
-                reader.read_content(size, &mut |piece| text.extend_from_slice(piece))?;
-                return Ok((Manifest::parse(&text)?, passed_members));
+                return Ok((Manifest::parse(&reader.read_to_vec(size)?)?, passed_members));
             }
             passed_members = true;
         }

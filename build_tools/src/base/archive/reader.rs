@@ -112,7 +112,7 @@ impl Reader {
             metadata = metadata.saturating_add(size).saturating_add(BLOCK as u64);
             ensure!(metadata <= METADATA_LIMIT, damaged("a member's extended headers exceed 16 MiB"));
             self.expect_data(size, [Extent { offset: 0, length: size }]);
-            let mut text = self.read_to_vec()?;
+            let mut text = self.read_to_vec(size)?;
             if let Some(key) = long_name {
                 text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
                 records.0.push((key.into(), text));
@@ -152,9 +152,9 @@ impl Reader {
         }
     }
 
-    fn read_to_vec(&mut self) -> Result<Vec<u8>> {
+    pub(crate) fn read_to_vec(&mut self, size: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.read_content(0, &mut |piece| bytes.extend_from_slice(piece))?;
+        self.read_content(size, &mut |piece| bytes.extend_from_slice(piece))?;
         Ok(bytes)
     }
 

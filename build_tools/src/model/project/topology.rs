@@ -12,21 +12,17 @@ use serde::{Deserialize, Serialize};
 use super::channels::{check_remote, is_source_path};
 use crate::base::{files, names};
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Platform {
+    #[cfg_attr(not(windows), default)]
     Linux,
+    #[cfg_attr(windows, default)]
     Windows,
 }
 
 impl Platform {
     pub const HOST: Platform = if cfg!(windows) { Platform::Windows } else { Platform::Linux };
-}
-
-impl Default for Platform {
-    fn default() -> Platform {
-        Platform::HOST
-    }
 }
 
 impl fmt::Display for Platform {

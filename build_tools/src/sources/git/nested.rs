@@ -15,16 +15,8 @@ use crate::sources::session::Session;
 /// Fails, before anything has moved, if going from `head` to `target` would move or drop a submodule that holds work.
 /// Gives the checkouts that `target` drops, which git would leave behind as untracked folders.
 pub fn check_move(session: &Session, tree: &Tree, head: &str, target: &str, scratch: &Path) -> Result<Vec<Tree>> {
-    let listing = Git::at(&tree.dir).read(&[
-        "diff-tree",
-        "-r",
-        "-z",
-        "--no-renames",
-        "--ignore-submodules=none",
-        head,
-        target,
-        "--",
-    ])?;
+    let compare = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", head, target, "--"];
+    let listing = Git::at(&tree.dir).read(&compare)?;
     let records: Vec<&str> = listing.split('\0').collect();
     let mut dropped = Vec::new();
     for [fields, path] in records.as_chunks().0 {

@@ -9,9 +9,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use walkdir::WalkDir;
 
+use self::Action::{Place, Retire};
 use super::work_dir;
 use super::work_dir::WorkDir;
 use crate::base::archive::Name;
@@ -23,11 +24,15 @@ use crate::base::{files, names, process};
 /// A journal is this line, then for each step `-` or `+`, its name, and a zero byte.
 const JOURNAL_HEADER: &[u8] = b"rockwright journal 1\n";
 
-enum Step {
+type Step = (Action, Name);
+
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+enum Action {
     /// Moves an entry of the output aside.
-    Retire(Name),
+    Retire = b'-',
     /// Moves an entry of the new tree into the output.
-    Place(Name),
+    Place = b'+',
 }
 
 pub(super) struct Staging {
@@ -70,25 +75,25 @@ impl Staging {
             return files::rename(&self.root(), &self.out);
         }
         let mut steps = self.plan(replaced)?;
-        steps.sort_by_key(|step| match step {
-            Step::Retire(name) if markers.contains(name) => 0,
-            Step::Place(name) if markers.contains(name) => 2,
+        steps.sort_by_key(|(action, name)| match action {
+            Retire if markers.contains(name) => 0,
+            Place if markers.contains(name) => 2,
             _ => 1,
         });
         files::create_dir(&self.work.scratch_path())?;
-        self.write_journal(&steps)?;
-        self.journal(&steps).run(|index, error| {
-            let (Step::Retire(name) | Step::Place(name)) = &steps[index];
-            anyhow::Error::from(error).context(format!("cannot move `{name}` into place"))
-        })
+        let records = steps.iter().flat_map(|(action, name)| [&[*action as u8], name.bytes(), b"\0"].concat());
+        files::write(&self.work.journal_path(), JOURNAL_HEADER.iter().copied().chain(records).collect::<Vec<_>>())?;
+        let explain =
+            |index: usize, error| Error::from(error).context(format!("cannot move `{}` into place", steps[index].1));
+        self.journal(&steps).run(explain)
     }
 
     fn plan(&self, replaced: &BTreeSet<Name>) -> Result<Vec<Step>> {
         let (top, root) = (Name::default(), self.root());
         if replaced.contains(&top) {
             let old = children(&self.out, &top)?.into_iter().filter(|entry| !work_dir::is_reserved(&entry.name));
-            let new = children(&root, &top)?.into_iter().map(|entry| Step::Place(entry.name));
-            return Ok(old.map(|entry| Step::Retire(entry.name)).chain(new).collect());
+            let new = children(&root, &top)?.into_iter().map(|entry| (Place, entry.name));
+            return Ok(old.map(|entry| (Retire, entry.name)).chain(new).collect());
         }
         let mut steps = Vec::new();
         let mut merging = vec![top];
@@ -97,10 +102,10 @@ impl Staging {
                 let path = self.out.join(name.path());
                 let shown = path.display();
                 match fs::symlink_metadata(&path) {
-                    Err(error) if error.kind() == ErrorKind::NotFound => steps.push(Step::Place(name)),
+                    Err(error) if error.kind() == ErrorKind::NotFound => steps.push((Place, name)),
                     Err(error) => return Err(error).with_context(|| format!("cannot read {shown}")),
                     Ok(old) if replaced.contains(&name) || (!is_dir && !old.is_dir()) => {
-                        steps.extend([Step::Retire(name.clone()), Step::Place(name)]);
+                        steps.extend([(Retire, name.clone()), (Place, name)]);
                     }
                     Ok(old) if is_dir && old.is_dir() => merging.push(name),
                     Ok(old) if old.is_symlink() => {
@@ -114,10 +119,10 @@ impl Staging {
         Ok(steps)
     }
 
-    fn ends(&self, index: usize, step: &Step) -> (PathBuf, PathBuf) {
-        match step {
-            Step::Retire(name) => (self.out.join(name.path()), self.work.scratch_path().join(index.to_string())),
-            Step::Place(name) => (self.root().join(name.path()), self.out.join(name.path())),
+    fn ends(&self, index: usize, (action, name): &Step) -> (PathBuf, PathBuf) {
+        match action {
+            Retire => (self.out.join(name.path()), self.work.scratch_path().join(index.to_string())),
+            Place => (self.root().join(name.path()), self.out.join(name.path())),
         }
     }
 
@@ -129,7 +134,7 @@ impl Staging {
         let mut touched = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             let (from, to) = self.ends(index, step);
-            if matches!(step, Step::Place(_)) && !is_there(&from) {
+            if step.0 == Place && !is_there(&from) {
                 // Ours are older than the journal, unless they kept a time stamp from the future.
                 let is_later = |time| written < time && time <= SystemTime::now();
                 let entries = WalkDir::new(to).follow_root_links(false).into_iter().flatten();
@@ -153,25 +158,12 @@ impl Staging {
         Journal { file: self.work.journal_path(), moves }
     }
 
-    fn write_journal(&self, steps: &[Step]) -> Result<()> {
-        let mut text = JOURNAL_HEADER.to_vec();
-        for step in steps {
-            let (sign, name) = match step {
-                Step::Retire(name) => (b"-", name),
-                Step::Place(name) => (b"+", name),
-            };
-            text.extend([sign, name.bytes(), b"\0"].concat());
-        }
-        files::write(&self.work.journal_path(), text)
-    }
-
     fn read_journal(&self) -> Result<Vec<Step>> {
         let path = self.work.journal_path();
         let text = files::read(&path)?;
-        let step = |record: &[u8]| match record {
-            [b'-', name @ .., 0] => Name::parse(name).ok().map(Step::Retire),
-            [b'+', name @ .., 0] => Name::parse(name).ok().map(Step::Place),
-            _ => None,
+        let step = |record: &[u8]| {
+            let action = [Retire, Place].into_iter().find(|action| record.first() == Some(&(*action as u8)))?;
+            Some((action, Name::parse(record[1..].strip_suffix(b"\0")?).ok()?))
         };
         let records = text.strip_prefix(JOURNAL_HEADER).map(|rest| rest.split_inclusive(|&byte| byte == 0));
         records.and_then(|records| records.map(step).collect()).with_context(|| {

@@ -59,10 +59,6 @@ pub fn to_cache(store: &Store, wanted: &Wanted, report: &dyn Report) -> Result<O
     file
 }
 
-pub fn to_folder(store: &Store, key: &str, dir: &Path, report: &dyn Report) -> Result<Option<PathBuf>> {
-    run(store, key, in_folder(dir, key, None), report)
-}
-
 /// The hash in the checksum file that TheRock puts beside an archive.
 fn sidecar(store: &Store, key: &str, report: &dyn Report) -> Result<Option<String>> {
     let name = format!("{key}.sha256sum");
@@ -76,13 +72,13 @@ fn sidecar(store: &Store, key: &str, report: &dyn Report) -> Result<Option<Strin
     stated.with_context(|| format!("{name} in {store} holds no SHA-256 checksum; push it again")).map(Some)
 }
 
-fn in_folder<'a>(dir: &Path, key: &str, sha256: Option<&'a str>) -> Download<'a> {
+pub fn in_folder<'a>(dir: &Path, key: &str, sha256: Option<&'a str>) -> Download<'a> {
     let proof = sha256.map_or_else(|| Proof::ETag(dir.join("etag")), Proof::Sha256);
     Download { part: dir.join("part"), whole: dir.join("whole").join(key), proof }
 }
 
 /// `None` if the store has no such file.
-fn run(store: &Store, key: &str, download: Download, report: &dyn Report) -> Result<Option<PathBuf>> {
+pub fn run(store: &Store, key: &str, download: Download, report: &dyn Report) -> Result<Option<PathBuf>> {
     let link = store.link(report);
     let get = |header| match &store.place {
         Place::S3(bucket) => bucket.get(key, header, &[206, 304, 404, 416], link),

@@ -150,7 +150,7 @@ impl Store {
     pub fn get(&self, key: &str, scratch: &Path, report: &dyn Report) -> Result<Option<PathBuf>> {
         match &self.place {
             Place::Folder(dir) => folder::find(dir, key),
-            _ => download::to_folder(self, key, scratch, report),
+            _ => download::run(self, key, download::in_folder(scratch, key, None), report),
         }
     }
 
@@ -164,7 +164,7 @@ impl Store {
     /// For a store that can be written.
     pub fn has(&self, key: &str, report: &dyn Report) -> Result<bool> {
         match self.bucket_to_write()? {
-            Some(bucket) => bucket.has(key, self.link(report)),
+            Some(bucket) => Ok(bucket.head(key, self.link(report))?.is_some()),
             None => Ok(self.folder().is_some_and(|dir| dir.join(key).exists())),
         }
     }

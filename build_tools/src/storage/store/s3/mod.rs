@@ -137,13 +137,9 @@ impl Bucket {
     }
 
     /// To those who may not list, S3 denies an absent key. If access is really lacking, the write that follows says so.
-    fn head(&self, key: &str, link: Link) -> Result<Option<Response>> {
+    pub fn head(&self, key: &str, link: Link) -> Result<Option<Response>> {
         let call = Call { method: "HEAD", key: Some(key), expected: &[400, 403, 404], ..Call::default() };
         Ok(Some(link.retry(key, || self.send(&call, link))?).filter(|response| response.status == 200))
-    }
-
-    pub fn has(&self, key: &str, link: Link) -> Result<bool> {
-        Ok(self.head(key, link)?.is_some())
     }
 
     pub fn sha256(&self, key: &str, link: Link) -> Result<Option<String>> {

@@ -145,10 +145,8 @@ impl Multipart<'_> {
     fn abort(&self) {
         let call = Call { expected: &[204, 404], ..self.call("DELETE", &[]) };
         if process::check_interrupt().is_err() || self.bucket.send(&call, self.link).is_err() {
-            let key = self.key;
-            self.link
-                .report
-                .warn(&format!("{key}: its unfinished parts stay until the bucket's lifecycle rule removes them"));
+            let (key, report) = (self.key, self.link.report);
+            report.warn(&format!("{key}: its unfinished parts stay until the bucket's lifecycle rule removes them"));
         }
     }
 }
