@@ -1,5 +1,6 @@
-//! Times real builds of the `debian` channel beside the same work done by hand, and a no-op at two project sizes.
+//! Times real builds of the `debian` channel beside the same work done by hand, and projects of many trivial components.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -44,18 +45,20 @@ fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let bench = Bench { dir: std::path::absolute(args.dir.as_deref().unwrap_or(scratch.path()))?, jobs: args.jobs };
     fs::create_dir_all(&bench.dir)?;
-    println!("{:44} {:>9} {:>9} {:>6} {:>6}", "", "ours", "baseline", "ratio", "goal");
+    println!("{:48} {:>9} {:>9} {:>6} {:>6}", "", "ours", "baseline", "ratio", "goal");
     if args.pythons.is_empty() {
         println!("no Python is named, so the real builds are left out");
     } else {
         bench.real(&args.pythons)?;
     }
-    bench.scale()
+    bench.scale()?;
+    bench.cold_scale("side by side", |_| vec![])?;
+    bench.cold_scale("in a chain", |n| vec![n - 1])
 }
 
 fn row(what: &str, ours: f64, baseline: f64, goal: f64) {
     let verdict = if ours / baseline <= goal { "" } else { "  MISSED" };
-    println!("{what:44} {ours:>9.3} {baseline:>9.3} {:>6.2} {goal:>6.2}{verdict}", ours / baseline);
+    println!("{what:48} {ours:>9.3} {baseline:>9.3} {:>6.2} {goal:>6.2}{verdict}", ours / baseline);
 }
 
 impl Bench {
@@ -148,27 +151,52 @@ impl Bench {
         Ok(fs::write(self.dir.join(EDITED), original)?)
     }
 
+    /// A project of trivial components. `needs` gives the numbers of a component's dependencies.
+    fn project(&self, size: usize, needs: fn(usize) -> Vec<usize>) -> Result<()> {
+        let (root, mut topology) = (self.dir.join(format!("project{size}")), String::new());
+        self.run(&format!("rm -rf project{size}"))?;
+        for n in 1..=size {
+            let deps: BTreeSet<_> = needs(n).iter().filter(|it| **it > 0).map(|it| format!("c{it}")).collect();
+            topology +=
+                &format!("[artifacts.c{n}]\nartifact_deps = {:?}\nrecipe = 'c{n}.toml'\n", Vec::from_iter(deps));
+            let rules = format!("all:\ninstall:\n\tinstall -D /dev/null \\$(DESTDIR)$prefix/share/c{n}\n");
+            let configure = format!("prefix=${{1#*=}}; cat > Makefile <<END\n{rules}END\n");
+            build_tools::files::write(&root.join(format!("src/c{n}/configure")), configure)?;
+            let recipe = format!("source = {{ path = 'src/c{n}' }}\nbuilder = 'autotools'\n");
+            fs::write(root.join(format!("c{n}.toml")), recipe)?;
+        }
+        build_tools::files::write(&root.join("features/BUILD_TOPOLOGY.toml"), topology)
+    }
+
+    fn cold_scale(&self, shape: &str, needs: fn(usize) -> Vec<usize>) -> Result<()> {
+        let build = |size: usize| -> Result<(Cost, f64)> {
+            self.project(size, needs)?;
+            self.run("rm -rf cold-cache pid")?;
+            let script =
+                format!("echo $$ > pid; ROCKWRIGHT_CACHE_DIR=cold-cache exec \"$RW\" build -j2 --root project{size}");
+            std::thread::scope(|scope| {
+                let (run, mut threads) = (scope.spawn(|| self.run(&script)), 0);
+                while !run.is_finished() {
+                    let pid = fs::read_to_string(self.dir.join("pid")).unwrap_or_default();
+                    threads =
+                        threads.max(fs::read_dir(format!("/proc/{}/task", pid.trim())).map_or(0, Iterator::count));
+                    std::thread::sleep(std::time::Duration::from_millis(5));
+                }
+                Ok((run.join().expect("it does not panic")?, threads as f64))
+            })
+        };
+        let ((small, _), (large, threads)) = (build(100)?, build(1000)?);
+        row(&format!("cold, 1,000 against 100 {shape} (CPU s)"), large.cpu, small.cpu, 12.0);
+        row(&format!("cold, 1,000 {shape} (threads)"), threads, 32.0, 1.0);
+        row(&format!("cold, 1,000 {shape} (MB)"), large.megabytes, 200.0, 1.0);
+        Ok(())
+    }
+
     /// Projects in which each component needs the two at half and a third of its number.
     fn scale(&self) -> Result<()> {
         let sizes = [500, 50];
         for size in sizes {
-            let root = self.dir.join(format!("project{size}"));
-            let mut topology = String::new();
-            for n in 1..=size {
-                let deps: std::collections::BTreeSet<_> =
-                    [n / 2, n / 3].iter().filter(|it| **it > 0).map(|it| format!("c{it}")).collect();
-                topology +=
-                    &format!("[artifacts.c{n}]\nartifact_deps = {:?}\nrecipe = 'c{n}.toml'\n", Vec::from_iter(deps));
-                let rules = format!("all:\ninstall:\n\tinstall -D /dev/null $(DESTDIR)$prefix/share/c{n}\n")
-                    .replace("$(", "\\$(");
-                let configure = format!("prefix=${{1#*=}}; cat > Makefile <<END\n{rules}END\n");
-                build_tools::files::write(&root.join(format!("src/c{n}/configure")), configure)?;
-                fs::write(
-                    root.join(format!("c{n}.toml")),
-                    format!("source = {{ path = 'src/c{n}' }}\nbuilder = 'autotools'\n"),
-                )?;
-            }
-            build_tools::files::write(&root.join("features/BUILD_TOPOLOGY.toml"), topology)?;
+            self.project(size, |n| vec![n / 2, n / 3])?;
             self.run(&format!("for run in 1 2; do \"$RW\" build -j{} --root project{size}; done", self.jobs))?;
         }
         for (what, command) in [("plan", "plan"), ("nothing to do", "build")] {

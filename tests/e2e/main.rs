@@ -15,6 +15,7 @@ mod build_deps;
 mod build_distributed;
 mod build_failures;
 mod build_folder;
+mod build_graph;
 mod build_jobs;
 mod build_keys;
 mod build_staleness;

@@ -1,5 +1,6 @@
 //! The command line: flags in, library calls, output.
 
+mod allocator;
 mod cli;
 mod commands;
 mod flags;

@@ -54,6 +54,15 @@ fn map_until<I: Sync, T: Send>(
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
+/// Starts rayon's threads, unless they run already. Left to itself it takes one for each processor, and panics if it cannot.
+pub fn limit_computing_threads(most: usize) -> Result<()> {
+    let count = std::thread::available_parallelism().map_or(1, usize::from).min(most);
+    match rayon::ThreadPoolBuilder::new().num_threads(count).build_global() {
+        Err(error) if std::error::Error::source(&error).is_some() => Err(error).context(NO_THREAD),
+        _ => Ok(()),
+    }
+}
+
 pub const NO_THREAD: &str = "cannot start a thread; lower -j, or raise this user's limit on processes or memory";
 
 fn spawn<'scope, T: Send + 'scope>(

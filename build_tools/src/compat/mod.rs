@@ -2,6 +2,7 @@
 //! they stand in `lib.rs`. `.ci/compat` checks all of them.
 
 pub mod archive;
+mod session;
 
 pub use crate::base::{depfile, elf, files, hash, names, os, process, report, size, toml_file, tree, version};
 pub use crate::engine::relocate;
@@ -15,6 +16,7 @@ pub mod net {
 }
 
 pub mod build {
+    pub use crate::compat::session::Supply;
     pub use crate::engine::*;
 }
 

@@ -11,6 +11,7 @@ use super::builders::{hip, rocm_base, werror};
 use super::python::reuse;
 use super::relocate::PREFIX;
 use super::schedule::durations;
+use super::stage::deps::DepsTree;
 use super::unit::Unit;
 use super::{failure, helpers};
 use crate::base::process::Cmd;
@@ -25,6 +26,7 @@ const SOURCE_DATE_EPOCH: &str = "946684800";
 
 pub struct BuildEnv<'a> {
     pub unit: &'a Unit<'a>,
+    pub tree: &'a DepsTree<'a>,
     pub deps: &'a Folder,
     /// The folders of `deps` in which its components are installed.
     pub dep_prefixes: Vec<String>,
@@ -42,8 +44,8 @@ pub fn text(path: &Path) -> String {
 }
 
 impl<'a> BuildEnv<'a> {
-    pub fn new(unit: &'a Unit<'a>, deps: &'a Folder) -> Result<BuildEnv<'a>> {
-        let job = unit.job;
+    pub fn new(unit: &'a Unit<'a>, tree: &'a DepsTree<'a>) -> Result<BuildEnv<'a>> {
+        let (job, deps) = (unit.job, tree.folder());
         let session = job.session;
         let mut placeholders = vec![
             ("source", job.source.as_ref().map(|source| text(&source.view()))),
@@ -59,8 +61,8 @@ impl<'a> BuildEnv<'a> {
             ("gpu_targets", unit.family.map(|family| family.targets.join(";"))),
         ];
         placeholders.extend(hip::placeholders(job));
-        let dep_prefixes = session.plan.dep_prefixes(job.component);
-        let mut env = BuildEnv { unit, deps, dep_prefixes, variables: environment::passed(), placeholders };
+        let dep_prefixes = session.plan.prefixes_of(&tree.components);
+        let mut env = BuildEnv { unit, tree, deps, dep_prefixes, variables: environment::passed(), placeholders };
         session.host.c.variables.iter().for_each(|(name, value)| env.set(name, value));
         env.set("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH);
         // Keeps a project from taking the repository around the build folder for its own.

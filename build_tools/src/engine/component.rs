@@ -1,9 +1,10 @@
 //! Brings one component's stage up to date from its units: each is fresh, restored or built.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::build_env::BuildEnv;
@@ -11,11 +12,13 @@ use super::failure::StepFailed;
 use super::keys::inputs::Inputs;
 use super::keys::sharing;
 use super::python::reuse;
+use super::schedule::SupplyFamily;
+use super::stage::Stage;
+use super::stage::deps::DepsTree;
 use super::unit::{Job, Unit};
-use super::{Cancelled, Outcome, Session, Staged, Stages, Supply, folder, install, unit};
-use crate::base::hash::Hasher;
+use super::{Cancelled, Outcome, Session, Staged, Stages, folder, install, unit};
 use crate::base::process::Interrupted;
-use crate::base::tree::{Folder, Rules, Snapshot, Times, Transfer};
+use crate::base::tree::{Folder, Snapshot, Transfer};
 use crate::base::{files, parallel, tree};
 
 const RESULT_FORMAT: u32 = 1;
@@ -41,7 +44,8 @@ pub(super) struct Component<'a> {
     pub session: &'a Session<'a>,
     pub name: &'a str,
     staged: &'a Stages<'a>,
-    merged_deps: Mutex<Option<Arc<Folder>>>,
+    /// By family.
+    trees: Mutex<HashMap<Option<String>, Arc<DepsTree<'a>>>>,
 }
 
 pub(super) fn last_result(unit: &Unit) -> Result<Option<LastResult>> {
@@ -65,9 +69,30 @@ pub(super) fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot) 
     reasons
 }
 
+/// Makes `stage` hold the `shares` and nothing else, and tells whether that changed it.
+fn fill(stage: &mut Folder, shares: &[&(&Unit, Share)]) -> Result<bool> {
+    let layers: Vec<_> = shares.iter().map(|(unit, share)| (unit.label.as_str(), &share.output)).collect();
+    let merged = Snapshot::merge(&layers)?;
+    let (is_changed, root) = (merged != stage.snapshot, stage.root.clone());
+    let origin = |name: &str, _: &_| {
+        tree::join(shares[Snapshot::origin_in(&layers, name).unwrap_or(0)].1.waiting_in.as_ref().unwrap_or(&root), name)
+    };
+    stage.sync(&merged, &origin, Transfer::Move)?;
+    for (unit, share) in shares {
+        if share.waiting_in.is_some() {
+            let result =
+                LastResult { inputs: unit.inputs.clone(), output: share.output.clone(), reason: share.reason.clone() };
+            files::write_packed(&unit.dir.join("result"), RESULT_FORMAT, &result)?;
+            files::remove(&install::destination(unit))?;
+        }
+        sharing::offer(unit, share.outcome, &root, &share.output)?;
+    }
+    Ok(is_changed)
+}
+
 impl<'a> Component<'a> {
     pub fn new(session: &'a Session, name: &'a str, staged: &'a Stages<'a>) -> Self {
-        Component { session, name, staged, merged_deps: Mutex::default() }
+        Component { session, name, staged, trees: Mutex::default() }
     }
 
     pub fn jobs(&self) -> Result<Vec<Job<'a>>> {
@@ -83,86 +108,43 @@ impl<'a> Component<'a> {
         job.units(&deps.iter().map(|(name, staged)| (*name, &**staged)).collect::<Vec<_>>())
     }
 
-    pub fn scan_stage(&self) -> Result<Folder> {
-        let Session { layout, project, .. } = self.session;
-        let index = layout.work_of(self.name).join("stage.index");
-        Folder::scan(&layout.stage(project.recipe(self.name)?, self.name), Rules::Exact, Some(&index))
-    }
-
-    pub fn update(&self, supply: &Supply) -> Result<Staged> {
+    pub fn update(&self, supply: &SupplyFamily) -> Result<Staged> {
+        let scan = || Stage::scan(self.session, self.name);
         if self.session.plan.components[self.name].builds.is_empty() {
-            let mut stage = self.scan_stage()?;
-            let outcome = supply(self.name, &mut stage)?;
-            return self.describe(stage, Vec::new(), outcome, "prebuilt".to_owned());
+            let (mut stage, mut outcome) = (scan()?, Outcome::Fresh);
+            for (family, folder) in stage.parts() {
+                outcome = outcome.max(supply(self.name, family, folder)?);
+            }
+            stage.merge_families()?;
+            return stage.describe(self.staged, outcome, "prebuilt".to_owned());
         }
-        let (stage, jobs) = parallel::both(|| self.scan_stage(), || self.jobs())?;
+        let (stage, jobs) = parallel::both(scan, || self.jobs())?;
         let (jobs, mut stage) = (jobs?, stage?);
         let units: Vec<Vec<Unit>> = jobs.iter().map(|job| self.units(job)).collect::<Result<_>>()?;
-        let shares = self.session.together(&units, |units| self.update_job(units, &stage.snapshot))?;
+        let shares = self.session.together(&units, |units| self.update_job(units, &stage))?;
         let shares: Vec<(&Unit, Share)> = units.iter().flatten().zip(shares.into_iter().flatten()).collect();
-
-        let layers: Vec<_> = shares.iter().map(|(unit, share)| (unit.label.as_str(), &share.output)).collect();
-        let merged = Snapshot::merge(&layers)?;
-        let is_changed = merged != stage.snapshot;
-        let in_stage = stage.root.clone();
-        let origin = |name: &str, _: &_| {
-            tree::join(
-                shares[Snapshot::origin_in(&layers, name).unwrap_or(0)].1.waiting_in.as_ref().unwrap_or(&in_stage),
-                name,
-            )
-        };
-        stage.sync(&merged, &origin, Transfer::Move)?;
-        for (unit, share) in shares.iter().filter(|(_, share)| share.waiting_in.is_some()) {
-            let result =
-                LastResult { inputs: unit.inputs.clone(), output: share.output.clone(), reason: share.reason.clone() };
-            files::write_packed(&unit.dir.join("result"), RESULT_FORMAT, &result)?;
-            files::remove(&install::destination(unit))?;
+        let mut is_changed = false;
+        for (family, folder) in stage.parts() {
+            is_changed |=
+                fill(folder, &Vec::from_iter(shares.iter().filter(|(unit, _)| unit.family_name() == family)))?;
         }
-        shares.iter().try_for_each(|(unit, share)| sharing::offer(unit, share.outcome, &stage.root, &share.output))?;
-
-        let families = self.session.plan.components[self.name].families.iter().map(|family| {
-            let own = shares.iter().zip(&layers).filter(|((unit, _), _)| unit.family == Some(family));
-            Ok((family.name.clone(), Snapshot::merge(&own.map(|(_, layer)| *layer).collect::<Vec<_>>())?))
-        });
-        let families = families.collect::<Result<_>>()?;
+        stage.merge_families()?;
         let (outcome, reason) = match shares.iter().rev().map(|(_, share)| share).max_by_key(|share| share.outcome) {
             Some(share) if share.outcome != Outcome::Fresh => (share.outcome, share.reason.clone()),
             _ if is_changed => (Outcome::Restored, "the stage held files that no build installs now".to_owned()),
             _ => (Outcome::Fresh, "nothing changed".to_owned()),
         };
-        let sources = jobs.iter().filter_map(|job| Some((job.name.to_owned(), job.source.as_ref()?.digest))).collect();
-        Ok(Staged { basis: super::keys::basis::of(&jobs), sources, ..self.describe(stage, families, outcome, reason)? })
+        let mut staged = stage.describe(self.staged, outcome, reason)?;
+        staged.basis = super::keys::basis::of(&jobs);
+        staged.sources.extend(jobs.iter().filter_map(|job| Some((job.name.to_owned(), job.source.as_ref()?.digest))));
+        Ok(staged)
     }
 
-    pub fn describe(
-        &self,
-        stage: Folder,
-        families: Vec<(String, Snapshot)>,
-        outcome: Outcome,
-        reason: String,
-    ) -> Result<Staged> {
-        let digest = stage.snapshot.digest();
-        let mut closure = Hasher::default();
-        closure.update(digest.as_bytes());
-        for dep in self.session.plan.components[self.name].run_deps() {
-            closure.update((self.staged)(dep)?.closure.as_bytes());
-        }
-        Ok(Staged {
-            root: stage.root,
-            snapshot: stage.snapshot,
-            digest,
-            closure: closure.finish(),
-            basis: digest,
-            sources: Vec::new(),
-            families,
-            outcome,
-            reason,
-        })
-    }
-
-    fn update_job(&self, units: &[Unit], stage: &Snapshot) -> Result<Vec<Share>> {
-        let mut shares: Vec<Share> =
-            units.iter().map(|unit| self.without_building(unit, stage)).collect::<Result<_>>()?;
+    fn update_job(&self, units: &[Unit], stage: &Stage) -> Result<Vec<Share>> {
+        let mut shares: Vec<Share> = units
+            .iter()
+            .map(|unit| self.without_building(unit, stage.files_of(unit.family_name())))
+            .collect::<Result<_>>()?;
         let Some(job) = units.first().map(|unit| unit.job) else { return Ok(shares) };
         if shares.iter().any(|share| share.outcome != Outcome::Fresh) {
             job.source.iter().try_for_each(super::source::Source::remember)?;
@@ -224,11 +206,11 @@ impl<'a> Component<'a> {
         let session = self.session;
         let _slot = session.slot(self.name, &unit.task())?;
         let made = || {
-            let deps = self.merged_deps()?;
-            let (env, absent) = (BuildEnv::new(unit, &deps)?, self.build_only_files()?);
+            let deps = self.deps_tree(unit)?;
+            let env = BuildEnv::new(unit, &deps)?;
             match &unit.job.source {
-                Some(source) => folder::build(&env, source, epoch, || install::install(&env, &absent)),
-                None => Ok((install::install(&env, &absent)?, true)),
+                Some(source) => folder::build(&env, source, epoch, || install::install(&env)),
+                None => Ok((install::install(&env)?, true)),
             }
         };
         let folder = made().map_err(|error| match error {
@@ -249,32 +231,14 @@ impl<'a> Component<'a> {
         Ok(folder)
     }
 
-    /// What the build sees of its dependencies, but its users will not have.
-    pub fn build_only_files(&self) -> Result<Vec<String>> {
-        let plan = self.session.plan;
-        let (seen, installed) = (plan.all_deps(self.name), plan.all_run_deps(self.name));
-        let stages = |names: &[&str]| names.iter().map(|name| (self.staged)(name)).collect::<Result<Vec<_>>>();
-        let absent: Vec<&str> = seen.into_iter().filter(|name| !installed.contains(name)).collect();
-        let (absent, installed) = (stages(&absent)?, stages(&installed)?);
-        let names = absent.iter().flat_map(|stage| stage.snapshot.entries.keys());
-        Ok(names.filter(|name| !installed.iter().any(|it| it.snapshot.entries.contains_key(*name))).cloned().collect())
-    }
-
-    /// One tree with all that the component stands on; made when the first unit needs it.
-    pub fn merged_deps(&self) -> Result<Arc<Folder>> {
-        let mut made = self.merged_deps.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(folder) = &*made {
-            return Ok(Arc::clone(folder));
+    /// Laid when the first unit of its family needs it.
+    pub fn deps_tree(&self, unit: &Unit) -> Result<Arc<DepsTree<'a>>> {
+        let (mut trees, family) = (self.trees.lock().unwrap_or_else(PoisonError::into_inner), unit.family_name());
+        if let Some(tree) = trees.get(&family.map(str::to_owned)) {
+            return Ok(Arc::clone(tree));
         }
-        let names = self.session.plan.all_deps(self.name);
-        let stages: Vec<Arc<Staged>> = names.iter().map(|name| (self.staged)(name)).collect::<Result<_>>()?;
-        let layers: Vec<_> = names.iter().zip(&stages).map(|(name, staged)| (*name, &staged.snapshot)).collect();
-        let merged = Snapshot::merge(&layers).context("its dependencies clash")?;
-        let work = self.session.layout.work_of(self.name);
-        let mut folder = Folder::scan(&work.join("_deps"), Rules::Exact, Some(&work.join("deps.index")))?;
-        let origin =
-            |name: &str, _: &_| tree::join(&stages[Snapshot::origin_in(&layers, name).unwrap_or(0)].root, name);
-        folder.sync(&merged, &origin, Transfer::Copy(Times::Any))?;
-        Ok(Arc::clone(made.insert(Arc::new(folder))))
+        let tree = Arc::new(DepsTree::lay(self.session, self.name, family, self.staged)?);
+        trees.insert(family.map(str::to_owned), Arc::clone(&tree));
+        Ok(tree)
     }
 }

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::build_env::BuildEnv;
 use super::component::Component;
 use super::python::embed;
+use super::stage::Stage;
 use super::{Outcome, Session, Staged, component, folder};
 use crate::base::process::Cmd;
 use crate::base::{files, names, process};
@@ -31,18 +32,21 @@ pub struct Explanation {
 
 type Stages = HashMap<String, Arc<Staged>>;
 
+fn find(stages: &Stages, name: &str) -> Result<Arc<Staged>> {
+    stages.get(name).cloned().context("a dependency is out of order")
+}
+
 impl Session<'_> {
     /// Calls `look` on `name`, whose dependencies' stages are taken as they are now.
     fn peek<T>(&self, stages: &Stages, name: &str, look: impl FnOnce(&Component) -> Result<T>) -> Result<T> {
-        let staged = |dep: &str| stages.get(dep).cloned().context("a dependency is out of order");
-        look(&Component::new(self, name, &staged))
+        look(&Component::new(self, name, &|dep| find(stages, dep)))
     }
 
     fn stages_as_they_are(&self) -> Result<Stages> {
         let mut stages = Stages::new();
         for name in self.plan.components.keys() {
-            let describe = |it: &Component| it.describe(it.scan_stage()?, Vec::new(), Outcome::Fresh, String::new());
-            stages.insert(name.clone(), Arc::new(self.peek(&stages, name, describe)?));
+            let staged = Stage::scan(self, name)?.describe(&|dep| find(&stages, dep), Outcome::Fresh, String::new())?;
+            stages.insert(name.clone(), Arc::new(staged));
         }
         Ok(stages)
     }
@@ -56,7 +60,7 @@ impl Session<'_> {
                 for job in &component.jobs()? {
                     for unit in component.units(job)? {
                         let (last, key) = (component::last_result(&unit)?, unit.inputs.key());
-                        let changes = component::reasons(&unit, last.as_ref(), &stages[name].snapshot);
+                        let changes = component::reasons(&unit, last.as_ref(), stages[name].part(unit.family_name()).1);
                         let stale = if unit.cache_keys()?.into_iter().any(|key| self.cache.has(key)) {
                             Outcome::Restored
                         } else {
@@ -93,7 +97,7 @@ impl Session<'_> {
             unit.job.provide_toolchain()?;
             unit.python.map(|python| embed::prepare(unit, python)).transpose()?;
             files::create_dir(&unit.build_dir())?;
-            let deps = component.merged_deps()?;
+            let deps = component.deps_tree(unit)?;
             let env = BuildEnv::new(unit, &deps)?;
             let (program, args) = command.split_first().context("no command is given")?;
             let terminal = std::env::vars_os().filter(|(name, _)| name == "TERM");

@@ -8,12 +8,10 @@ use anyhow::{Context, Result, ensure};
 use super::build_env::BuildEnv;
 use super::builders::rocm_base;
 use super::python::embed;
-use super::relocate::{PREFIX, Surroundings};
+use super::relocate::{self, PREFIX, Surroundings, debug_info};
 use super::unit::Unit;
-use super::{debug_info, relocate};
 use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, tree};
-use crate::host::requirements;
 use crate::model::project::recipe::{Action, Step};
 
 const STEP: &str = "install";
@@ -23,8 +21,7 @@ pub fn destination(unit: &Unit) -> PathBuf {
     unit.dir.join("install")
 }
 
-/// `build_only` are the names among the dependencies' files that will not lie beside the result.
-pub fn install(env: &BuildEnv, build_only: &[String]) -> Result<Folder> {
+pub fn install(env: &BuildEnv) -> Result<Folder> {
     let (unit, job) = (env.unit, env.unit.job);
     let destination = destination(unit);
     let root = destination.join(PREFIX.trim_start_matches('/'));
@@ -53,7 +50,7 @@ pub fn install(env: &BuildEnv, build_only: &[String]) -> Result<Folder> {
         "files are installed outside the prefix:{}\n  point the project's option for them below @prefix@",
         names::bullet_list(strays)
     );
-    let folder = relocate(env, &root, under.as_deref().unwrap_or_default(), build_only)?;
+    let folder = relocate(env, &root, under.as_deref().unwrap_or_default())?;
     let splits = job.session.options.split_debug && job.import.is_none();
     if splits { debug_info::split(env, STEP, folder) } else { Ok(folder) }
 }
@@ -102,7 +99,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     target.sync(&wanted, &|name, _| tree::join(from, name), Transfer::Copy(Times::Any))
 }
 
-fn relocate(env: &BuildEnv, root: &Path, under: &str, build_only: &[String]) -> Result<Folder> {
+fn relocate(env: &BuildEnv, root: &Path, under: &str) -> Result<Folder> {
     let (unit, job) = (env.unit, env.unit.job);
     let super::Session { host, plan, layout, report, .. } = job.session;
     let mut library_dirs = vec![rocm_base::TOOLCHAIN_DIR.to_owned()];
@@ -110,9 +107,9 @@ fn relocate(env: &BuildEnv, root: &Path, under: &str, build_only: &[String]) -> 
     library_dirs.extend(env.dep_prefixes.iter().map(|prefix| format!("{prefix}lib")));
     library_dirs.extend(job.import.iter().map(|_| rocm_base::PRIVATE_DIR.to_owned()));
     // A dependency's link flags may bring its host libraries along.
-    let deps = plan.all_deps(job.component).into_iter().map(|name| &plan.components[name]);
-    let inherited = deps.flat_map(|dep| dep.recipes().flat_map(move |it| requirements::of_build(dep, it)));
-    let declared = job.recipe.host.iter().map(String::as_str).chain(inherited).filter_map(|name| host.found.get(name));
+    let deps = env.tree.components.iter().map(|name| &plan.components[*name]);
+    let inherited = deps.flat_map(|dep| dep.recipes()).flat_map(|recipe| &recipe.host);
+    let declared = job.recipe.host.iter().chain(inherited).filter_map(|name| host.found.get(name));
     let mut host_libraries: HashSet<String> = declared.flat_map(|found| found.sonames.clone()).collect();
     host_libraries.extend(host.hip.iter().filter(|_| job.recipe.hip).flat_map(|hip| hip.sonames.clone()));
     match unit.python {
@@ -125,7 +122,8 @@ fn relocate(env: &BuildEnv, root: &Path, under: &str, build_only: &[String]) -> 
     }
     let libpython = unit.python.map(|python| python.libpython.as_path());
     let (host_libraries, library_dirs) = (&host_libraries, &library_dirs);
-    let deps = &env.deps.without(build_only);
+    let installed = env.tree.as_installed();
+    let deps = installed.as_ref().unwrap_or(env.deps);
     let around = Surroundings { deps, under, work: &layout.work, host_libraries, library_dirs, libpython };
     let (folder, warnings) = relocate::relocate(root, &around)?;
     if !warnings.is_empty() && job.import.is_none() {

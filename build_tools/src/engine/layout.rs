@@ -55,6 +55,11 @@ impl Layout {
         self.work.join(component)
     }
 
+    /// What stands for the build folder in the path of a GPU family's own stage.
+    pub(crate) fn top_of_family(&self, component: &str, family: &str) -> PathBuf {
+        self.work_of(component).join("_families").join(family)
+    }
+
     /// For what belongs to no component. No component's name starts with `_`.
     pub fn shared(&self, name: &str) -> PathBuf {
         self.work.join("_shared").join(name)

@@ -3,7 +3,6 @@
 mod build_env;
 mod builders;
 mod component;
-mod debug_info;
 mod failure;
 mod folder;
 mod helpers;
@@ -16,11 +15,13 @@ mod python;
 pub mod relocate;
 mod schedule;
 mod source;
+mod stage;
 mod unit;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
@@ -31,17 +32,17 @@ pub use self::helpers::play_part;
 pub use self::inspect::Explanation;
 pub use self::layout::Layout;
 pub use self::options::{Options, Scoped};
+pub use self::schedule::Stages;
 use self::schedule::durations::Durations;
 use self::schedule::pool::Pool;
 pub use self::schedule::pool::Slot;
-pub use self::schedule::{Stages, Supply};
-use crate::base::hash::Digest;
+pub use self::stage::Staged;
 use crate::base::report::Report;
-use crate::base::tree::Snapshot;
-use crate::base::{names, process};
+use crate::base::{names, parallel, process};
 use crate::host::Host;
 use crate::model::plan::Plan;
 use crate::model::project::Project;
+use crate::sources::FetchOptions;
 use crate::storage::cache::Cache;
 
 /// One run in one build folder, which it keeps locked.
@@ -53,31 +54,17 @@ pub struct Session<'a> {
     pub cache: Cache,
     host: &'a Host,
     options: &'a Options,
-    /// The folder of each fetched source.
-    sources: HashMap<String, PathBuf>,
+    /// The folder of each source that has arrived.
+    sources: HashMap<String, OnceLock<PathBuf>>,
+    /// How to get those that have not.
+    pub(crate) fetch: Option<&'a FetchOptions>,
+    spare_trees: stage::deps::SpareTrees,
     /// Our own executable, which also plays parts inside a build.
     program: PathBuf,
     pool: Pool,
     durations: Durations,
     has_failed: AtomicBool,
     _lock: std::fs::File,
-}
-
-/// A component's finished stage.
-pub struct Staged {
-    pub root: PathBuf,
-    pub snapshot: Snapshot,
-    pub digest: Digest,
-    /// Of this stage and of all that it stands on.
-    pub closure: Digest,
-    /// Of its sources and flags, whichever GPU families are built.
-    pub basis: Digest,
-    /// The source of each of its builds, by name.
-    pub sources: Vec<(String, Digest)>,
-    /// Each GPU family's part of a target-specific component.
-    pub families: Vec<(String, Snapshot)>,
-    pub outcome: Outcome,
-    pub reason: String,
 }
 
 /// Ordered by the work done.
@@ -138,35 +125,43 @@ impl<'a> Session<'a> {
     ) -> Result<Session<'a>> {
         let program = std::env::current_exe().context("cannot find our own executable")?;
         let pool = Pool::new(options.jobs, options.launcher_of(&host.c), report)?;
+        parallel::limit_computing_threads(pool.jobs)?;
         let _lock = layout.lock(project, report)?;
         helpers::install(layout, &program)?;
         let durations = Durations::load(project, plan)?;
-        let (cache, has_failed) = (Cache::open()?, AtomicBool::new(false));
+        let awaited = plan.sources().into_iter().map(|name| (name.to_owned(), OnceLock::new()));
+        let sources = awaited.chain(sources.into_iter().map(|(name, folder)| (name, folder.into()))).collect();
         Ok(Session {
             project,
             plan,
             layout,
             report,
-            cache,
+            cache: Cache::open()?,
             host,
             options,
             sources,
+            fetch: None,
+            spare_trees: Default::default(),
             program,
             pool,
             durations,
-            has_failed,
+            has_failed: AtomicBool::new(false),
             _lock,
         })
     }
 
     fn may_continue(&self) -> Result<()> {
         process::check_interrupt()?;
-        ensure!(!self.has_failed.load(Ordering::Relaxed), Cancelled);
+        ensure!(self.options.keep_going || self.is_sound(), Cancelled);
         Ok(())
     }
 
     fn note_failure(&self) {
-        self.has_failed.store(!self.options.keep_going, Ordering::Relaxed);
+        self.has_failed.store(true, Ordering::Relaxed);
+    }
+
+    fn is_sound(&self) -> bool {
+        !self.has_failed.load(Ordering::Relaxed)
     }
 
     /// Waits for a job slot for `task`, which belongs to `component`.

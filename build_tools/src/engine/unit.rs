@@ -71,6 +71,7 @@ impl<'a> Job<'a> {
                 session
                     .sources
                     .get(name)
+                    .and_then(std::sync::OnceLock::get)
                     .with_context(|| format!("the source {name} is not fetched; run `fetch {component}`"))?,
             ),
             Some(Origin::Folder(folder)) => Some(folder),
@@ -220,6 +221,10 @@ impl Unit<'_> {
         if self.label.is_empty() { component.to_owned() } else { format!("{component} ({})", self.label) }
     }
 
+    pub fn family_name(&self) -> Option<&str> {
+        self.family.map(|family| family.name.as_str())
+    }
+
     pub fn build_dir(&self) -> PathBuf {
         self.dir.join("build")
     }
@@ -247,7 +252,7 @@ impl Unit<'_> {
         let run_deps: Vec<&String> = job.session.plan.components[job.component].run_deps().collect();
         for (name, staged) in deps {
             let kind = if run_deps.iter().any(|dep| dep == name) { "dependency" } else { "build dependency" };
-            inputs.add(format!("the {kind} {name}"), staged.closure);
+            inputs.add(format!("the {kind} {name}"), staged.closure_for(self.family_name()));
         }
         inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), shell_line));
         inputs.add("the install folder", job.recipe.install_under.as_deref().unwrap_or_default());

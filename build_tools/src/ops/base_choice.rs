@@ -8,7 +8,6 @@ use crate::base::report::Silent;
 use crate::host::rocm;
 use crate::host::rocm::Search;
 use crate::model::plan::{BaseChoice, Wish, base};
-use crate::storage::catalog::Catalog;
 use crate::storage::store::Store;
 
 /// `None` leaves it to the host: an installed base, or else conda-forge's.
@@ -38,7 +37,7 @@ pub fn choose(setup: &Setup, store: Option<&Store>, prefers_source: bool) -> Res
     let mut from_source = None;
     if let Some(store) = store.filter(|_| wish == Wish::Indifferent) {
         // Whatever is wrong with the store is told when its artifacts are taken.
-        let keys = Catalog::read(store, &Silent).map(|catalog| catalog.keys).unwrap_or_default();
+        let keys = store.list().unwrap_or_default();
         let holds = |name: &String| keys.iter().any(|key| key.starts_with(&format!("{name}_")));
         from_source = Some(parts.iter().any(holds)).filter(|has_parts| *has_parts != holds(imported));
     }

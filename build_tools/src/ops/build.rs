@@ -60,7 +60,7 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
     disk::warn_if_short(project, plan, layout, report)?;
 
     let recorder = Recorder::new(report);
-    let session = setup.start(&planned, &host, &recorder)?;
+    let session = setup.start(&planned, &host, Default::default(), &recorder)?;
     LastBuild::remember(layout, plan, options.command_line.clone())?;
     let logs = actions::is_running().then(|| Logs::watch(plan, layout));
     let packing = outputs::Options { codec: options.codec, force: options.force, prebuilt, release: None };

@@ -20,7 +20,8 @@ fn look_at<T>(
 ) -> Result<T> {
     let mut planned = setup.planned(super::plan(setup)?, Some(component), report)?;
     let host = setup.check_host(&mut planned.plan, &Silent)?;
-    look(&setup.start(&planned, &host, report)?)
+    let fetched = crate::sources::fetch(&setup.project, &planned.plan, &setup.fetch, report)?;
+    look(&setup.start(&planned, &host, fetched, report)?)
 }
 
 /// Why a build of `setup` would build `component` or its dependencies again, for each of their units.

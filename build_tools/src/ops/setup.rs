@@ -1,5 +1,6 @@
 //! What every command in a project starts from, and the one preparation that `build`, `explain`, `shell` and `doctor` share.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -91,8 +92,8 @@ impl Setup {
         plan::make_on(&self.project, &self.selection, base_choice::choose(self, store, prefers_source)?)
     }
 
-    /// Goes on from what [`plan`] gave. With a `subject`, only that component and what it needs are planned. They come from the store, or not, as they
-    /// would for the whole selection.
+    /// Goes on from what [`plan`] gave. With a `subject`, only that component and what it needs are planned. They come
+    /// from the store, or not, as they would for the whole selection.
     pub(super) fn planned(&self, mut plan: Plan, subject: Option<&str>, report: &dyn Report) -> Result<Planned> {
         // A plan that builds all of its components takes nothing, so its run need not exist yet.
         let takes_some = self.store.location.is_some() || plan.components.values().any(|it| !it.wanted);
@@ -118,15 +119,17 @@ impl Setup {
         engine::check_options(plan, &host, &self.options).map(|()| host)
     }
 
-    /// Fetches the sources, and locks the build folder.
+    /// Locks the build folder. Sources that are not `fetched` yet arrive while the session builds.
     pub(super) fn start<'a>(
         &'a self,
         planned: &'a Planned,
         host: &'a Host,
+        fetched: HashMap<String, PathBuf>,
         report: &'a dyn Report,
     ) -> Result<Session<'a>> {
         let Planned { plan, layout, .. } = planned;
-        let sources = sources::fetch(&self.project, plan, &self.fetch, report)?;
-        Session::start(&self.project, plan, host, sources, layout, &self.options, report)
+        let mut session = Session::start(&self.project, plan, host, fetched, layout, &self.options, report)?;
+        session.fetch = Some(&self.fetch);
+        Ok(session)
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::archive::Codec;
 use crate::base::hash::{Digest, Hasher};
-use crate::base::tree::{Entry, Fingerprint, Folder, Rules, Snapshot, Times, Transfer};
+use crate::base::tree::{Entry, Fingerprint, Folder, Rules};
 use crate::base::{files, libraries, names, size, tree};
 use crate::engine::{Layout, Session, Staged, Stages};
 use crate::model::record::{ArchiveRecord, Record};
@@ -43,8 +44,7 @@ struct Packer<'a> {
     deps: &'a Stages<'a>,
     basedir: String,
     descriptor_file: Option<PathBuf>,
-    /// Of the stage, its place and its descriptor.
-    key: Digest,
+    descriptor: Vec<u8>,
     dir: PathBuf,
 }
 
@@ -61,14 +61,13 @@ pub fn update(
     let recipe = project.recipe(name)?;
     let basedir = Layout::basedir(recipe, name);
     let descriptor_file = recipe.descriptor.as_ref().map(|file| project.root.join(&recipe.dir).join(file));
-    let mut key = Hasher::default();
-    key.field(format!("{RULES} {basedir} {}", staged.digest));
-    key.field(descriptor_file.as_deref().map(files::read).transpose()?.unwrap_or_default());
+    let descriptor = descriptor_file.as_deref().map(files::read).transpose()?.unwrap_or_default();
     let dir = state_dir(layout, name);
-    let packer = Packer { session, name, staged, deps, basedir, descriptor_file, key: key.finish(), dir };
+    let packer = Packer { session, name, staged, deps, basedir, descriptor_file, descriptor, dir };
     let unshipped = packer.check()?;
     let Some(codec) = codec else {
-        withdraw(layout, name, Some(packer.key))?;
+        let families = staged.families.iter().map(|(_, files)| files.digest());
+        withdraw(layout, name, &Vec::from_iter(families.chain([staged.digest]).map(|it| packer.key(it))))?;
         return Ok(unshipped);
     };
 
@@ -108,10 +107,10 @@ pub fn update(
         archives: Vec::new(),
     };
     if staged.families.is_empty() {
-        packer.publish(record("generic", &[], staged.digest), None, codec)?;
+        packer.publish(record("generic", &[], staged.digest), staged.digest, codec)?;
     }
     for (family, (_, files)) in component.families.iter().zip(&staged.families) {
-        packer.publish(record(&family.name, &family.targets, files.digest()), Some(files), codec)?;
+        packer.publish(record(&family.name, &family.targets, files.digest()), files.digest(), codec)?;
     }
     Ok(unshipped)
 }
@@ -130,11 +129,11 @@ fn read_published(state: &Path, name: &str) -> Result<Option<Published>> {
     files::read_vital_packed(state, STATE_FORMAT, &format!("remove it, and the build folder's artifacts/{name}_*"))
 }
 
-/// Removes the archives and records of `name` that we put into the artifacts folder, but for those of the split `current`.
-pub fn withdraw(layout: &Layout, name: &str, current: Option<Digest>) -> Result<()> {
+/// Removes the archives and records of `name` that we put into the artifacts folder, but for those of the `current` splits.
+pub fn withdraw(layout: &Layout, name: &str, current: &[Digest]) -> Result<()> {
     let states = std::fs::read_dir(state_dir(layout, name)).into_iter().flatten().flatten().map(|entry| entry.path());
     for state in states.filter(|path| path.extension().is_some_and(|kind| kind == "published")) {
-        let published = read_published(&state, name)?.filter(|it| Some(it.split) != current);
+        let published = read_published(&state, name)?.filter(|it| !current.contains(&it.split));
         published
             .iter()
             .flat_map(|it| it.files.iter().rev())
@@ -144,6 +143,14 @@ pub fn withdraw(layout: &Layout, name: &str, current: Option<Digest>) -> Result<
 }
 
 impl Packer<'_> {
+    /// Of a split of the files that have this digest.
+    fn key(&self, files: Digest) -> Digest {
+        let mut key = Hasher::default();
+        key.field(format!("{RULES} {} {files}", self.basedir));
+        key.field(&self.descriptor);
+        key.finish()
+    }
+
     fn split(&self, root: &Path) -> Result<Split> {
         let Some(file) = &self.descriptor_file else {
             return artifact::split(root, &Descriptor::default_for(&self.basedir), self.name);
@@ -167,8 +174,8 @@ impl Packer<'_> {
     }
 
     fn check(&self) -> Result<BTreeSet<String>> {
-        let state = self.dir.join("split");
-        if let Some(checked) = files::read_packed::<Checked>(&state, STATE_FORMAT)?.filter(|it| it.key == self.key) {
+        let (state, key) = (self.dir.join("split"), self.key(self.staged.digest));
+        if let Some(checked) = files::read_packed::<Checked>(&state, STATE_FORMAT)?.filter(|it| it.key == key) {
             return Ok(checked.unshipped);
         }
         let split = self.split(&self.session.layout.root)?;
@@ -178,7 +185,7 @@ impl Packer<'_> {
         let entries = self.staged.snapshot.entries.iter();
         let unshipped = entries.filter(|(name, entry)| **entry != Entry::Folder && !shipped.contains(*name));
         let checked = Checked {
-            key: self.key,
+            key,
             basedir: self.basedir.clone(),
             unshipped: unshipped.map(|(name, _)| name.clone()).collect(),
         };
@@ -186,10 +193,10 @@ impl Packer<'_> {
         Ok(checked.unshipped)
     }
 
-    /// `only` is one family's part of the stage.
-    fn publish(&self, record: Record, only: Option<&Snapshot>, codec: Codec) -> Result<()> {
+    fn publish(&self, record: Record, files: Digest, codec: Codec) -> Result<()> {
         let Session { layout, cache, report, .. } = self.session;
-        let key = Digest::of(format!("{} {} {}", self.key, codec.suffix(), serde_json::to_string(&record)?));
+        let split = self.key(files);
+        let key = Digest::of(format!("{split} {} {}", codec.suffix(), serde_json::to_string(&record)?));
         let (store, state) = (layout.artifacts(), self.dir.join(format!("{}.published", record.family)));
         let before = read_published(&state, self.name)?;
         let fingerprint = |name: &str| Fingerprint::of_path(&store.join(name));
@@ -201,7 +208,7 @@ impl Packer<'_> {
         let folder = match cache.restore(key, &out, *report)? {
             Some(folder) => folder,
             None => {
-                self.pack(record, only, codec, &out)?;
+                self.pack(record, codec, &out)?;
                 let folder = Folder::scan(&out, Rules::Exact, None)?;
                 cache.store(key, &folder, *report);
                 folder
@@ -214,28 +221,25 @@ impl Packer<'_> {
         names.sort_by_key(|name| **name == record_name);
         let publish = |fingerprint: &dyn Fn(&str) -> Option<Fingerprint>, key| {
             let files = names.iter().map(|name| ((*name).clone(), fingerprint(name))).collect();
-            files::write_packed(&state, STATE_FORMAT, &Published { key, split: self.key, files })
+            files::write_packed(&state, STATE_FORMAT, &Published { key, split, files })
         };
         publish(&|_| None, Digest::of("unfinished"))?;
         names.iter().try_for_each(|name| files::move_file(&folder.path(name), &store.join(name)))?;
         publish(&fingerprint, key)
     }
 
-    fn pack(&self, mut record: Record, only: Option<&Snapshot>, codec: Codec, out: &Path) -> Result<()> {
+    fn pack(&self, mut record: Record, codec: Codec, out: &Path) -> Result<()> {
         let Session { layout, report, .. } = self.session;
         let task = format!("{}_{}", self.name, record.family);
         let slot = self.session.slot(self.name, &task)?;
         report.step(&task, "pack");
-        let mut root = layout.root.clone();
-        if let Some(files) = only {
-            root = self.dir.join("family");
-            let mut copy = Folder::scan(&tree::join(&root, &self.basedir), Rules::Exact, None)?;
-            copy.sync(files, &|name, _| tree::join(&self.staged.root, name), Transfer::Copy(Times::Any))?;
-        }
+        let family = Some(record.family.clone()).filter(|_| !self.staged.families.is_empty());
+        let root = family.as_ref().map_or(layout.root.clone(), |family| layout.top_of_family(self.name, family));
+        let (stage, files) = self.staged.part(family.as_deref());
         files::reset_dir(out)?;
-        let below = self.session.plan.all_run_deps(self.name).into_iter().map(|dep| (self.deps)(dep));
-        let below = below.collect::<Result<Vec<_>>>()?;
-        let stages = || below.iter().map(|dep| &dep.snapshot).chain([&self.staged.snapshot]);
+        let below = self.session.plan.all_run_deps(self.name).into_iter();
+        let below = LazyLock::new(|| Vec::from_iter(below.flat_map(self.deps)));
+        let stages = || below.iter().map(|dep| dep.part(family.as_deref()).1).chain([files]);
         let holds = |name: &str| stages().any(|stage| stage.entries.contains_key(name));
         // A folder that other parts fill is no reason for an archive.
         let is_content =
@@ -249,7 +253,7 @@ impl Packer<'_> {
             artifact::write_sidecar(&out.join(&file), &packed.sha256)?;
             let (component, sha256) = (part.component.clone(), packed.sha256.to_string());
             let names: Vec<String> = self.names_in(part).collect();
-            let host_libraries = libraries::needed_from_host(&self.staged.root, &self.staged.snapshot, &names, &holds)?;
+            let host_libraries = libraries::needed_from_host(stage, files, &names, &holds)?;
             let libraries = Some(names.into_iter().filter(|name| libraries::is_library(name)).collect());
             let size = packed.size;
             record.archives.push(ArchiveRecord { component, file, sha256, size, libraries, host_libraries });

@@ -37,7 +37,7 @@ pub(super) fn remove_departed(project: &Project, layout: &Layout) -> Result<()> 
 }
 
 fn remove(layout: &Layout, name: &str, basedir: Option<String>) -> Result<()> {
-    archives::withdraw(layout, name, None)?;
+    archives::withdraw(layout, name, &[])?;
     if let Some(stage) = basedir.map(|basedir| tree::join(&layout.root, &basedir)) {
         files::remove(&stage.with_file_name("compile_commands.json"))?;
         files::remove(&stage)?;

@@ -61,7 +61,7 @@ pub fn dist_components(project: &Project, layout: &Layout) -> Result<Vec<String>
 
 /// Fails if `plan` would take the ROCm base away from under a component that stays in the tree.
 pub fn check_change_of_base(project: &Project, plan: &Plan, layout: &Layout) -> Result<()> {
-    let leaving: Vec<&String> = plan.displaced.iter().filter(|name| plan.displaces(project, name)).collect();
+    let leaving = plan.leaving(project);
     if !leaving.iter().any(|name| layout.work_of(name).exists()) {
         return Ok(());
     }

@@ -11,7 +11,7 @@ use crate::model::plan::Plan;
 /// the job for one family never sees the files of the others.
 pub fn of(plan: &Plan, name: &str, stages: &Stages, prebuilt: &Prebuilt) -> Result<String> {
     let staged = stages(name)?;
-    if staged.families.is_empty() {
+    if staged.families.is_empty() || prebuilt.has(name) {
         return Ok(prebuilt.build_of(name).unwrap_or(staged.digest.to_string()));
     }
     let mut hasher = Hasher::default();

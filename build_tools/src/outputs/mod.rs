@@ -46,14 +46,17 @@ pub struct Delivery {
 pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     let Session { project, plan, layout, report, .. } = session;
     dist::check_change_of_base(project, plan, layout)?;
-    let done =
-        session.stage_all(&|name, stage| options.prebuilt.unpack(session, name, stage), |name, staged, deps| {
+    let leaving = plan.leaving(project);
+    let done = session.stage_each(
+        &|name, family, stage| options.prebuilt.unpack(session, name, family, stage),
+        |name, staged, deps| {
             if options.prebuilt.has(name) {
                 Ok(Default::default())
             } else {
                 archives::update(session, name, staged, deps, &options.prebuilt, options.codec)
             }
-        })?;
+        },
+    )?;
     // With the same stages and nothing written in dist, the last merge stands.
     let stamp_file = layout.shared("dist.stamp");
     let mut ships = plan.shipped(&[]);
@@ -71,14 +74,14 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
             let files = if unshipped.is_empty() { staged.snapshot.clone() } else { staged.snapshot.subset(keep) };
             dist::Layer { component: name, root: &staged.root, files }
         });
-        let is_replaced = |name: &str| plan.components.contains_key(name) || plan.displaces(project, name);
+        let is_replaced = |name: &str| plan.components.contains_key(name) || leaving.iter().any(|it| *it == name);
         let stays = |name: &str| !is_replaced(name) && project.topology.artifacts.contains_key(name);
         let was_quiet = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
         stamp.filter(|_| was_quiet).map(|stamp| files::write_packed(&stamp_file, STAMP_FORMAT, &stamp)).transpose()?;
     }
     clean::remove_departed(project, layout)?;
-    for name in plan.displaced.iter().filter(|name| plan.displaces(project, name)) {
-        archives::withdraw(layout, name, None)?;
+    for name in leaving {
+        archives::withdraw(layout, name, &[])?;
     }
     if let (Some(version), Some(codec)) = (&options.release, options.codec) {
         release::write(session, &options.prebuilt, version, codec)?;

@@ -94,7 +94,7 @@ impl Prebuilt {
             }
             archives.builds = std::mem::take(&mut component.builds);
             component.prebuilt = archives.builds.values().map(|build| build.recipe.clone()).collect();
-            component.families.clear();
+            component.prebuilt_families = std::mem::take(&mut component.families);
             prebuilt.0.insert(name.clone(), archives);
         }
         ensure!(
@@ -147,15 +147,24 @@ impl Prebuilt {
         self.0.contains_key(name)
     }
 
-    /// Makes `stage` hold the component's archives.
-    pub(super) fn unpack(&self, session: &Session, name: &str, stage: &mut Folder) -> Result<Outcome> {
-        let Archives { keys, files: paths, records, builds } = &self.0[name];
-        if let Some(record) = records.first()
+    /// Makes `stage` hold the component's archives for `family`.
+    pub(super) fn unpack(
+        &self,
+        session: &Session,
+        name: &str,
+        family: Option<&str>,
+        stage: &mut Folder,
+    ) -> Result<Outcome> {
+        let Archives { keys, files, records, builds } = &self.0[name];
+        let is_own = |key: &str| family.into_iter().chain(["generic"]).any(|it| key.contains(&format!("_{it}.tar")));
+        let own = files.iter().cloned().zip(keys).filter(|(_, (key, _))| is_own(key));
+        let (paths, keys): (Vec<_>, Vec<_>) = own.unzip();
+        if let Some(record) = records.first().filter(|it| family.is_none_or(|family| it.family == family))
             && let Some(other) = provenance::difference(session, name, builds, &record.sources)?
         {
             session.report.warn(&format!("the prebuilt {name} was made from {other}; name {name} to build it too"));
         }
-        let dir = session.layout.work_of(name).join("_prebuilt");
+        let dir = session.layout.work_of(name).join("_prebuilt").join(family.unwrap_or_default());
         let fingerprints = paths.iter().map(|file| Fingerprint::of_path(file)).collect();
         let mut state = Unpacked { archives: fingerprints, stage: stage.snapshot.digest() };
         if files::read_packed(&dir.join("state"), FORMAT)?.as_ref() == Some(&state) {
@@ -166,7 +175,7 @@ impl Prebuilt {
             ensure!(is_intact, "{} does not have the hash that its record gives; copy it again", file.display());
         }
         files::reset_dir(&dir)?;
-        artifact::populate(paths, &dir.join("tree"), Layout::Flatten, session.report)?;
+        artifact::populate(&paths, &dir.join("tree"), Layout::Flatten, session.report)?;
         let unpacked = Folder::scan(&dir.join("tree"), Rules::Exact, None)?;
         stage.sync(&unpacked.snapshot, &|name, _| unpacked.path(name), Transfer::Move)?;
         files::remove(&unpacked.root)?;

@@ -21,6 +21,8 @@ pub struct Tree {
     pub dir: PathBuf,
     pub patches: Series,
     pub upstream: Upstream,
+    /// The names of the sources in it.
+    pub sources: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -62,7 +64,10 @@ pub fn locate(session: &Session, names: &[&str]) -> Result<Located> {
         located.folders.insert((*name).to_owned(), folder);
         match (located.trees.iter_mut().find(|other| other.dir == tree.dir), &tree.upstream) {
             (None, _) => located.trees.push(tree),
-            (Some(Tree { name, upstream: Upstream::Git(first), .. }), Upstream::Git(second)) if *name == tree.name => {
+            (Some(Tree { name, upstream: Upstream::Git(first), sources, .. }), Upstream::Git(second))
+                if *name == tree.name =>
+            {
+                sources.extend(tree.sources);
                 first.folders = widen(&first.folders, &second.folders);
             }
             (Some(other), _) => bail!("{} and {name} share the folder {}; rename one", other.name, tree.dir.display()),
@@ -93,6 +98,7 @@ fn tree_of(session: &Session, modules: &[Module], name: &str) -> Result<Option<T
         commit: commit.to_ascii_lowercase(),
         ..Pin::default()
     };
+    let sources = vec![name.to_owned()];
     let (name, dir, upstream) = match channel.sources.get(name) {
         Some(Source::Tarball(tarball)) => (name, own_dir(name), Upstream::Tarball(tarball.clone())),
         Some(Source::Submodule(copy)) => {
@@ -130,7 +136,7 @@ fn tree_of(session: &Session, modules: &[Module], name: &str) -> Result<Option<T
         },
     };
     let patches = if session.options.apply_patches { Series::load(session, name)? } else { Series::default() };
-    Ok(Some(Tree { name: name.to_owned(), dir, patches, upstream }))
+    Ok(Some(Tree { name: name.to_owned(), dir, patches, upstream, sources }))
 }
 
 /// `fallback` serves where `git add` has dropped the gitlink of a missing folder.
@@ -148,6 +154,7 @@ fn pin_of(module: &Module, fallback: &str) -> Pin {
 pub fn nested(session: &Session, tree: &Tree, pin: &Pin, modules: Vec<Module>) -> Vec<Tree> {
     let wanted = |module: &Module| wants_nested(session) && !module.on_request && covers(&pin.folders, &module.path);
     let trees = modules.into_iter().filter(wanted).map(|module| Tree {
+        sources: Vec::new(),
         name: format!("{}/{}", tree.name, module.path),
         dir: tree.dir.join(&module.path),
         patches: Series::default(),

@@ -16,7 +16,7 @@ mod tarball;
 mod url;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -95,28 +95,46 @@ pub fn fetch(
     options: &FetchOptions,
     report: &dyn Report,
 ) -> Result<HashMap<String, PathBuf>> {
+    fetch_each(project, plan, options, report, &|_, _| ())
+}
+
+/// Also tells of each source as soon as it has `arrived`.
+pub(crate) fn fetch_each(
+    project: &Project,
+    plan: &Plan,
+    options: &FetchOptions,
+    report: &dyn Report,
+    arrived: &(dyn Fn(&str, &Path) + Sync),
+) -> Result<HashMap<String, PathBuf>> {
     let session = Session { project, channel: &plan.channel, options, report };
     let located = locate::locate(&session, &plan.sources())?;
+    let announce = |tree: &Tree| {
+        for name in &tree.sources {
+            let folder = &located.folders[name];
+            ensure!(
+                folder.is_dir(),
+                "{name}: there is no folder {}\n  check `folder` in features/sources.toml; if you deleted it, \
+                 `fetch --force` brings it back",
+                folder.display()
+            );
+            arrived(name, folder);
+        }
+        Ok(())
+    };
     let mut stale = Vec::new();
     for tree in &located.trees {
         if options.force || !is_current(&session, tree)? {
             stale.push(tree);
+            continue;
         } else if options.report_unchanged {
             report.note(&format!("{}: {}", tree.name, unchanged_text(tree)?));
         }
+        announce(tree)?;
     }
     if !stale.is_empty() {
         stale.iter().try_for_each(|tree| check_git(tree))?;
         session.check_mirror();
-        session.for_each(&stale, |tree| update(&session, tree))?;
-    }
-    for (name, folder) in &located.folders {
-        ensure!(
-            folder.is_dir(),
-            "{name}: there is no folder {}\n  check `folder` in features/sources.toml; if you deleted it, \
-             `fetch --force` brings it back",
-            folder.display()
-        );
+        session.for_each(&stale, |tree| update(&session, tree).and_then(|()| announce(tree)))?;
     }
     Ok(located.folders)
 }

@@ -2,7 +2,7 @@
 
 mod actions;
 mod changes;
-mod fixture;
+pub mod fixture;
 mod fleet;
 mod images;
 mod matrix;

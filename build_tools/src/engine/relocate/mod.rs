@@ -1,5 +1,6 @@
 //! Makes an installed tree work wherever it is put, or says why it cannot.
 
+pub(super) mod debug_info;
 mod libraries;
 
 use std::collections::HashSet;

@@ -1,14 +1,15 @@
-//! Runs every component as soon as its dependencies are staged, the longest remaining chain first.
+//! Runs every component as soon as its sources have arrived and its dependencies are staged, the longest remaining chain first.
 
 pub mod durations;
 pub mod pool;
 mod queue;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Error, Result, anyhow};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use self::queue::{Queue, Step, Task};
 use super::component::Component;
@@ -16,12 +17,13 @@ use super::failure::StepFailed;
 use super::{Cancelled, Failed, Outcome, Session, Staged};
 use crate::base::parallel;
 use crate::base::tree::Folder;
+use crate::sources;
 
 /// Gives the stage of a component that is done.
 pub type Stages<'a> = dyn Fn(&str) -> Result<Arc<Staged>> + Sync + 'a;
 
-/// Fills the stage of a component that has no builds.
-pub type Supply<'a> = dyn Fn(&str, &mut Folder) -> Result<Outcome> + Sync + 'a;
+/// Fills the stage of a component that has no builds, or that of one of its families.
+pub(crate) type SupplyFamily<'a> = dyn Fn(&str, Option<&str>, &mut Folder) -> Result<Outcome> + Sync + 'a;
 
 /// One error for all the failures among `errors`; what was only stopped is left out.
 fn combine(mut errors: Vec<Error>) -> Error {
@@ -50,9 +52,9 @@ impl Session<'_> {
     }
 
     /// Stages every component of the plan, and gives each to `finish` while its dependents go ahead.
-    pub fn stage_all<T: Send>(
+    pub(crate) fn stage_each<T: Send>(
         &self,
-        supply: &Supply,
+        supply: &SupplyFamily,
         finish: impl Fn(&str, &Staged, &Stages) -> Result<T> + Sync,
     ) -> Result<IndexMap<String, (Arc<Staged>, T)>> {
         let components = &self.plan.components;
@@ -60,9 +62,24 @@ impl Session<'_> {
             components.keys().map(|name| (name.as_str(), OnceLock::new())).collect();
         let names: Vec<&str> = stages.keys().copied().collect();
         let staged = |name: &str| stages[name].get().cloned().ok_or_else(|| anyhow!(Cancelled));
-        let deps =
-            components.values().map(|it| it.deps.iter().filter_map(|dep| components.get_index_of(dep)).collect());
-        let queue = Queue::new(deps.collect(), components.keys().map(|name| self.durations.chain(name)).collect());
+        let sources = IndexSet::<&str>::from_iter(self.fetch.iter().flat_map(|_| self.plan.sources()));
+        let node_of = |source: &str| Some(components.len() + sources.get_index_of(source)?);
+        let needs = components.values().map(|it| {
+            let deps = it.deps.iter().filter_map(|dep| components.get_index_of(dep));
+            deps.chain(it.sources().filter_map(node_of)).collect()
+        });
+        let priorities = components.keys().map(|name| self.durations.chain(name)).collect();
+        let queue = Queue::new(needs.collect(), sources.len(), priorities);
+        let fetch = || {
+            let Some(options) = self.fetch.filter(|_| !sources.is_empty()) else { return Ok(()) };
+            let _end = queue.end_of_arrivals();
+            let arrived = |name: &str, folder: &Path| {
+                self.sources[name].get_or_init(|| folder.to_owned());
+                node_of(name).inspect(|node| queue.arrive(*node));
+            };
+            let fetched = sources::fetch_each(self.project, self.plan, options, self.report, &arrived);
+            fetched.map(drop).inspect_err(|_| self.note_failure())
+        };
 
         let run = |task: Task, name: &str| -> Result<Option<T>> {
             self.may_continue()?;
@@ -85,13 +102,13 @@ impl Session<'_> {
         };
         // The spare workers restore and hash while the others hold the job slots, and wait in line for the next.
         let workers = (2 * self.pool.jobs + 2).min(components.len());
-        let outcomes = parallel::map(&vec![(); workers], workers, worker);
+        let (fetched, outcomes) = parallel::both(fetch, || parallel::map(&vec![(); workers], workers, worker))?;
         self.durations.save();
         if let Err(error) = self.cache.keep_within_limit() {
             self.report.warn(&format!("cannot shrink the cache: {error:#}"));
         }
 
-        let (mut finished, mut errors) = (IndexMap::new(), Vec::new());
+        let (mut finished, mut errors) = (IndexMap::new(), Vec::from_iter(fetched.err()));
         for (index, outcome) in BTreeMap::from_iter(outcomes?.into_iter().flatten()) {
             let name = names[index];
             match outcome {

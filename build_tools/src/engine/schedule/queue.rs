@@ -1,4 +1,5 @@
-//! The tasks that are ready to run. Components are known by their position in the plan.
+//! The tasks that are ready to run. Components are known by their position in the plan, and the sources that are
+//! still to arrive by the numbers after those.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -26,8 +27,9 @@ pub struct Queue {
 
 struct State {
     ready: BinaryHeap<(Step, u64, Reverse<usize>)>,
-    /// For each component, how many of its dependencies are not staged yet.
+    /// For each component, how many of its dependencies and sources are not there yet.
     unmet: Vec<usize>,
+    /// Fetching counts as one.
     running: usize,
 }
 
@@ -39,15 +41,32 @@ pub struct Turn<'a> {
 }
 
 impl Queue {
-    pub fn new(deps: Vec<Vec<usize>>, priorities: Vec<u64>) -> Queue {
-        let mut dependents = vec![Vec::new(); deps.len()];
+    pub fn new(deps: Vec<Vec<usize>>, sources: usize, priorities: Vec<u64>) -> Queue {
+        let mut dependents = vec![Vec::new(); deps.len() + sources];
         for (component, deps) in deps.iter().enumerate() {
             deps.iter().for_each(|&dep| dependents[dep].push(component));
         }
         let free = (0..deps.len()).filter(|&component| deps[component].is_empty());
         let ready = free.map(|component| (Step::Stage, priorities[component], Reverse(component))).collect();
-        let state = State { ready, unmet: deps.iter().map(Vec::len).collect(), running: 0 };
+        let state = State { ready, unmet: deps.iter().map(Vec::len).collect(), running: usize::from(sources > 0) };
         Queue { dependents, priorities, state: Mutex::new(state), changed: Condvar::new() }
+    }
+
+    /// Dropping this tells the workers that no more sources will arrive.
+    pub fn end_of_arrivals(&self) -> Turn<'_> {
+        Turn { task: Task { component: 0, step: Step::Finish }, queue: self, has_succeeded: false }
+    }
+
+    /// A source has arrived, or a component is staged.
+    pub fn arrive(&self, node: usize) {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        for &dependent in &self.dependents[node] {
+            state.unmet[dependent] -= 1;
+            if state.unmet[dependent] == 0 {
+                state.ready.push((Step::Stage, self.priorities[dependent], Reverse(dependent)));
+                self.changed.notify_one();
+            }
+        }
     }
 
     /// Waits for the most urgent task. `None` once no task is ready and none can become so.
@@ -69,19 +88,13 @@ impl Turn<'_> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let (Queue { dependents, priorities, state, changed }, Task { component, step }) = (self.queue, self.task);
-        let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.has_succeeded && step == Step::Stage {
-            state.ready.push((Step::Finish, 0, Reverse(component)));
-            for &dependent in &dependents[component] {
-                state.unmet[dependent] -= 1;
-                if state.unmet[dependent] == 0 {
-                    state.ready.push((Step::Stage, priorities[dependent], Reverse(dependent)));
-                }
-            }
-        }
+        let (queue, Task { component, step }) = (self.queue, self.task);
+        let is_staged = self.has_succeeded && step == Step::Stage;
+        is_staged.then(|| queue.arrive(component));
+        let mut state = queue.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.ready.extend(is_staged.then_some((Step::Finish, 0, Reverse(component))));
         state.running -= 1;
-        changed.notify_all();
+        queue.changed.notify_all();
     }
 }
 
@@ -91,7 +104,7 @@ mod tests {
 
     #[test]
     fn the_longest_chain_goes_first_and_a_failure_holds_back_only_its_dependents() {
-        let queue = Queue::new(vec![vec![], vec![], vec![0], vec![1], vec![2, 3]], vec![1, 9, 1, 5, 1]);
+        let queue = Queue::new(vec![vec![], vec![], vec![0], vec![1], vec![2, 3]], 0, vec![1, 9, 1, 5, 1]);
         let mut order = Vec::new();
         while let Some(turn) = queue.next() {
             let Task { component, step } = turn.task;

@@ -50,6 +50,8 @@ pub struct Component {
     pub builds: IndexMap<String, PlannedBuild>,
     /// The builds of a component that comes from a store, which still shape those of its dependents.
     pub prebuilt: Vec<Build>,
+    /// The families that come from a store.
+    pub(crate) prebuilt_families: Vec<Family>,
 }
 
 pub struct PlannedBuild {
@@ -205,6 +207,7 @@ fn describe(
         families: if artifacts[name].r#type == Targeting::TargetSpecific { families.to_vec() } else { Vec::new() },
         builds,
         prebuilt: Vec::new(),
+        prebuilt_families: Vec::new(),
     }
 }
 
@@ -241,13 +244,17 @@ impl Component {
         self.deps.iter().filter(|dep| !self.build_deps.contains(dep))
     }
 
+    pub(crate) fn staged_families(&self) -> impl Iterator<Item = &str> {
+        self.families.iter().chain(&self.prebuilt_families).map(|family| family.name.as_str())
+    }
+
     /// Its builds, whether they run here or are prebuilt.
     pub fn recipes(&self) -> impl Iterator<Item = &Build> {
         self.builds.values().map(|build| &build.recipe).chain(&self.prebuilt)
     }
 
     /// The names of the sources that we fetch for it.
-    fn sources(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &str> {
         self.builds.values().filter_map(|build| match &build.origin {
             Some(Origin::Managed(name)) => Some(name.as_str()),
             _ => None,
@@ -284,13 +291,15 @@ impl Plan {
     }
 
     fn with_run_deps<'a>(&'a self, names: impl IntoIterator<Item = &'a String>) -> Vec<&'a str> {
-        let (mut found, mut next) = (IndexSet::<&String>::from_iter(names), 0);
-        while let Some(&current) = found.get_index(next) {
-            found.extend(self.components[current].run_deps());
-            next += 1;
+        let (mut is_found, mut open) = (vec![false; self.components.len()], Vec::from_iter(names));
+        while let Some(name) = open.pop() {
+            if let Some((index, _, component)) = self.components.get_full(name)
+                && !std::mem::replace(&mut is_found[index], true)
+            {
+                open.extend(component.run_deps());
+            }
         }
-        found.sort_by_cached_key(|name| self.components.get_index_of(*name));
-        found.into_iter().map(String::as_str).collect()
+        self.components.keys().zip(is_found).filter(|(_, is_found)| *is_found).map(|(it, _)| it.as_str()).collect()
     }
 
     /// Takes out what only the builds of dependencies need, for a run that gets those prebuilt.
@@ -301,15 +310,19 @@ impl Plan {
         self.drop_unneeded();
     }
 
-    /// Whether it holds the counterpart of `name` on the other ROCm base, whose files must therefore go.
-    pub(crate) fn displaces(&self, project: &Project, name: &str) -> bool {
-        let is_displaced = self.displaced.iter().any(|it| it == name);
-        is_displaced && project.topology.rivals(name).iter().any(|rival| self.components.contains_key(rival))
+    /// The components of the other ROCm base whose counterparts it holds, and whose files must therefore go.
+    pub(crate) fn leaving(&self, project: &Project) -> Vec<&String> {
+        let is_here = |rival: &String| self.components.contains_key(rival);
+        self.displaced.iter().filter(|name| project.topology.rivals(name).iter().any(is_here)).collect()
     }
 
     /// The folders of the tree that hold `name`'s dependencies, as prefixes of their names. The top, "", comes last.
     pub fn dep_prefixes(&self, name: &str) -> Vec<String> {
-        let builds = self.all_deps(name).into_iter().flat_map(|dep| self.components[dep].recipes());
+        self.prefixes_of(&self.all_deps(name))
+    }
+
+    pub(crate) fn prefixes_of(&self, deps: &[&str]) -> Vec<String> {
+        let builds = deps.iter().flat_map(|dep| self.components[*dep].recipes());
         let folders = builds.filter_map(|build| build.install_under.as_deref()).filter(|it| !it.contains('@'));
         let prefixes: IndexSet<String> = folders.filter_map(tree::normalize).map(|folder| folder + "/").collect();
         prefixes.into_iter().chain([String::new()]).collect()

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::build_env::BuildEnv;
 use crate::base::tree::Folder;
 use crate::base::{elf, files};
+use crate::engine::build_env::BuildEnv;
 
 pub fn split(env: &BuildEnv, step: &str, folder: Folder) -> Result<Folder> {
     let objcopy = Some(env.get("OBJCOPY")).filter(|name| !name.is_empty()).unwrap_or("objcopy".to_owned());
