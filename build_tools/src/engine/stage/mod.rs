@@ -66,7 +66,8 @@ impl<'a> Stage<'a> {
             }
             Ok((family, own))
         });
-        Ok(Stage { session, name, whole, families: families.collect::<Result<_>>()? })
+        let families = families.collect::<Result<_>>()?;
+        Ok(Stage { session, name, whole, families })
     }
 
     pub fn files_of(&self, family: Option<&str>) -> &Snapshot {
