@@ -6,9 +6,18 @@ mod session;
 
 pub use crate::base::{depfile, elf, files, hash, names, os, process, report, size, toml_file, tree, version};
 pub use crate::engine::relocate;
-pub use crate::model::{plan, project};
+pub use crate::model::project;
 pub use crate::outputs::timeline;
 pub use crate::storage::{artifact, cache, store};
+
+pub mod plan {
+    pub use crate::model::plan::*;
+
+    /// The plan on an imported ROCm base.
+    pub fn make(project: &crate::model::project::Project, selection: &Selection) -> anyhow::Result<Plan> {
+        make_on(project, selection, None)
+    }
+}
 
 pub mod net {
     pub use crate::base::net::{RetryPolicy as Patience, *};

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::probes::Probes;
 use super::{Host, environment};
+use crate::base::libraries::library_dirs;
 use crate::base::process::{Cmd, shell_line};
 use crate::base::report::Report;
 use crate::base::{elf, files, os};
@@ -99,10 +100,7 @@ impl Clang {
 
 /// A file of the CMake packages in `root`.
 pub(crate) fn cmake_file(root: &Path, name: &str) -> Option<PathBuf> {
-    crate::base::libraries::library_dirs(root)
-        .into_iter()
-        .map(|dir| dir.join("cmake").join(name))
-        .find(|file| file.exists())
+    library_dirs(root).into_iter().map(|dir| dir.join("cmake").join(name)).find(|file| file.exists())
 }
 
 /// Writes a script that runs `words` with its own arguments after them.

@@ -103,12 +103,10 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
             base = choose_base()?;
         }
     }
-    let (base, no_base) = match base.transpose() {
-        Ok(base) => (base, None),
-        Err(reason) => (None, Some(reason)),
-    };
+    let no_base = base.as_ref().and_then(|base| base.as_ref().err());
     survey.ensure_complete(&needs, &catalogue, no_base, plan.base, request)?;
 
+    let base = base.and_then(Result::ok);
     let c = survey.c.context("no C compiler is found; install one, or name it with --cc")?;
     survey.found.extend(catalogue.find_inherited(plan, &c, &probes)?);
     let (cxx, found, toolchains) = (survey.cxx, survey.found, toolchains::Toolchains::new(request));
@@ -178,7 +176,7 @@ impl Survey {
         &self,
         needs: &Needs,
         catalogue: &Catalogue,
-        no_base: Option<String>,
+        no_base: Option<&String>,
         choice: Option<BaseChoice>,
         request: &Request,
     ) -> Result<()> {

@@ -39,12 +39,8 @@ impl Settings {
 
     /// The newest first.
     fn environments(&self) -> Result<Vec<Environment<'_>>> {
-        self.conda_newer
-            .iter()
-            .chain([&self.conda])
-            .filter(|it| !it.is_empty())
-            .map(|it| Environment::new(it))
-            .collect()
+        let pins = self.conda_newer.iter().chain([&self.conda]).filter(|it| !it.is_empty());
+        pins.map(|it| Environment::new(it)).collect()
     }
 }
 

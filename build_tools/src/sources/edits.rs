@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 
 use super::git::record::Record;
 use super::git::transfer::PIN_REFS;
 use super::git::{Git, ROBOT, short};
-use super::locate::Tree;
+use super::locate::{self, Tree};
+use super::patches::Series;
 use super::session::Session;
 use crate::base::{names, process};
 
@@ -71,6 +72,46 @@ impl Edits {
             self.listing()
         )
     }
+}
+
+/// Fails, before anything has moved, if going from `head` to `target` would move or drop a submodule that holds work.
+/// Gives the checkouts that `target` drops, which git would leave behind as untracked folders.
+pub fn check_nested_move(
+    session: &Session,
+    tree: &Tree,
+    head: &str,
+    target: &str,
+    scratch: &Path,
+) -> Result<Vec<Tree>> {
+    let compare = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", head, target, "--"];
+    let listing = Git::at(&tree.dir).read(&compare)?;
+    let records: Vec<&str> = listing.split('\0').collect();
+    let mut dropped = Vec::new();
+    for [fields, path] in records.as_chunks().0 {
+        let [":160000", mode, old, new, _] = fields.split(' ').collect::<Vec<_>>()[..] else { continue };
+        let (git, stays) = (Git::at(&tree.dir.join(path)), mode == "160000");
+        // With the new pin already beneath its HEAD, the developer has rebased it.
+        if !git.exists() || (stays && (!locate::wants_nested(session) || git.is_ancestor(new, "HEAD")?)) {
+            continue;
+        }
+        let name = format!("{}/{path}", tree.name);
+        let inner = Tree { name, dir: git.dir.clone(), patches: Series::default(), ..tree.clone() };
+        if !session.options.force {
+            let edits = Edits::find(&git, &Record::read(&git)?.unwrap_or_default(), old, scratch)?;
+            ensure!(
+                edits.is_empty(),
+                "the submodule {} must {}, but holds work of yours:{}\n  --force, on `fetch` or `pin`, saves a copy \
+                 and moves on",
+                inner.name,
+                if stays { format!("move to {}", short(new)) } else { "go".to_owned() },
+                edits.listing()
+            );
+        }
+        if !stays {
+            dropped.push(inner);
+        }
+    }
+    Ok(dropped)
 }
 
 /// Git's two-letter status and the path of everything that differs from HEAD.
@@ -149,8 +190,7 @@ pub fn save(session: &Session, tree: &Tree, git: &Git, head: &str) -> Result<()>
     {
         if state != saved.1 {
             // Not as the robot, whose commits `local_commits` overlooks.
-            let identity =
-                git.setting("user.name=Rockwright".to_owned()).setting("user.email=saved@invalid".to_owned());
+            let identity = git.setting("user.name=Rockwright").setting("user.email=saved@invalid");
             saved = (identity.read(&["commit-tree", "--no-gpg-sign", "-p", &saved.0, "-m", message, &state])?, state);
         }
     }
@@ -164,6 +204,6 @@ pub fn save(session: &Session, tree: &Tree, git: &Git, head: &str) -> Result<()>
 
 pub fn stage_all(git: &Git) -> Result<()> {
     let is_sparse = git.admin_dir().join("info/sparse-checkout").exists();
-    let git = git.setting("core.safecrlf=false".to_owned());
+    let git = git.setting("core.safecrlf=false");
     git.read(if is_sparse { &["add", "--all", "--sparse"] } else { &["add", "--all"] }).map(drop)
 }

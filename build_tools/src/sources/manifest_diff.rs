@@ -1,6 +1,6 @@
 //! Compares two manifests, and asks git which commits lie between their pins.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -56,14 +56,10 @@ pub fn compare(project: &Project, sides: [&str; 2], options: &FetchOptions, repo
         _ => Manifest::of(&project.root, Some(side)).with_context(|| format!("there is no file {side}")),
     });
     let (old, new) = (old?, new?);
-    let mut names: Vec<&String> =
-        old.submodules.iter().chain(&new.submodules).map(|entry| &entry.submodule_name).collect();
-    names.sort();
-    names.dedup();
     let by_name: [HashMap<&String, &Entry>; 2] =
         [&old, &new].map(|side| side.submodules.iter().rev().map(|entry| (&entry.submodule_name, entry)).collect());
     let mut submodules = Vec::new();
-    for name in names {
+    for name in BTreeSet::from_iter(by_name.iter().flat_map(HashMap::keys).copied()) {
         let [old, new] = by_name.each_ref().map(|side| side.get(name).copied());
         submodules.push(change(&session, name, old, new)?);
     }
@@ -134,8 +130,9 @@ fn between(session: &Session, old: &Entry, new: &Entry) -> Result<[Vec<Commit>; 
 /// A repository with the whole history of both pins: the checkout, the mirror, or one in the cache that has no files.
 fn history(session: &Session, entry: &Entry, pins: &[Pin; 2]) -> Result<Git> {
     let (name, address) = (&entry.submodule_name, &pins[1].url);
-    let mirror = session.options.mirror.as_ref().map(|dir| Git::bare(&url::mirror_path(dir, address)));
-    for git in std::iter::once(Git::at(&session.project.root.join(&entry.submodule_path))).chain(mirror) {
+    for git in
+        std::iter::once(Git::at(&session.project.root.join(&entry.submodule_path))).chain(session.mirror_of(address))
+    {
         if git.exists() && !git.is_shallow() && git.has(&pins[0].commit)? && git.has(&pins[1].commit)? {
             return Ok(git);
         }

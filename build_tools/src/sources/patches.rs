@@ -1,16 +1,14 @@
 //! A source's patches, and applying them to a commit or to a folder.
 
-use std::fs;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use sha1::{Digest as _, Sha1};
 
-use super::git;
-use super::git::Git;
 use super::git::link::Link;
+use super::git::{self, Git};
 use super::session::Session;
 use crate::base::files;
 use crate::base::hash::Hasher;
@@ -116,7 +114,7 @@ impl Series {
     /// Patches the files in `dir`, which is thrown away after a failure.
     pub fn apply_in(&self, dir: &Path, scratch: &Path) -> Result<()> {
         // A repository that does not exist keeps git from looking for one, even inside the tarball.
-        let git = Git::at(dir).env("GIT_DIR", scratch.join("none")).setting("core.autocrlf=false".to_owned());
+        let git = Git::at(dir).env("GIT_DIR", scratch.join("none")).setting("core.autocrlf=false");
         for patch in &self.0 {
             let mail = Mail::split(&git, patch, scratch)?;
             let output = git::run(git.local(&APPLY).arg(&mail.diff_file))?;
@@ -155,10 +153,8 @@ impl Mail {
     }
 
     fn header(&self, field: &str) -> Option<&str> {
-        self.headers
-            .lines()
-            .find_map(|line| line.strip_prefix(field)?.strip_prefix(": "))
-            .filter(|text| !text.is_empty())
+        let text = self.headers.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(": "));
+        text.filter(|text| !text.is_empty())
     }
 
     fn message(&self, patch: &Patch) -> String {

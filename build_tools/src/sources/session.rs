@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::FetchOptions;
 use super::locate::Tree;
+use super::{FetchOptions, Git, url};
 use crate::base::parallel;
 use crate::base::report::Report;
 use crate::model::project::Project;
@@ -23,6 +23,10 @@ impl Session<'_> {
     pub fn shown(&self, path: &Path) -> String {
         let text = path.strip_prefix(&self.project.root).unwrap_or(path).to_string_lossy();
         text.replace(std::path::MAIN_SEPARATOR, "/")
+    }
+
+    pub fn mirror_of(&self, address: &str) -> Option<Git> {
+        self.options.mirror.as_ref().map(|dir| Git::bare(&url::mirror_path(dir, address)))
     }
 
     pub fn check_mirror(&self) {

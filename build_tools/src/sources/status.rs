@@ -15,9 +15,11 @@ use crate::base::report::Report;
 use crate::model::plan::Plan;
 use crate::model::project::Project;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum State {
     Absent,
+    #[serde(rename = "at pin")]
     AtPin,
     Patched,
     /// Holds a developer's work.
@@ -35,12 +37,6 @@ impl State {
             State::Modified => "modified",
             State::Outdated => "outdated",
         }
-    }
-}
-
-impl Serialize for State {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.text())
     }
 }
 

@@ -7,7 +7,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use object::read::elf::{Dyn, FileHeader, SectionHeader, Sym};
+use object::read::elf::{Dyn, ElfFile64, ElfSymbol64, FileHeader, SectionHeader, Sym};
 use object::{Endianness, Object, ObjectSymbol, ReadRef, SymbolKind, elf};
 
 pub use self::runpath::set_runpath;
@@ -71,9 +71,9 @@ pub fn needs(path: &Path) -> Result<Option<Needs>> {
 /// A digest of what linking against a 64-bit shared library can learn from it: its names, and the sizes of its data.
 pub fn interface(path: &Path) -> Result<Option<Digest>> {
     let (Some(data), Some(dynamic)) = (open(path)?, read(path)?) else { return Ok(None) };
-    let Ok(file) = object::read::elf::ElfFile64::<Endianness, _>::parse(&data) else { return Ok(None) };
+    let Ok(file) = ElfFile64::<Endianness, _>::parse(&data) else { return Ok(None) };
     let exported = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
-    let size = |symbol: &object::read::elf::ElfSymbol64<_, _>| {
+    let size = |symbol: &ElfSymbol64<_, _>| {
         if symbol.kind() == SymbolKind::Text { 0 } else { symbol.size() }
     };
     let mut symbols: Vec<_> = exported.map(|symbol| (symbol.name_bytes().unwrap_or_default(), size(&symbol))).collect();
@@ -90,7 +90,7 @@ pub fn interface(path: &Path) -> Result<Option<Digest>> {
 /// In hex, for a 64-bit program or library that has both a build id and debug information.
 pub fn debug_build_id(path: &Path) -> Result<Option<String>> {
     Ok(open(path)?.and_then(|data| {
-        let file = object::read::elf::ElfFile64::<Endianness, _>::parse(&data).ok()?;
+        let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
         file.build_id().ok()?.filter(|id| id.len() > 1 && file.has_debug_symbols()).map(hex::encode)
     }))
 }

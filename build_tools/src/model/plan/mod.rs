@@ -82,20 +82,13 @@ struct Obstacle {
     contradicts: bool,
 }
 
-/// The plan on an imported ROCm base.
-pub fn make(project: &Project, selection: &Selection) -> Result<Plan> {
-    make_on(project, selection, None)
-}
-
 pub(crate) fn make_on(project: &Project, selection: &Selection, base: Option<BaseChoice>) -> Result<Plan> {
     let topology = &project.topology;
     selection.check_names(topology)?;
     let channel = project.channels.get(selection.channel.as_deref())?;
     let families = project.families.resolve(&selection.families)?;
-    let with_path = project
-        .recipes
-        .iter()
-        .filter(|(_, recipe)| recipe.builds.values().any(|build| matches!(build.source, Some(SourceRef::Path(_)))));
+    let has_path = |build: &Build| matches!(build.source, Some(SourceRef::Path(_)));
+    let with_path = project.recipes.iter().filter(|(_, recipe)| recipe.builds.values().any(has_path));
     let replaceable = project.channels.source_names().chain(with_path.map(|(name, _)| name));
     names::check_known("source", selection.own_trees.keys(), replaceable)?;
 

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 
 use super::source_sets::SetChoice;
-use crate::base::names;
-use crate::base::names::check_known;
+use crate::base::names::{self, check_known};
 use crate::model::project::topology::{Platform, Topology, feature_spelling};
 
 #[derive(Clone, Default)]

@@ -4,8 +4,7 @@ use anyhow::{Result, ensure};
 use indexmap::IndexSet;
 
 use super::{Plan, Selection};
-use crate::base::names;
-use crate::base::names::check_known;
+use crate::base::names::{self, check_known};
 use crate::model::project::Project;
 use crate::model::project::topology::{Platform, SourceSet, Topology};
 
@@ -46,23 +45,16 @@ impl SetChoice {
 
 /// The sources to fetch besides those that recipes name.
 pub(super) fn choose(project: &Project, selection: &Selection, plan: &Plan) -> Result<Vec<String>> {
-    let (topology, choice) = (&project.topology, &selection.source_sets);
+    let (topology, choice, platform) = (&project.topology, &selection.source_sets, plan.platform);
     check_known("source set", &choice.added, topology.source_sets.keys())?;
-    check_known(
-        "submodule",
-        &choice.skipped_submodules,
-        topology.source_sets.values().flat_map(|set| &set.submodules),
-    )?;
+    let submodules = topology.source_sets.values().flat_map(|set| &set.submodules);
+    check_known("submodule", &choice.skipped_submodules, submodules)?;
     if let Some(switch) = choice.excluded.first() {
         let problem = format!("--no-include-{switch} is for TheRock's checkout; here, use --without COMPONENT");
         ensure!(project.is_therock(), names::usage(problem));
     }
     for set in &choice.added {
-        ensure!(
-            is_available(topology, set, plan.platform),
-            "the source set {set} is not available on {}",
-            plan.platform
-        );
+        ensure!(is_available(topology, set, platform), "the source set {set} is not available on {platform}");
     }
 
     let mut sets: Vec<&String> = Vec::new();
@@ -82,7 +74,7 @@ pub(super) fn choose(project: &Project, selection: &Selection, plan: &Plan) -> R
     if project.is_therock() {
         sets.extend(selection.stages.iter().flat_map(|stage| of_stage(topology, stage)));
     }
-    let mut sources = members(topology, sets.into_iter().chain(&choice.added), plan.platform);
+    let mut sources = members(topology, sets.into_iter().chain(&choice.added), platform);
     sources.retain(|name| !choice.skipped_submodules.contains(name));
     Ok(sources)
 }
@@ -105,13 +97,8 @@ pub fn summarize_stage<'a>(topology: &'a Topology, stage: &str, platform: Platfo
     let mut needed: IndexSet<&str> = produced.iter().copied().chain(artifacts_of(below.collect())).collect();
     for name in topology.build_order().into_iter().rev() {
         if needed.contains(name) {
-            needed.extend(
-                topology.artifacts[name]
-                    .artifact_deps
-                    .iter()
-                    .chain(&topology.artifacts[name].build_deps)
-                    .map(String::as_str),
-            );
+            let artifact = &topology.artifacts[name];
+            needed.extend(artifact.artifact_deps.iter().chain(&artifact.build_deps).map(String::as_str));
         }
     }
     let mut inbound: Vec<&str> = needed.into_iter().filter(|name| !produced.contains(name)).collect();

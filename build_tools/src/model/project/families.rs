@@ -14,7 +14,7 @@ pub struct Families {
     families: IndexMap<String, Vec<String>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Family {
     pub name: String,
     pub targets: Vec<String>,
@@ -23,14 +23,8 @@ pub struct Family {
 impl Families {
     /// The families that `typed` names, in any case; with none named, the default ones.
     pub fn resolve(&self, typed: &[String]) -> Result<Vec<Family>> {
-        let mut chosen = Vec::new();
-        for name in if typed.is_empty() { &self.default } else { typed } {
-            let family = self.find(name)?;
-            if !chosen.contains(&family) {
-                chosen.push(family);
-            }
-        }
-        Ok(chosen)
+        let names = if typed.is_empty() { &self.default } else { typed };
+        Ok(Vec::from_iter(names.iter().map(|name| self.find(name)).collect::<Result<IndexSet<_>>>()?))
     }
 
     /// Every target of every family.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::record::{Record, Step};
 use super::transfer::Route;
-use super::{Git, modules, nested, short, superproject, transfer};
+use super::{Git, modules, short, superproject, transfer};
 use crate::base::net::FailureKind;
 use crate::base::{files, size};
 use crate::sources::edits::Edits;
@@ -179,7 +179,7 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
 
     if !pin.folders.is_empty() {
         // The developer may have chosen folders too.
-        let listing = git.setting("core.quotePath=false".to_owned()).ask(&["sparse-checkout", "list"])?;
+        let listing = git.setting("core.quotePath=false").ask(&["sparse-checkout", "list"])?;
         record.folders = listing.unwrap_or_default().lines().map(str::to_owned).collect();
     }
     let folders = locate::widen(&record.folders, &pin.folders);
@@ -190,7 +190,7 @@ fn advance(session: &Session, tree: &Tree, pin: &Pin, scratch: &Path) -> Result<
         match &head {
             Some(head) if !session.options.force && is_built_on(&git, &record, pin, head, &target)? => {}
             Some(head) => {
-                let dropped = nested::check_move(session, tree, head, &target, scratch)?;
+                let dropped = edits::check_nested_move(session, tree, head, &target, scratch)?;
                 make_way(session, tree, pin, &record, head, scratch)?;
                 dropped.iter().try_for_each(|inner| folder::set_aside(session, inner))?;
                 record.begin(&git, Step::Moving(target.clone()))?;

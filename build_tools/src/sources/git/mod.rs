@@ -3,7 +3,6 @@
 pub mod checkout;
 pub mod link;
 pub mod modules;
-pub mod nested;
 pub mod record;
 pub mod superproject;
 pub mod transfer;
@@ -83,9 +82,9 @@ impl Git {
         git
     }
 
-    pub fn setting(&self, setting: String) -> Git {
+    pub fn setting(&self, setting: impl Into<String>) -> Git {
         let mut git = self.clone();
-        git.settings.push(setting);
+        git.settings.push(setting.into());
         git
     }
 
@@ -159,7 +158,7 @@ impl Git {
     pub fn with_index_of(&self, commit: &str, scratch: &Path) -> Result<Git> {
         let index = scratch.join("index");
         files::remove(&index)?;
-        let git = self.env("GIT_INDEX_FILE", index).setting("core.splitIndex=false".to_owned());
+        let git = self.env("GIT_INDEX_FILE", index).setting("core.splitIndex=false");
         git.read(&["read-tree", commit])?;
         Ok(git)
     }

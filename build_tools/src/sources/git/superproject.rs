@@ -69,13 +69,12 @@ fn read_with_libgit2(root: &Path) -> Result<Facts, git2::Error> {
     let index = repository.index()?;
     let links = index.iter().filter(|entry| entry.mode == GITLINK_MODE);
     let head = repository.find_reference("HEAD")?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let branch = head.symbolic_target_bytes().and_then(|name| name.strip_prefix(b"refs/heads/"));
     Ok(Facts {
-        gitlinks: links
-            .map(|entry| (String::from_utf8_lossy(&entry.path).into_owned(), entry.id.to_string()))
-            .collect(),
+        gitlinks: links.map(|entry| (text(&entry.path), entry.id.to_string())).collect(),
         settings: modules::settings_of(&repository.config()?)?.into_iter().collect(),
-        branch: branch.map(|name| String::from_utf8_lossy(name).into_owned()),
+        branch: branch.map(text),
     })
 }
 

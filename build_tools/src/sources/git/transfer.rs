@@ -1,6 +1,6 @@
 //! Gets one commit into a repository, from the mirror or the remote, in the cheapest way that the server allows.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow};
 
@@ -26,16 +26,14 @@ pub struct Route<'a> {
 impl<'a> Route<'a> {
     /// Through the mirror if that holds `depth` commits at the pin. `origin` is the address that `git` has.
     pub fn choose(session: &'a Session, task: &'a str, git: &Git, origin: &str, pin: &Pin, depth: u32) -> Result<Self> {
-        let mirror = session.options.mirror.as_ref().map(|dir| Git::bare(&url::mirror_path(dir, &pin.url)));
-        let usable = match &mirror {
-            Some(mirror) => mirror.exists() && mirror.has_history(&pin.commit, depth)?,
-            None => false,
-        };
         let direct = Route::direct(session, task, git, pin);
-        let Some(mirror) = mirror.filter(|_| usable) else { return Ok(direct) };
+        let mirror = match session.mirror_of(&pin.url) {
+            Some(mirror) if mirror.exists() && mirror.has_history(&pin.commit, depth)? => mirror,
+            _ => return Ok(direct),
+        };
         // Objects are copied and `origin` keeps its address, so the mirror can go away afterwards.
         let git = git.setting(format!("url.{}.insteadOf={origin}", url::of_file(&mirror.dir)));
-        let git = git.setting("protocol.version=2".to_owned()).env("GIT_ALLOW_PROTOCOL", "file");
+        let git = git.setting("protocol.version=2").env("GIT_ALLOW_PROTOCOL", "file");
         Ok(Route { link: Link { session, task, git, partial: false }, bypass: Some(Box::new(direct)) })
     }
 
@@ -111,17 +109,15 @@ impl<'a> Route<'a> {
         let listing = git.read(&["ls-tree", "-r", "-z", commit])?;
         let files = listing.split('\0').filter_map(|entry| entry.split_once('\t'));
         let files = files.filter(|(fields, path)| is_checked_out(folders, path) && fields.contains(" blob "));
-        let mut ids: Vec<&str> = files.filter_map(|(fields, _)| fields.rsplit(' ').next()).collect();
-        ids.sort();
-        ids.dedup();
+        let mut ids: BTreeSet<&str> = files.filter_map(|(fields, _)| fields.rsplit(' ').next()).collect();
         if !lacks_all {
             let objects = git.read(&["rev-list", "--objects", "--no-walk", "--missing=print", commit, "--"])?;
             let missing: HashSet<&str> = objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
             ids.retain(|id| missing.contains(id));
         }
-        let link = Link { git: git.setting("fetch.negotiationAlgorithm=noop".to_owned()), ..self.link };
+        let link = Link { git: git.setting("fetch.negotiationAlgorithm=noop"), ..self.link };
         // In batches that fit on a command line.
-        for batch in ids.chunks(if cfg!(windows) { 400 } else { 10_000 }) {
+        for batch in Vec::from_iter(ids).chunks(if cfg!(windows) { 400 } else { 10_000 }) {
             link.remote(&[&FETCH[..], &["--no-write-fetch-head", "--filter=blob:none", "origin"], batch].concat())?;
         }
         Ok(())
@@ -133,11 +129,8 @@ impl<'a> Route<'a> {
             depth => Some(format!("--depth={depth}")),
         };
         let filter = filter.map(|filter| format!("--filter={filter}"));
-        let mut args = FETCH.to_vec();
-        args.extend(depth.iter().chain(&filter).map(String::as_str));
-        args.push("origin");
-        args.extend(refs);
-        self.link.remote(&args).map(drop)
+        let options: Vec<&str> = depth.iter().chain(&filter).map(String::as_str).collect();
+        self.link.remote(&[&FETCH[..], &options, &["origin"], refs].concat()).map(drop)
     }
 }
 

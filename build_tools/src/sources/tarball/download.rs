@@ -22,10 +22,7 @@ pub fn stored_path(dir: &Path, tarball: &Tarball) -> PathBuf {
 
 /// Gives one of the source's copies, and a file that has its hash.
 pub fn obtain<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<(&'a Tarball, PathBuf)> {
-    let (copy, file) = match stored(session, task, tarball)? {
-        Some(found) => found,
-        None => download_any(session, task, tarball)?,
-    };
+    let (copy, file) = stored(session, task, tarball)?.map_or_else(|| download_any(session, task, tarball), Ok)?;
     if let Some(version) = &copy.other_version {
         session.report.warn(&format!(
             "{task}: taking {version} instead of the pinned {}\n  `status --json` and the artifacts' records name the file \
