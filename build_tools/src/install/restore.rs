@@ -57,9 +57,9 @@ pub fn from_sources(
     }
     for (index, (location, wanted)) in by_source.into_iter().enumerate() {
         let first = wanted[0].1.artifact;
-        let open = || Source::open(location, first.kind == Kind::Tarball, options.offline);
-        let own = if named.is_none() { Some(open()?) } else { None };
-        let Some(source) = named.or(own.as_ref()) else { continue };
+        let is_tarball = first.kind == Kind::Tarball;
+        let source =
+            if let Some(named) = named { named } else { &Source::open(location, is_tarball, options.offline)? };
         let inventory = Inventory::read(source, first.record.platform, report)
             .with_context(|| format!("cannot restore {}; name a store that has it with --from", first.label()))?;
         let mut archives: Vec<&ArchiveRecord> =

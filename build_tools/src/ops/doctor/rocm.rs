@@ -59,8 +59,7 @@ impl Report for Heard {
 fn choose(question: &Question, report: &dyn Report) -> Result<Result<Base, String>> {
     let named = question.request.rocm_path.as_deref();
     let Some(Intent { project, plan, .. }) = &question.intent else {
-        let has_variable = std::env::var_os("ROCM_PATH").is_some_and(|value| !value.is_empty());
-        let usual = Some(Path::new(USUAL_PLACE)).filter(|place| !has_variable && place.is_dir());
+        let usual = Some(Path::new(USUAL_PLACE)).filter(|place| rocm::path_variable().is_none() && place.is_dir());
         return Search::new(question.root(), Vec::new(), &Channel::default())?.choose(named.or(usual), report);
     };
     let libraries = builds(plan).flat_map(|build| &build.import).flat_map(|import| &import.libraries).collect();

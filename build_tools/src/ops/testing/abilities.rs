@@ -49,14 +49,12 @@ impl Abilities {
     /// `uses` tells whether the test holds a placeholder, since that of a compiler implies the need for it.
     pub fn check(&self, needs: &[String], uses: impl Fn(&str) -> bool) -> Result<(), Lack> {
         for need in needs {
-            let lack = match need.as_str() {
-                "gpu" => self.gpus.as_ref().err().cloned(),
-                "ptrace" => self.tracing.clone(),
-                _ => which::which(need)
-                    .err()
-                    .map(|_| Lack::new(need, format!("{need} is not on the PATH"), "install it")),
-            };
-            lack.map_or(Ok(()), Err)?;
+            match need.as_str() {
+                "gpu" => self.check_gpu(&[])?,
+                "ptrace" => self.tracing.clone().map_or(Ok(()), Err)?,
+                _ if which::which(need).is_ok() => {}
+                _ => return Err(Lack::new(need, format!("{need} is not on the PATH"), "install it")),
+            }
         }
         for (need, flag, language, command) in [("cc", "cc", "C", &self.cc), ("c++", "cxx", "C++", &self.cxx)] {
             if uses(&format!("@{flag}@")) && command.is_empty() {

@@ -39,9 +39,9 @@ pub(super) fn jobs<'a>(harness: &'a Harness<'a>, subjects: &[&'a Subject]) -> Re
     }
     ensure!(!suites.is_empty(), "none of these components has a suite; leave out --suite and --exp");
     for pattern in &harness.options.files {
-        let mut all = suites.iter().flat_map(|(_, _, all)| all);
+        let all = suites.iter().flat_map(|(_, _, all)| all);
         if !all.clone().any(|file| selects(pattern, file)) {
-            let names: Vec<&str> = all.by_ref().flat_map(|file| [tree::split(file).0, file]).collect();
+            let names: Vec<&str> = all.flat_map(|file| [tree::split(file).0, file]).collect();
             let hint = names::nearest(pattern, &names).map(|(name, _)| format!("; the nearest is `{name}`"));
             bail!(usage(format!("--exp {pattern} matches no file of the suite{}", hint.unwrap_or_default())));
         }
