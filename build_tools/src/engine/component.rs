@@ -13,7 +13,7 @@ use super::keys::inputs::Inputs;
 use super::keys::sharing;
 use super::python::reuse;
 use super::schedule::SupplyFamily;
-use super::stage::Stage;
+use super::stage::{Stage, UnitFacts};
 use super::stage::deps::DepsTree;
 use super::unit::{Job, Unit};
 use super::{Cancelled, Outcome, Session, Staged, Stages, folder, install, unit};
@@ -137,6 +137,13 @@ impl<'a> Component<'a> {
         let mut staged = stage.describe(self.staged, outcome, reason)?;
         staged.basis = super::keys::basis::of(&jobs);
         staged.sources.extend(jobs.iter().filter_map(|job| Some((job.name.to_owned(), job.source.as_ref()?.digest))));
+        staged.units.extend(shares.iter().map(|(unit, _)| UnitFacts {
+            build: unit.job.name.to_owned(),
+            family: unit.family_name().map(str::to_owned),
+            flags: unit.job.flags.clone(),
+            is_incremental: false,
+            is_unobserved: false,
+        }));
         Ok(staged)
     }
 

@@ -52,8 +52,8 @@ pub struct Session<'a> {
     pub layout: &'a Layout,
     pub report: &'a dyn Report,
     pub cache: Cache,
-    host: &'a Host,
-    options: &'a Options,
+    pub(crate) host: &'a Host,
+    pub(crate) options: &'a Options,
     /// The folder of each source that has arrived.
     sources: HashMap<String, OnceLock<PathBuf>>,
     /// How to get those that have not.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::keys::flags::Flags;
 use super::{Layout, Outcome, Session, Stages};
 use crate::base::hash::{Digest, Hasher};
 use crate::base::tree::{self, Folder, Rules, Snapshot, Times, Transfer};
@@ -26,8 +27,22 @@ pub struct Staged {
     pub families: Vec<(String, Snapshot)>,
     pub outcome: Outcome,
     pub reason: String,
+    /// Empty for a prebuilt component.
+    pub(crate) units: Vec<UnitFacts>,
     family_roots: Vec<PathBuf>,
     family_closures: BTreeMap<String, Digest>,
+}
+
+/// How one unit's files came about.
+pub(crate) struct UnitFacts {
+    pub build: String,
+    pub family: Option<String>,
+    /// The build type, the arguments and the variables, with placeholders for paths.
+    pub flags: Flags,
+    /// It was not built from an empty folder.
+    pub is_incremental: bool,
+    /// What it read outside its folders is not fully known.
+    pub is_unobserved: bool,
 }
 
 impl Staged {
@@ -126,6 +141,7 @@ impl<'a> Stage<'a> {
             families,
             outcome,
             reason,
+            units: Vec::new(),
             family_roots,
             family_closures,
         })
