@@ -1,4 +1,4 @@
-//! Times `install` beside GNU tar on the same archives, and `verify` beside `openssl sha256` on the same tree.
+//! Times `install` beside GNU tar and a sync of the same archives, and `verify` beside `openssl sha256` on the same tree.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -59,7 +59,12 @@ impl Bench {
         println!("{:28} {:>9} {:>9} {:>6} {:>6}", "", "ours", "theirs", "ratio", "goal");
 
         let reset = "rm -rf out; mkdir out; sync -f .";
-        self.race("install, tar -x", reset, [&format!("{install} out"), &untar.join("\n")], 1.2)?;
+        self.race(
+            "install, tar -x and sync",
+            reset,
+            [&format!("{install} out"), &(untar.join("\n") + "\nsync -f out")],
+            1.2,
+        )?;
         self.race(
             "verify, openssl sha256",
             ":",

@@ -100,7 +100,7 @@ jobs:
           COMPONENTS: ${{ join(matrix.components, ',') }}
           EARLIER_RUN: ${{ needs.plan.outputs.earlier-run }}${{ matrix.run_suffix }}
           RUN: ${{ github.run_id }}${{ matrix.run_suffix }}
-        run: rockwright copy "$COMPONENTS" --from "$STORE" --from-run-id "$EARLIER_RUN" --to "$STORE" --run-id "$RUN"
+        run: rockwright copy "$COMPONENTS" --from "$STORE" --from-run-id "$EARLIER_RUN" --to "$STORE" --run-id "$RUN" --require-clean
 
   wave1:
     needs: [plan, copy]
@@ -160,7 +160,7 @@ jobs:
         with:
           role: ${{ vars.ROCKWRIGHT_AWS_ROLE }}
           region: ${{ vars.ROCKWRIGHT_AWS_REGION }}
-      - run: rockwright install --debug-tools --tests --from "$STORE" --run-id "$GITHUB_RUN_ID" --output-dir "$PREFIX"
+      - run: rockwright install --debug-tools --tests --from "$STORE" --run-id "$GITHUB_RUN_ID" --output-dir "$PREFIX" --require-clean
       - run: rockwright verify "$PREFIX"
       - run: rockwright test --prefix "$PREFIX" --require ptrace --logs "$RUNNER_TEMP/logs"
       - if: endsWith(matrix.image, '-gdb')

@@ -54,7 +54,7 @@ jobs:
           # Only what has been merged may fill the cache.
           if [ "$GITHUB_REF" = refs/heads/main ]; then args+=(--remote-cache-write); fi
           rockwright build "${args[@]}" --install-deps --from "$STORE" --run-id "$RUN" --remote-cache "$STORE/cache"
-      - run: rockwright push --to "$STORE" --run-id "$RUN"
+      - run: rockwright push --require-clean --to "$STORE" --run-id "$RUN"
       - if: failure() || cancelled()
         uses: actions/upload-artifact@v4
         with:

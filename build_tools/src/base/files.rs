@@ -101,6 +101,7 @@ pub fn move_file(from: &Path, to: &Path) -> Result<()> {
     rename(from, to).or_else(|_| {
         let copy = temp_beside(to)?.into_temp_path();
         fs::copy(from, &copy).with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
+        super::durable::sync(&copy)?;
         persist(copy, to)?;
         remove(from)
     })
@@ -187,10 +188,14 @@ pub fn parse_record<T: DeserializeOwned>(path: &Path, format: u32) -> Result<ser
 
 /// Like [`write_record`], in a binary form for large values: the format, the value, and a checksum of both.
 pub fn write_packed<T: Serialize>(path: &Path, format: u32, value: &T) -> Result<()> {
+    write(path, pack(format, value)?)
+}
+
+pub(crate) fn pack<T: Serialize>(format: u32, value: &T) -> Result<Vec<u8>> {
     let mut bytes = postcard::to_stdvec(&(format, value))?;
     let checksum = Digest::of(&bytes);
     bytes.extend(checksum.as_bytes());
-    write(path, bytes)
+    Ok(bytes)
 }
 
 /// Reads what [`write_packed`] stored, by the rules of [`read_record`].

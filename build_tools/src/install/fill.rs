@@ -55,6 +55,19 @@ pub fn install(
     options: Options,
     report: &dyn Report,
 ) -> Result<Installation> {
+    install_with(prefix, source, request, dry_run, false, options, report)
+}
+
+/// With `require_clean`, an artifact that is dirty, incremental or unobserved is an error instead of a warning.
+pub fn install_with(
+    prefix: &Path,
+    source: &Source,
+    request: &Request,
+    dry_run: bool,
+    require_clean: bool,
+    options: Options,
+    report: &dyn Report,
+) -> Result<Installation> {
     let prefix = home::fillable(prefix)?;
     let inventory = Inventory::read(source, request.platform(), report)?;
     let home = match dry_run {
@@ -68,6 +81,7 @@ pub fn install(
     let choices = choose::choose(&inventory, request, &old, report)?;
     let (mut new, pending) = merge(&prefix, &inventory, &old, &choices);
     let preflight = Preflight { force: options.force, report };
+    super::checks::records::check(&preflight, &inventory, request, &choices, require_clean)?;
     let (known, is_for_here) = (old.mixes(), request.platform() == Platform::HOST);
     let mixes: Vec<_> = new.mixes().into_iter().filter(|mix| !known.contains(mix)).map(|mix| mix.text).collect();
     let remedy = "select these too, from a store that has them all, or uninstall them";

@@ -7,12 +7,12 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::home::{HOME, Home, NEXT, SAVING};
+use super::home::{HOME, Home, NEXT, SAVING, WORK};
 use super::state::State;
 use super::{bytecode, content};
 use crate::base::journal::{Journal, is_there};
 use crate::base::report::Report;
-use crate::base::{archive, files, process, tree};
+use crate::base::{archive, durable, files, process, tree};
 
 const FORMAT: u32 = 1;
 const JOURNAL: &str = ".rockwright/work/journal";
@@ -29,8 +29,11 @@ pub fn exists(home: &Home) -> bool {
 }
 
 pub fn run(home: &Home, moves: &[Move]) -> Result<()> {
-    files::write_packed(&home.path(JOURNAL), FORMAT, &moves)?;
-    journal(home, moves).run(|index, error| {
+    durable::sync_tree(&home.path(WORK))?;
+    let above = home.made.iter().filter_map(|dir| dir.parent());
+    [&*home.path(HOME), &home.root].into_iter().chain(above).try_for_each(durable::sync)?;
+    durable::write(&home.path(JOURNAL), &files::pack(FORMAT, &moves)?)?;
+    journal(home, moves).run_durably(|index, error| {
         let Move { from, to } = &moves[index];
         refusal(&home.path(if is_ours(from) { to } else { from }), error)
     })
@@ -60,10 +63,12 @@ pub fn recover(home: &Home, report: &dyn Report) -> Result<()> {
     let remedy = "remove it, then run `install` again";
     let moves = files::read_vital_packed::<Vec<Move>>(&path, FORMAT, remedy)?.filter(|it| it.iter().all(stays_inside));
     let moves = moves.with_context(|| format!("{} is damaged; {remedy}", path.display()))?;
-    journal(home, &moves).undo()?;
+    let journal = journal(home, &moves);
+    journal.undo()?;
     report.warn(&format!("undid an unfinished change to {}", home.root.display()));
     rescue(home, &moves, report)?;
-    files::remove(&path)
+    journal.sync_folders()?;
+    journal.end().and_then(|()| journal.sync_end())
 }
 
 /// Gives back whatever undoing left in the work folder that we did not put there, such as what somebody wrote since

@@ -25,7 +25,7 @@ use anyhow::Result;
 
 pub use self::change::Tally;
 pub use self::checks::glibc::{Glibc, lowest_glibc};
-pub use self::fill::{Installation, install};
+pub use self::fill::{Installation, install, install_with};
 pub use self::owns::{Owner, owners_in_prefix, owners_in_store};
 pub use self::remove::{rollback, uninstall};
 pub use self::rocm_base::unpack_base;

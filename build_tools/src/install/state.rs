@@ -75,12 +75,8 @@ pub struct Mix {
 
 impl Installed {
     pub fn label(&self) -> String {
-        label(&self.record)
+        self.record.label()
     }
-}
-
-pub fn label(record: &Record) -> String {
-    if record.family == "generic" { record.name.clone() } else { format!("{} ({})", record.name, record.family) }
 }
 
 fn short(build: &str) -> &str {
@@ -89,7 +85,7 @@ fn short(build: &str) -> &str {
 
 /// Ties a list to its part, so that an edited summary cannot give files to another owner.
 fn list_key(record: &Record, part: &Part) -> String {
-    format!("{} {} {}", label(record), record.build, part.file)
+    format!("{} {} {}", record.label(), record.build, part.file)
 }
 
 /// Whether `name` lies in the prefix, outside our folder, and is reached through folders alone.

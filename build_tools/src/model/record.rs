@@ -1,6 +1,6 @@
 //! `<name>_<family>.json`: what an installer without a checkout must know about an artifact.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,37 @@ pub struct Record {
     /// Its recipe's, so that an installed prefix can be tested without a checkout.
     pub tests: Tests,
     pub archives: Vec<ArchiveRecord>,
+    #[serde(flatten)]
+    pub(crate) making: Making,
+}
+
+/// How the files came about. `None` is unknown, as in the records of the first release.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Making {
+    pub architecture: Option<String>,
+    /// A part of it was not built from an empty folder.
+    pub incremental: Option<bool>,
+    /// What a part of it read outside its folders is not fully known.
+    pub unobserved: Option<bool>,
+    /// Those that it was compiled or linked with.
+    pub sanitizers: BTreeSet<String>,
+    /// By the name of each of its builds.
+    pub builds: BTreeMap<String, Settings>,
+    /// A digest of the recipe's file.
+    pub recipe: Option<String>,
+    /// Like `dependencies`, for those that it needed only to be built.
+    pub build_dependencies: BTreeMap<String, String>,
+}
+
+/// What one of a component's builds was run with.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Settings {
+    pub compilers: BTreeMap<String, String>,
+    pub build_type: String,
+    pub args: Vec<String>,
+    pub variables: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -68,8 +99,13 @@ pub struct Provenance {
     /// The name of the tarball, which tells a source's copies apart.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    /// A digest of the patches; empty for none.
+    /// A digest of the patches that were applied; empty for none.
     pub patches: String,
+    pub(crate) patch_files: Vec<String>,
+    /// The HEAD of the checkout.
+    pub(crate) commit: Option<String>,
+    /// Whether the files differed from that commit, or from the patched tarball. `None` is unknown.
+    pub(crate) dirty: Option<bool>,
     /// A digest of the tree that was built, edits and overlay included.
     pub content: String,
 }
@@ -85,6 +121,20 @@ impl Record {
     /// Whether one of the two takes the other's place in a prefix.
     pub(crate) fn is_rival_of(&self, other: &Record) -> bool {
         self.replaces.contains(&other.name) || other.replaces.contains(&self.name)
+    }
+
+    /// Without the keys that only describe it. Records that agree in the rest stand for the same artifact.
+    pub(crate) fn essence(&self) -> Record {
+        Record { sources: BTreeMap::new(), making: Making::default(), ..self.clone() }
+    }
+
+    pub(crate) fn label(&self) -> String {
+        if self.family == "generic" { self.name.clone() } else { format!("{} ({})", self.name, self.family) }
+    }
+
+    /// Its architecture, if that is known to be another than this machine's.
+    pub(crate) fn foreign_architecture(&self) -> Option<&str> {
+        self.making.architecture.as_deref().filter(|it| *it != std::env::consts::ARCH)
     }
 
     pub fn file_name(name: &str, family: &str) -> String {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::{Platform, Report, Setup};
 pub use crate::storage::cache::{Cache, Remote};
-pub use crate::storage::publish::{Published, publish as copy};
+pub use crate::storage::publish::{Published, publish_with as copy};
 pub use crate::storage::store::Store;
 use crate::storage::store::therock;
 
@@ -14,12 +14,18 @@ pub fn open(location: &str, run_id: Option<&str>, platform: Platform, offline: b
 }
 
 /// Publishes the artifacts `names` of the build folder, or with none named all.
-pub fn push(setup: &Setup, to: &Store, names: &[String], report: &dyn Report) -> Result<Vec<Published>> {
+pub fn push(
+    setup: &Setup,
+    to: &Store,
+    names: &[String],
+    require_clean: bool,
+    report: &dyn Report,
+) -> Result<Vec<Published>> {
     let layout = setup.layout()?;
     let dir = layout.artifacts();
     ensure!(dir.is_dir(), "there is nothing to push in {}; run `build` first", dir.display());
     let _lock = layout.lock(&setup.project, report)?;
-    copy(&Store::in_folder(dir), to, names, report)
+    copy(&Store::in_folder(dir), to, names, require_clean, report)
 }
 
 /// Drops the entries used longest ago, until the cache fits `max_size` or else its own limit.

@@ -1,6 +1,6 @@
 //! Splits a stage by its descriptor and keeps its archives in `<build>/artifacts` up to date.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::archive::Codec;
 use crate::base::hash::{Digest, Hasher};
 use crate::base::tree::{Entry, Fingerprint, Folder, Rules};
-use crate::base::{files, libraries, names, size, tree};
+use crate::base::{durable, files, libraries, names, size, tree};
 use crate::engine::{Layout, Session, Staged, Stages};
 use crate::model::record::{ArchiveRecord, Record};
 use crate::storage::artifact;
@@ -18,7 +18,7 @@ use crate::storage::artifact::{Descriptor, PackOptions, Split};
 
 const STATE_FORMAT: u32 = 1;
 /// Raised whenever the same stage starts to give other archives.
-const RULES: u32 = 2;
+const RULES: u32 = 3;
 
 /// The last split of a stage.
 #[derive(Serialize, Deserialize)]
@@ -75,7 +75,10 @@ pub fn update(
     let identity = |name: &str| super::identity::of(plan, name, deps, prebuilt);
     let part_of = (!staged.families.is_empty()).then(|| identity(name)).transpose()?;
     let dependencies = component.run_deps().map(|dep| Ok((dep.clone(), identity(dep)?)));
-    let dependencies = dependencies.collect::<Result<_>>()?;
+    let dependencies: BTreeMap<_, _> = dependencies.collect::<Result<_>>()?;
+    let build_deps = component.deps.iter().filter(|dep| !dependencies.contains_key(*dep));
+    let build_deps: BTreeMap<_, _> = build_deps.map(|dep| Ok((dep.clone(), identity(dep)?))).collect::<Result<_>>()?;
+    let making = |family| super::making::of(session, name, staged, family, build_deps.clone());
     let host: BTreeSet<&String> = component.builds.values().flat_map(|build| &build.recipe.host).collect();
     let topology = &project.topology;
     let group = &topology.artifacts[name].artifact_group;
@@ -87,7 +90,7 @@ pub fn update(
             .values()
             .any(|it| it.artifact_group != *group && it.artifact_deps.iter().any(|dep| dep == name));
     let sources = super::provenance::of(session, name, staged)?;
-    let record = |family: &str, targets: &[String], build: Digest| Record {
+    let record = |family: &str, targets: &[String], build: Digest, making| Record {
         name: name.to_owned(),
         family: family.to_owned(),
         targets: targets.to_vec(),
@@ -105,13 +108,18 @@ pub fn update(
         host: host.iter().copied().cloned().collect(),
         tests: recipe.tests.clone(),
         archives: Vec::new(),
+        making,
     };
+    let mut records = Vec::new();
     if staged.families.is_empty() {
-        packer.publish(record("generic", &[], staged.digest), staged.digest, codec)?;
+        records.push((record("generic", &[], staged.digest, making(None)?), staged.digest));
     }
     for (family, (_, files)) in component.families.iter().zip(&staged.families) {
-        packer.publish(record(&family.name, &family.targets, files.digest()), files.digest(), codec)?;
+        let making = making(Some(&family.name))?;
+        records.push((record(&family.name, &family.targets, files.digest(), making), files.digest()));
     }
+    packer.withdraw_other_families(&records)?;
+    records.into_iter().try_for_each(|(record, files)| packer.publish(record, files, codec))?;
     Ok(unshipped)
 }
 
@@ -131,20 +139,32 @@ fn read_published(state: &Path, name: &str) -> Result<Option<Published>> {
 
 /// Removes the archives and records of `name` that we put into the artifacts folder, but for those of the `current` splits.
 pub fn withdraw(layout: &Layout, name: &str, current: &[Digest]) -> Result<()> {
-    let states = std::fs::read_dir(state_dir(layout, name)).into_iter().flatten().flatten().map(|entry| entry.path());
-    for state in states.filter(|path| path.extension().is_some_and(|kind| kind == "published")) {
-        let published = read_published(&state, name)?.filter(|it| !current.contains(&it.split));
-        published
-            .iter()
-            .flat_map(|it| it.files.iter().rev())
-            .try_for_each(|(file, _)| files::remove(&layout.artifacts().join(file)))?;
+    withdraw_unless(layout, name, |_, split| Ok(current.contains(&split))).map(drop)
+}
+
+/// `stays` is asked with each family and its split. Tells whether there was something to remove.
+pub(super) fn withdraw_unless(
+    layout: &Layout,
+    name: &str,
+    mut stays: impl FnMut(&str, Digest) -> Result<bool>,
+) -> Result<bool> {
+    let mut has_removed = false;
+    for entry in std::fs::read_dir(state_dir(layout, name)).into_iter().flatten().flatten() {
+        if let Some(family) = tree::name_of(&entry.file_name()).strip_suffix(".published")
+            && let Some(published) = read_published(&entry.path(), name)?
+            && !stays(family, published.split)?
+        {
+            published.files.iter().rev().try_for_each(|(file, _)| files::remove(&layout.artifacts().join(file)))?;
+            files::remove(&entry.path())?;
+            has_removed = true;
+        }
     }
-    Ok(())
+    Ok(has_removed)
 }
 
 impl Packer<'_> {
     /// Of a split of the files that have this digest.
-    fn key(&self, files: Digest) -> Digest {
+    fn key(&self, files: impl std::fmt::Display) -> Digest {
         let mut key = Hasher::default();
         key.field(format!("{RULES} {} {files}", self.basedir));
         key.field(&self.descriptor);
@@ -193,10 +213,33 @@ impl Packer<'_> {
         Ok(checked.unshipped)
     }
 
-    fn publish(&self, record: Record, files: Digest, codec: Codec) -> Result<()> {
+    /// A family that this run does not build stays only if all that it shares with the others is the same.
+    fn withdraw_other_families(&self, records: &[(Record, Digest)]) -> Result<()> {
+        let (layout, mut labels) = (self.session.layout, Vec::new());
+        withdraw_unless(layout, self.name, |family, split| {
+            if records.iter().any(|(record, _)| record.family == family) {
+                return Ok(true);
+            }
+            let file = layout.artifacts().join(Record::file_name(self.name, family));
+            let Some(old) = files::read_record::<Record>(&file, Record::FORMAT)? else { return Ok(false) };
+            let is_current = records.first().is_some_and(|(new, _)| {
+                (old.part_of.is_some() && old.part_of == new.part_of && old.channel == new.channel)
+                    && (old.making.recipe == new.making.recipe && old.making.builds == new.making.builds)
+                    && split == self.key(&old.build)
+            });
+            labels.extend((!is_current).then(|| old.label()));
+            Ok(is_current)
+        })?;
+        super::outdated::note(self.session, labels);
+        Ok(())
+    }
+
+    fn publish(&self, mut record: Record, files: Digest, codec: Codec) -> Result<()> {
         let Session { layout, cache, report, .. } = self.session;
         let split = self.key(files);
-        let key = Digest::of(format!("{split} {} {}", codec.suffix(), serde_json::to_string(&record)?));
+        let key_of =
+            |it: &Record| serde_json::to_string(it).map(|it| Digest::of(format!("{split} {} {it}", codec.suffix())));
+        let key = key_of(&record)?;
         let (store, state) = (layout.artifacts(), self.dir.join(format!("{}.published", record.family)));
         let before = read_published(&state, self.name)?;
         let fingerprint = |name: &str| Fingerprint::of_path(&store.join(name));
@@ -205,15 +248,22 @@ impl Packer<'_> {
             return Ok(());
         }
         let (out, record_name) = (self.dir.join("out"), Record::file_name(self.name, &record.family));
-        let folder = match cache.restore(key, &out, *report)? {
+        // A new commit or compiler that gives the same files needs no new archives.
+        let essence_key = key_of(&record.essence())?;
+        let folder = match cache.restore(essence_key, &out, *report)? {
             Some(folder) => folder,
             None => {
-                self.pack(record, codec, &out)?;
-                let folder = Folder::scan(&out, Rules::Exact, None)?;
-                cache.store(key, &folder, *report);
+                self.pack(record.essence(), codec, &out)?;
+                let mut folder = Folder::scan(&out, Rules::Exact, None)?;
+                // The packer may have failed to remove its work folder.
+                folder.snapshot = folder.snapshot.subset(|name| name.starts_with(&format!("{}_", self.name)));
+                cache.store(essence_key, &folder, *report);
                 folder
             }
         };
+        let packed = files::parse_record::<Record>(&folder.path(&record_name), Record::FORMAT)??;
+        record.archives = packed.archives;
+        files::write_record(&folder.path(&record_name), Record::FORMAT, &record)?;
         // Without its record an artifact does not count, so that goes first and comes back last.
         let old_names = before.iter().flat_map(|before| &before.files).map(|(name, _)| name);
         [&record_name].into_iter().chain(old_names).try_for_each(|name| files::remove(&store.join(name)))?;
@@ -224,7 +274,12 @@ impl Packer<'_> {
             files::write_packed(&state, STATE_FORMAT, &Published { key, split, files })
         };
         publish(&|_| None, Digest::of("unfinished"))?;
-        names.iter().try_for_each(|name| files::move_file(&folder.path(name), &store.join(name)))?;
+        durable::sync_all(&Vec::from_iter(names.iter().map(|name| folder.path(name))))?;
+        durable::create_dir(&store)?;
+        for batch in names.chunk_by(|_, next| **next != record_name) {
+            batch.iter().try_for_each(|name| files::move_file(&folder.path(name), &store.join(name)))?;
+            durable::sync(&store)?;
+        }
         publish(&fingerprint, key)
     }
 

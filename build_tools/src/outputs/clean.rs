@@ -17,7 +17,7 @@ pub fn clean(project: &Project, layout: &Layout, components: &[String], report: 
     }
     let _lock = layout.lock(project, report)?;
     let is_cleaned = |name: &str| components.is_empty() || components.iter().any(|it| it == name);
-    dist::update(project, layout, Vec::new(), &|name| !is_cleaned(name), false, report)?;
+    dist::update(project, layout, None, Vec::new(), &|name| !is_cleaned(name), false, report)?;
     for (name, recipe) in project.recipes.iter().filter(|(name, _)| is_cleaned(name)) {
         remove(layout, name, Some(Layout::basedir(recipe, name)))?;
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::report::Report;
@@ -88,6 +88,7 @@ pub fn check_change_of_base(project: &Project, plan: &Plan, layout: &Layout) -> 
 pub fn update(
     project: &Project,
     layout: &Layout,
+    plan: Option<&Plan>,
     layers: Vec<Layer>,
     stays: &dyn Fn(&str) -> bool,
     force: bool,
@@ -106,6 +107,15 @@ pub fn update(
         .filter(|(name, _)| stays(name))
         .map(|(name, files)| (name.clone(), files.clone()))
         .collect();
+    for (name, files) in &kept {
+        let clashing =
+            files.subset(|file| wanted.entries.get(file).is_some_and(|it| !it.same_content(&files.entries[file])));
+        if !clashing.entries.is_empty() {
+            Snapshot::merge(&[&[(name.as_str(), &clashing)], &labelled[..]].concat()).map_err(|error| {
+                anyhow!("{error}\n  if {name} has changed since it was built, select it too, or `clean {name}`")
+            })?;
+        }
+    }
     if !kept.is_empty() && !layers.is_empty() {
         let names: Vec<&str> = kept.keys().map(String::as_str).collect();
         report.note(&format!("dist also holds earlier builds of {}", names.join(", ")));
@@ -157,6 +167,7 @@ pub fn update(
         };
         dist.sync(&wanted, &origin, Transfer::Copy(Times::Any))?;
         before.leftovers = std::mem::take(&mut now.leftovers);
+        plan.iter().try_for_each(|plan| super::shadows::warn(plan, layout, &root, &now.components, report))?;
     }
     if now.components != before.components || !before.leftovers.is_empty() {
         files::write_packed(&state, FORMAT, &now)?;

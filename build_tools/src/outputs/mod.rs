@@ -4,9 +4,12 @@ mod archives;
 mod clean;
 mod dist;
 mod identity;
+mod making;
+mod outdated;
 mod prebuilt;
 mod provenance;
 pub(crate) mod release;
+mod shadows;
 pub mod timeline;
 
 use std::path::PathBuf;
@@ -47,16 +50,20 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     let Session { project, plan, layout, report, .. } = session;
     dist::check_change_of_base(project, plan, layout)?;
     let leaving = plan.leaving(project);
+    let current = outdated::Current::default();
     let done = session.stage_each(
         &|name, family, stage| options.prebuilt.unpack(session, name, family, stage),
         |name, staged, deps| {
-            if options.prebuilt.has(name) {
-                Ok(Default::default())
-            } else {
-                archives::update(session, name, staged, deps, &options.prebuilt, options.codec)
-            }
+            let is_built = !options.prebuilt.has(name);
+            let pack = || archives::update(session, name, staged, deps, &options.prebuilt, options.codec);
+            let unshipped = if is_built { pack()? } else { Default::default() };
+            current.add(name, identity::of(plan, name, deps, &options.prebuilt)?, is_built && options.codec.is_some());
+            Ok(unshipped)
         },
-    )?;
+    );
+    // Also after a failure, which may have come between a dependency and its dependent.
+    let withdrawn = current.withdraw_outdated(session);
+    let done = done.and_then(|done| withdrawn.map(|()| done))?;
     // With the same stages and nothing written in dist, the last merge stands.
     let stamp_file = layout.shared("dist.stamp");
     let mut ships = plan.shipped(&[]);
@@ -76,7 +83,7 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
         });
         let is_replaced = |name: &str| plan.components.contains_key(name) || leaving.iter().any(|it| *it == name);
         let stays = |name: &str| !is_replaced(name) && project.topology.artifacts.contains_key(name);
-        let was_quiet = dist::update(project, layout, shipped.collect(), &stays, options.force, *report)?;
+        let was_quiet = dist::update(project, layout, Some(plan), shipped.collect(), &stays, options.force, *report)?;
         stamp.filter(|_| was_quiet).map(|stamp| files::write_packed(&stamp_file, STAMP_FORMAT, &stamp)).transpose()?;
     }
     clean::remove_departed(project, layout)?;

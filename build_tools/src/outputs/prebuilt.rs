@@ -123,6 +123,9 @@ impl Prebuilt {
     fn check_they_belong_together(&self) -> Result<()> {
         for record in self.0.values().flat_map(|archives| &archives.records) {
             let name = &record.name;
+            if let Some(other) = record.foreign_architecture() {
+                anyhow::bail!("the prebuilt {name} is for {other}; name another store, or name {name} to build it too");
+            }
             ensure!(
                 self.build_of(name).as_deref() == Some(record.whole_build()),
                 "the GPU families of the prebuilt {name} come from different builds; take all from one run, or name \

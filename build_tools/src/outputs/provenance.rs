@@ -14,16 +14,32 @@ use crate::sources;
 pub(super) fn of(session: &Session, component: &str, staged: &Staged) -> Result<BTreeMap<String, Provenance>> {
     let mut found = BTreeMap::new();
     for (build, content) in &staged.sources {
-        let (pin, file, patches) = match &session.plan.components[component].builds[build].origin {
+        let mut source = Provenance { content: content.to_string(), ..Provenance::default() };
+        let folder = match &session.plan.components[component].builds[build].origin {
             Some(Origin::Managed(name)) => {
-                let pinned = sources::pinned(session.project, &session.plan.channel, name)?;
-                (pinned.pin, pinned.file, pinned.patches)
+                let pinned = pinned(session, name)?;
+                (source.pin, source.file) = (pinned.pin, pinned.file);
+                (source.patches, source.patch_files) = pinned.applied;
+                pinned.folder
             }
-            _ => Default::default(),
+            Some(Origin::Folder(folder)) => Some(folder.clone()),
+            None => None,
         };
-        found.insert(build.clone(), Provenance { pin, file, patches, content: content.to_string() });
+        if let Some(folder) = folder {
+            let memo = session.layout.work_of(component).join(build).join("source.revision");
+            (source.commit, source.dirty) = sources::built::revision(&folder, *content, &session.layout.root, &memo)?;
+            // The project's own commit would change every record, also of what that commit leaves alone.
+            let root = &session.project.root;
+            let mut own_folders = folder.ancestors().take_while(|dir| dir != root);
+            source.commit.take_if(|_| folder.starts_with(root) && !own_folders.any(|dir| dir.join(".git").exists()));
+        }
+        found.insert(build.clone(), source);
     }
     Ok(found)
+}
+
+fn pinned(session: &Session, source: &str) -> Result<sources::Pinned> {
+    sources::pinned_with(session.project, &session.plan.channel, source, session.fetch)
 }
 
 /// How `builds` differ from what was `recorded`. A source that is not on disk is not fetched for this.
@@ -37,7 +53,7 @@ pub(super) fn difference(
         let Some(then) = recorded.get(name) else { continue };
         let folder = match &planned.origin {
             Some(Origin::Managed(source)) => {
-                let now = sources::pinned(session.project, &session.plan.channel, source)?;
+                let now = pinned(session, source)?;
                 if !then.pin.is_empty() && now.pin != then.pin && !now.copies.contains(&then.pin) {
                     return Ok(Some(format!("{source} at {:.12}, and the pin is now {:.12}", then.pin, now.pin)));
                 }

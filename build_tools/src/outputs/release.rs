@@ -9,8 +9,8 @@ use crate::base::archive::{Codec, Name};
 use crate::base::{files, names, size};
 use crate::engine::Session;
 use crate::model::record::Record;
-use crate::storage::artifact;
 use crate::storage::artifact::{PackOptions, ReadOptions};
+use crate::storage::{artifact, cleanliness};
 
 pub fn check_version(version: &str) -> Result<()> {
     let is_plain = !version.is_empty() && version.chars().all(|c| c.is_ascii_alphanumeric() || ".+-_~".contains(c));
@@ -30,6 +30,7 @@ pub(crate) fn write(session: &Session, prebuilt: &Prebuilt, version: &str, codec
             let file = layout.artifacts().join(Record::file_name(name, family));
             let record: Record =
                 files::read_record(&file, Record::FORMAT)?.with_context(|| format!("{} is gone", file.display()))?;
+            cleanliness::check(&[&record], false, *report)?;
             archives.extend(record.archives.iter().map(|archive| layout.artifacts().join(&archive.file)));
         }
     }

@@ -1,5 +1,6 @@
 //! Puts a plan's sources on disk, at their pins and patched. `docs/sources.md` describes the behaviour.
 
+pub(crate) mod built;
 mod edits;
 mod folder;
 mod git;
@@ -149,6 +150,8 @@ pub struct Pinned {
     pub(crate) file: Option<String>,
     /// The hashes of all of a tarball's copies.
     pub(crate) copies: Vec<String>,
+    /// The digest and the names of the patches that the folder was given.
+    pub(crate) applied: (String, Vec<String>),
 }
 
 impl Pinned {
@@ -159,7 +162,17 @@ impl Pinned {
 }
 
 pub fn pinned(project: &Project, channel: &Channel, name: &str) -> Result<Pinned> {
-    let session = Session { project, channel, options: &FetchOptions::default(), report: &Silent };
+    pinned_with(project, channel, name, None)
+}
+
+/// The options choose the patches.
+pub(crate) fn pinned_with(
+    project: &Project,
+    channel: &Channel,
+    name: &str,
+    options: Option<&FetchOptions>,
+) -> Result<Pinned> {
+    let session = Session { project, channel, options: &options.cloned().unwrap_or_default(), report: &Silent };
     let mut located = locate::locate(&session, &[name])?;
     let tree = located.trees.pop().with_context(|| format!("{name} has no pin in this checkout"))?;
     let (pin, file) = pin_in_use(&tree)?;
@@ -168,7 +181,10 @@ pub fn pinned(project: &Project, channel: &Channel, name: &str) -> Result<Pinned
         Upstream::Tarball(tarball) => tarball.copies().map(Tarball::pin).collect(),
     };
     let folder = located.folders.remove(name).filter(|folder| !folder::is_emptied(folder));
-    Ok(Pinned { pin, patches: tree.patches.digest(), folder, file, copies })
+    let patches = tree.patches.digest();
+    let applied = built::applied_patches(&tree)?.unwrap_or_else(|| patches.clone());
+    let names = tree.patches.0.iter().filter(|_| applied == patches).map(|patch| patch.path.clone()).collect();
+    Ok(Pinned { pin, patches, folder, file, copies, applied: (applied, names) })
 }
 
 /// A commit, or a tarball's hash and name.

@@ -1,5 +1,6 @@
 //! What a store holds: our records, and archives that have none, as in TheRock's stores.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -22,6 +23,15 @@ pub struct Catalog {
     pub keys: Vec<String>,
     /// The local file of each of `records`.
     pub(crate) record_files: Vec<PathBuf>,
+    pub(crate) gaps: Vec<Gap>,
+}
+
+/// An artifact whose archives are there without a record that can be read.
+pub(crate) struct Gap {
+    pub name: String,
+    pub text: String,
+    /// Otherwise the record is absent, as during a push.
+    pub is_damaged: bool,
 }
 
 /// `<name>_<component>_<family>.tar.*`
@@ -34,13 +44,21 @@ pub struct BareArchive {
 
 impl Catalog {
     pub fn read(store: &Store, report: &dyn Report) -> Result<Catalog> {
-        let keys = store.list()?;
+        let catalog = Catalog::of_keys(store, store.list()?, report)?;
+        catalog.gaps.iter().filter(|gap| gap.is_damaged).for_each(|gap| report.warn(&gap.text));
+        Ok(catalog)
+    }
+
+    /// Leaves it to the caller to tell of the gaps.
+    pub(crate) fn of_keys(store: &Store, keys: Vec<String>, report: &dyn Report) -> Result<Catalog> {
         let is_record = |key: &str| key.strip_suffix(".json").is_some_and(|stem| stem.split('_').count() == 2);
         let described = keys.iter().filter(|key| *key == MARK || is_record(key));
         let wanted: Vec<Wanted> = described.map(|key| Wanted { key, sha256: None }).collect();
         let bare = keys.iter().filter_map(|key| BareArchive::parse(key)).collect();
-        let (mut catalog, mut is_ours) =
-            (Catalog { records: Vec::new(), bare, keys: keys.clone(), record_files: Vec::new() }, false);
+        let (mut catalog, mut is_ours) = (
+            Catalog { records: Vec::new(), bare, keys: keys.clone(), record_files: Vec::new(), gaps: Vec::new() },
+            false,
+        );
         for (Wanted { key, .. }, file) in wanted.iter().zip(store.fetch(&wanted, report)?) {
             if *key == MARK {
                 let remedy = format!("remove {MARK} from {store}, and push again");
@@ -59,11 +77,16 @@ impl Catalog {
                 Err(error) => error.to_string(),
             };
             // Without archives it is somebody else's file, such as `therock_manifest.json`.
-            if catalog.bare.iter().any(|archive| Record::file_name(&archive.name, &archive.family) == *key) {
-                let remedy = "build or push it again";
-                report.warn(&format!("{key} in {store} is damaged, so its artifact is left out: {damage}; {remedy}"));
+            if let Some(archive) = catalog.bare.iter().find(|it| Record::file_name(&it.name, &it.family) == *key) {
+                let text = format!("{key} in {store} is damaged: {damage}; build or push it again");
+                catalog.gaps.push(Gap { name: archive.name.clone(), text, is_damaged: true });
                 is_ours = true;
             }
+        }
+        let owners = catalog.bare.iter().map(|it| (Record::file_name(&it.name, &it.family), it.name.clone()));
+        for (key, name) in BTreeMap::from_iter(owners).into_iter().filter(|(key, _)| is_ours && !keys.contains(key)) {
+            let text = format!("{store} lists archives of {name} but not {key}; its push may be unfinished");
+            catalog.gaps.push(Gap { name, text, is_damaged: false });
         }
         catalog.bare.retain(|_| !is_ours);
         Ok(catalog)

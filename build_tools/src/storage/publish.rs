@@ -7,7 +7,8 @@ use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::catalog::{Catalog, MARK, MARK_FORMAT};
-use super::store::{Store, WIDTH, Wanted};
+use super::store::{IfTaken, Store, WIDTH, Wanted};
+use super::{belonging, cleanliness};
 use crate::base::hash::Digest;
 use crate::base::report::Report;
 use crate::base::{files, names, parallel, size};
@@ -44,32 +45,55 @@ enum Kind {
 
 /// Copies the artifacts `wanted` in all their families; with none named, all.
 pub fn publish(from: &Store, to: &Store, wanted: &[String], report: &dyn Report) -> Result<Vec<Published>> {
+    publish_with(from, to, wanted, false, report)
+}
+
+/// With `require_clean`, an artifact that is dirty, incremental or unobserved is an error instead of a warning.
+pub fn publish_with(
+    from: &Store,
+    to: &Store,
+    wanted: &[String],
+    require_clean: bool,
+    report: &dyn Report,
+) -> Result<Vec<Published>> {
     to.check_writable()?;
-    let catalog = Catalog::read(from, report)?;
+    let catalog = Catalog::of_keys(from, from.list()?, report)?;
+    let is_wanted = |name: &String| wanted.is_empty() || wanted.contains(name);
+    for gap in catalog.gaps.iter().filter(|gap| is_wanted(&gap.name)) {
+        ensure!(!gap.is_damaged, "{}", gap.text);
+        report.warn(&gap.text);
+    }
     check_names(from, &catalog, wanted)?;
     let scratch = tempfile::Builder::new().prefix(files::TEMP_PREFIX).tempdir()?;
     let (mut published, mut uploads) = (Vec::new(), Vec::new());
     for (record, file) in catalog.records.iter().zip(&catalog.record_files) {
-        if wanted.is_empty() || wanted.contains(&record.name) {
+        if is_wanted(&record.name) {
             uploads.extend(uploads_of(published.len(), record, file, scratch.path())?);
             let (name, family) = (record.name.clone(), record.family.clone());
             published.push(Published { name, family, added: false, bytes: 0 });
         }
     }
+    let records = Vec::from_iter(catalog.records.iter().filter(|record| is_wanted(&record.name)));
+    cleanliness::check(&records, require_clean, report)?;
     // A clash is found before anything is written.
-    let held = parallel::try_map(&uploads, WIDTH, |upload| to.holds(&upload.key, &upload.sha256, report))?;
+    let held = parallel::try_map(&uploads, WIDTH, |upload| upload.is_in(to, report))?;
+    belonging::check(&records, to, report)?;
     let mut missing: Vec<_> =
         uploads.iter().zip(held).filter(|(_, is_held)| !is_held).map(|(upload, _)| upload).collect();
-    missing.sort_by_key(|upload| upload.kind);
+    missing.sort_by_key(|upload| (upload.kind, &upload.key));
     if !missing.is_empty() {
         let mark = scratch.path().join(MARK);
         files::write_record(&mark, MARK_FORMAT, &serde_json::Map::new())?;
         to.add(MARK, &mark, Digest::of_file(&mark)?, report)?;
     }
     for batch in missing.chunk_by(|a, b| a.kind == b.kind) {
-        for (upload, bytes) in
-            batch.iter().zip(parallel::try_map(batch, WIDTH, |upload| upload.send(from, to, report))?)
-        {
+        let files = parallel::try_map(batch, WIDTH, |upload| upload.fetch(from, report))?;
+        // All jobs write in one order, so that of two rivals the first to lose a key has taken none from the other.
+        let width = if batch[0].kind == Kind::Sidecar { WIDTH } else { 1 };
+        let sends = Vec::from_iter(batch.iter().zip(files));
+        let sizes =
+            parallel::try_map(&sends, width, |(upload, (file, digest))| upload.send(file, *digest, to, report))?;
+        for (upload, bytes) in batch.iter().zip(sizes) {
             published[upload.owner].added = true;
             published[upload.owner].bytes += bytes;
         }
@@ -109,23 +133,51 @@ fn uploads_of(owner: usize, record: &Record, file: &Path, scratch: &Path) -> Res
 }
 
 impl Upload {
-    /// Gives its size.
-    fn send(&self, from: &Store, to: &Store, report: &dyn Report) -> Result<u64> {
+    fn is_in(&self, to: &Store, report: &dyn Report) -> Result<bool> {
+        let held = to.holds(&self.key, &self.sha256, report);
+        held.or_else(|error| self.improves_on_twin(to, report).map(|improves| !improves).ok_or(error))
+    }
+
+    /// `None` unless `to` has a record that differs from this one only in its description. Where a clean build has
+    /// given the same archives, its record should take the place of one with flaws.
+    fn improves_on_twin(&self, to: &Store, report: &dyn Report) -> Option<bool> {
+        let read = |file: &Path| files::read_record::<Record>(file, Record::FORMAT).ok()?;
+        let ours = read(self.file.as_ref().filter(|_| self.kind == Kind::Record)?)?;
+        let scratch = tempfile::tempdir().ok()?;
+        let theirs = read(&to.get(&self.key, scratch.path(), report).ok()??)?;
+        let is_clean = ours.making.incremental.is_some() && cleanliness::flaws(&ours).is_empty();
+        let is_twin = serde_json::to_vec(&ours.essence()).ok()? == serde_json::to_vec(&theirs.essence()).ok()?;
+        is_twin.then(|| is_clean && !cleanliness::flaws(&theirs).is_empty())
+    }
+
+    fn fetch(&self, from: &Store, report: &dyn Report) -> Result<(PathBuf, Digest)> {
         let key = &self.key;
         let file = match &self.file {
             None => from.fetch(&[Wanted { key, sha256: Some(&self.sha256) }], report)?.remove(0),
             Some(file) => file.clone(),
         };
-        let (digest, bytes) = (Digest::of_file(&file)?, file.metadata()?.len());
+        let digest = Digest::of_file(&file)?;
         ensure!(
             digest.to_string().eq_ignore_ascii_case(&self.sha256),
             "{key} in {from} does not have the SHA-256 checksum that its record states; build it again"
         );
+        Ok((file, digest))
+    }
+
+    /// Gives its size.
+    fn send(&self, file: &Path, digest: Digest, to: &Store, report: &dyn Report) -> Result<u64> {
+        let (key, bytes) = (&self.key, file.metadata()?.len());
         if self.kind != Kind::Archive {
-            return to.add(key, &file, digest, report).map(|()| bytes);
+            return to.add(key, file, digest, report).map(|()| bytes).or_else(|error| {
+                match self.improves_on_twin(to, report) {
+                    Some(true) => to.write(key, file, digest, IfTaken::Replace, report).map(|_| bytes),
+                    Some(false) => Ok(0),
+                    None => Err(error),
+                }
+            });
         }
         report.step(key, "uploading");
-        let added = to.add(key, &file, digest, report);
+        let added = to.add(key, file, digest, report);
         report.done(key, &if added.is_ok() { format!("uploaded, {}", size::text(bytes)) } else { "failed".to_owned() });
         added.map(|()| bytes)
     }

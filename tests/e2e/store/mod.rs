@@ -1,12 +1,16 @@
 //! Stores and the remote cache.
 
+mod belonging;
 mod credentials;
 mod folder;
+mod power;
+mod records;
 mod relay;
 mod remote_cache;
 mod s3;
 mod seaweed;
 mod therock;
+mod tree;
 pub mod web;
 
 use std::process::Command;

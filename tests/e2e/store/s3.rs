@@ -163,3 +163,23 @@ fn a_server_killed_in_mid_transfer_loses_nothing() {
     signed(on_machine(&sandbox, "two", &install(2)), &relay.url).run().ok();
     ["../1", "../2"].iter().for_each(|prefix| assert_installed(&sandbox, prefix));
 }
+
+#[test]
+fn an_upload_in_parts_is_aborted_after_an_interrupt_or_a_failure() {
+    let (server, sandbox) = (Seaweed::shared(), built_large());
+    let relay = Relay::to(server.port());
+    let push = || signed(sandbox.rockwright("push top --to s3://private/aborted"), &relay.url);
+    relay.once(&["PUT", "partNumber=2"], Trouble::HoldUpload(1 << 20));
+    let job = push().stderr(Stdio::piped()).spawn().unwrap();
+    relay.wait_for_held(1);
+    sandbox.sh(&format!("kill -INT {}", job.id()));
+    let output = job.wait_with_output().unwrap();
+    relay.release();
+    assert_eq!((output.status.code(), relay.count(&["DELETE", "uploadId="])), (Some(130), 1));
+    assert!(!String::from_utf8_lossy(&output.stderr).contains("parts stay"));
+
+    relay.once(&["PUT", "partNumber=2"], s3_error(400, "InvalidArgument", "no"));
+    relay.once(&["DELETE"], s3_error(503, "SlowDown", "wait"));
+    push().run().exits(1).never_says("parts stay");
+    assert_eq!(relay.count(&["DELETE", "uploadId="]), 3);
+}

@@ -37,9 +37,12 @@ pub struct InstallArgs {
     /// Show what would be installed, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Accept mixed builds and missing libraries, and replace files of yours after saving them
+    /// Accept mixed or partial builds, another architecture and missing libraries, and replace files of yours after saving them
     #[arg(long)]
     force: bool,
+    /// Refuse artifacts that are dirty, incremental or unobserved, instead of warning
+    #[arg(long)]
+    require_clean: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -64,8 +67,8 @@ pub fn install(args: InstallArgs, global: &Global, ui: &Ui) -> Result<()> {
     let InstallArgs { base_only, tests, dev, debug_info, .. } = args;
     let known_families = parse_toml(FAMILIES, Path::new("gpu-families.toml"))?;
     let request = Request { selection: Some(selection), known_families, base_only, tests, dev, debug_info };
-    let done =
-        prefix::install(&args.output_dir, &source, &request, args.dry_run, global.prefix_options(args.force), ui)?;
+    let options = global.prefix_options(args.force);
+    let done = prefix::install(&args.output_dir, &source, &request, args.dry_run, args.require_clean, options, ui)?;
     if args.json {
         return ui.json(&done);
     }

@@ -21,7 +21,8 @@ pub struct PushArgs {
 
 pub fn push(args: PushArgs, global: &Global, ui: &Ui) -> Result<()> {
     let to = args.destination.open(global)?;
-    let artifacts = store::push(&global.setup()?, &to, &names::split_choice("component", &args.names)?, ui)?;
+    let names = names::split_choice("component", &args.names)?;
+    let artifacts = store::push(&global.setup()?, &to, &names, args.destination.require_clean, ui)?;
     args.destination.summarize(&to, &artifacts, ui)
 }
 
@@ -51,7 +52,8 @@ fn has_name(list: &str) -> Result<String, &'static str> {
 pub fn copy(args: CopyArgs, global: &Global, ui: &Ui) -> Result<()> {
     let from = args.destination.open_run(&args.from, args.from_run_id.as_deref(), global)?;
     let to = args.destination.open(global)?;
-    args.destination.summarize(&to, &store::copy(&from, &to, &names::split_lists(&args.names), ui)?, ui)
+    let artifacts = store::copy(&from, &to, &names::split_lists(&args.names), args.destination.require_clean, ui)?;
+    args.destination.summarize(&to, &artifacts, ui)
 }
 
 #[derive(clap::Args)]
@@ -65,6 +67,9 @@ struct Destination {
     /// The platform in a run's prefix [default: this one]
     #[arg(long, value_parser = ["linux", "windows"], ignore_case = true)]
     platform: Option<String>,
+    /// Refuse artifacts that are dirty, incremental or unobserved, instead of warning
+    #[arg(long)]
+    require_clean: bool,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,

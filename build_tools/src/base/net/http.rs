@@ -58,6 +58,8 @@ struct Exchange {
     events: Receiver<Result<Event>>,
     sent: Arc<AtomicUsize>,
     retry_policy: RetryPolicy,
+    /// It tidies up after an interrupt, so only a second one ends it.
+    is_cleanup: bool,
 }
 
 /// A request's body, which counts what the connection has taken.
@@ -88,7 +90,7 @@ impl Request {
     /// One attempt. Any status is an answer.
     pub fn send(self, retry_policy: RetryPolicy) -> Result<Response> {
         let (sender, events) = mpsc::sync_channel(16);
-        let exchange = Exchange { events, sent: Arc::default(), retry_policy };
+        let exchange = Exchange { events, sent: Arc::default(), retry_policy, is_cleanup: self.method == "DELETE" };
         let sent = Arc::clone(&exchange.sent);
         std::thread::Builder::new().spawn(move || {
             let end = self.talk(sent, &sender);
@@ -155,7 +157,9 @@ impl Exchange {
     fn next(&self) -> Result<Event> {
         let mut stall = StallWatch::new(self.retry_policy);
         loop {
-            process::check_interrupt()?;
+            if !self.is_cleanup {
+                process::check_interrupt()?;
+            }
             stall.see(self.sent.load(Ordering::Relaxed))?;
             match self.events.recv_timeout(Duration::from_millis(100)) {
                 Ok(event) => return event,

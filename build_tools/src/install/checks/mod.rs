@@ -4,3 +4,4 @@ pub mod glibc;
 pub mod host_packages;
 pub mod linking;
 pub mod preflight;
+pub mod records;

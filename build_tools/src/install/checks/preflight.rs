@@ -10,7 +10,6 @@ use super::{host_packages, linking};
 use crate::base::names;
 use crate::base::report::Report;
 use crate::install::fill::Pending;
-use crate::install::state;
 
 pub struct Preflight<'a> {
     pub force: bool,
@@ -42,7 +41,7 @@ impl Preflight<'_> {
         let mut users: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
         for Pending { archive, record } in pending {
             for library in &archive.host_libraries {
-                users.entry(library).or_default().insert(state::label(record));
+                users.entry(library).or_default().insert(record.label());
             }
         }
         let mut machine = Machine::new();

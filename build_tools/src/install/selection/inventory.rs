@@ -13,7 +13,7 @@ use crate::install::unpack::Input;
 use crate::model::project::topology::Platform;
 use crate::model::record::{ArchiveRecord, Record};
 use crate::storage::artifact::Manifest;
-use crate::storage::catalog::{BareArchive, Catalog};
+use crate::storage::catalog::{BareArchive, Catalog, Gap};
 use crate::storage::store::{Store, Wanted};
 
 /// Every tarball installs under this name, so that the next one replaces it.
@@ -31,6 +31,7 @@ pub struct Inventory<'a> {
     pub records: Vec<Record>,
     /// Empty unless the records are made up from it.
     pub table: Table,
+    pub gaps: Vec<Gap>,
     keys: BTreeSet<String>,
 }
 
@@ -62,10 +63,10 @@ impl<'a> Inventory<'a> {
                 let archives = vec![therock::unhashed("all", &file)];
                 let records = vec![Record { archives, base: true, ..therock::blank(RELEASE, platform) }];
                 let (table, keys) = (Table::default(), [file].into());
-                return Ok(Inventory { source, kind: Kind::Tarball, records, table, keys });
+                return Ok(Inventory { source, kind: Kind::Tarball, records, table, gaps: Vec::new(), keys });
             }
         };
-        let Catalog { records, mut bare, keys, .. } = Catalog::read(store, report)?;
+        let Catalog { records, mut bare, keys, gaps, .. } = Catalog::read(store, report)?;
         let mut keys: BTreeSet<String> = keys.into_iter().collect();
         if !records.is_empty() {
             for record in &records {
@@ -76,7 +77,7 @@ impl<'a> Inventory<'a> {
                     ensure!(seen.insert(file), "{name} lists {file} twice; push it again");
                 }
             }
-            return Ok(Inventory { source, kind: Kind::Recorded, records, table: Table::default(), keys });
+            return Ok(Inventory { source, kind: Kind::Recorded, records, table: Table::default(), gaps, keys });
         }
         // zstd unpacks fastest.
         bare.sort_by_key(|archive| !archive.file.ends_with(".zst"));
@@ -89,7 +90,7 @@ impl<'a> Inventory<'a> {
             store.location()
         );
         let table = Table::load()?;
-        Ok(Inventory { source, kind: Kind::Bare, records: table.records(&bare, platform), table, keys })
+        Ok(Inventory { source, kind: Kind::Bare, records: table.records(&bare, platform), table, gaps, keys })
     }
 
     pub fn holds(&self, archive: &ArchiveRecord) -> bool {

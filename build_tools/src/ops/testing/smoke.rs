@@ -1,5 +1,6 @@
 //! Smoke tests: one command each, judged by its exit status and its output.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
@@ -27,12 +28,13 @@ const SKIP_STATUS: i32 = 77;
 struct Instance<'a> {
     harness: &'a Harness<'a>,
     smoke: &'a Smoke,
+    sanitizers: &'a BTreeSet<String>,
     variant: Option<&'a Variant>,
     family: Option<&'a Family>,
 }
 
 pub(super) fn jobs<'a>(harness: &'a Harness<'a>, subject: &'a Subject) -> Vec<Job<'a>> {
-    let mut jobs = Vec::new();
+    let (mut jobs, sanitizers) = (Vec::new(), &subject.sanitizers);
     for smoke in &subject.tests.smoke {
         let plain = Run::new(&subject.name, &smoke.name, None, None);
         let mut variants = match smoke.uses("@variant@").then(|| harness.variants(subject)) {
@@ -54,7 +56,9 @@ pub(super) fn jobs<'a>(harness: &'a Harness<'a>, subject: &'a Subject) -> Vec<Jo
             jobs.push(harness.withhold(plain, Lack::new("gpu", "no record names a GPU family for it", "install one")));
         }
         for variant in variants {
-            jobs.extend(families.iter().map(|&family| Instance { harness, smoke, variant, family }.job(subject)));
+            jobs.extend(
+                families.iter().map(|&family| Instance { harness, smoke, sanitizers, variant, family }.job(subject)),
+            );
         }
     }
     jobs
@@ -93,9 +97,11 @@ impl<'a> Instance<'a> {
     }
 
     fn words(&self, placeholder: &str) -> Vec<String> {
+        // A program must link the sanitizers of the libraries that it loads.
+        let sanitize = self.sanitizers.iter().map(|name| format!("-fsanitize={name}"));
         match placeholder {
-            "cc" => self.harness.abilities.cc.clone(),
-            "cxx" => self.harness.abilities.cxx.clone(),
+            "cc" => self.harness.abilities.cc.iter().cloned().chain(sanitize).collect(),
+            "cxx" => self.harness.abilities.cxx.iter().cloned().chain(sanitize).collect(),
             "variant" => self.variant.iter().map(|variant| variant.name.clone()).collect(),
             "family" => self.family.iter().map(|family| family.name.clone()).collect(),
             _ => vec![self.harness.root.display().to_string()],
@@ -126,6 +132,12 @@ impl<'a> Instance<'a> {
             hip::write_wrapper(&dir.join(".bin").join(HIPCC), substitute)?;
             let path = format!("PATH={}:{}", dir.join(".bin").display(), std::env::var("PATH").unwrap_or_default());
             command.splice(..0, ["env".to_owned(), path]);
+        }
+        if self.sanitizers.contains("address") {
+            // The host's programs load our libraries late, and the search for leaks fails under a debugger.
+            let (leaks, users) = (self.sanitizers.contains("leak"), std::env::var("ASAN_OPTIONS").unwrap_or_default());
+            let options = format!("ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks={leaks}:{users}");
+            command.splice(..0, ["env".to_owned(), options]);
         }
         let (ending, said) =
             self.harness.execute(&command, &dir, self.harness.limit(self.smoke.timeout, DEFAULT_SECONDS))?;

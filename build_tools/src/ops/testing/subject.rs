@@ -1,5 +1,6 @@
 //! The tree under test, and where its tests come from: records in a prefix, recipes in a project.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -28,6 +29,16 @@ pub(super) struct Subject {
     pub name: String,
     pub tests: Tests,
     pub families: Vec<Family>,
+    /// By its records.
+    pub sanitizers: BTreeSet<String>,
+}
+
+impl Subject {
+    fn new(name: &str, tests: &Tests, records: &[Record]) -> Subject {
+        let own = records.iter().filter(|record| record.name == name);
+        let sanitizers = own.flat_map(|record| record.making.sanitizers.clone()).collect();
+        Subject { name: name.to_owned(), tests: tests.clone(), families: families(name, records), sanitizers }
+    }
 }
 
 impl Tree {
@@ -41,8 +52,7 @@ impl Tree {
         let mut subjects: Vec<Subject> = Vec::new();
         for record in &records {
             if subjects.iter().all(|subject| subject.name != record.name) {
-                let families = families(&record.name, &records);
-                subjects.push(Subject { name: record.name.clone(), tests: record.tests.clone(), families });
+                subjects.push(Subject::new(&record.name, &record.tests, &records));
             }
         }
         Ok(Tree { root, logs: None, subjects, unbuilt: Vec::new() })
@@ -107,10 +117,7 @@ impl Tree {
 }
 
 fn of_recipes(project: &Project, records: &[Record]) -> Vec<Subject> {
-    let subject = |name: &str| {
-        let tests = project.recipes.get(name)?.tests.clone();
-        Some(Subject { name: name.to_owned(), tests, families: families(name, records) })
-    };
+    let subject = |name: &str| Some(Subject::new(name, &project.recipes.get(name)?.tests, records));
     project.topology.build_order().into_iter().filter_map(subject).collect()
 }
 

@@ -43,6 +43,18 @@ fn read_stamp(tree: &Tree) -> Result<Stamp> {
     Ok(files::read_record(&tree.dir.join(RECORDS).join("stamp"), FORMAT)?.unwrap_or_default())
 }
 
+pub fn applied_patches(tree: &Tree) -> Result<Option<String>> {
+    is_unpacked(&tree.dir).then(|| Ok(read_stamp(tree)?.patches)).transpose()
+}
+
+pub fn is_unpacked(dir: &Path) -> bool {
+    dir.join(RECORDS).is_dir()
+}
+
+pub fn stamp_text(dir: &Path) -> Vec<u8> {
+    fs::read(dir.join(RECORDS).join("stamp")).unwrap_or_default()
+}
+
 /// The listed copy that the tree was made from, or else the first.
 pub fn copy_in_use<'a>(tree: &Tree, tarball: &'a Tarball) -> Result<&'a Tarball> {
     let stamp = read_stamp(tree)?;

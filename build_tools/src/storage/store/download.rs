@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -21,12 +22,44 @@ fn downloads_dir() -> Result<PathBuf> {
     Ok(files::cache_dir()?.join("downloads-v1"))
 }
 
-/// Removes the downloads that nobody has asked for within `age`.
+/// Keeps the download in `dir` for as long as this process runs, which may read it an hour from now.
+fn claim(dir: &Path) -> Result<()> {
+    static CLAIMS: Mutex<Option<(PathBuf, fs::File)>> = Mutex::new(None);
+    let mut claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
+    if !claims.as_ref().is_some_and(|(own, _)| own.exists()) {
+        files::create_dir(&claims_dir()?)?;
+        let own = tempfile::tempdir_in(claims_dir()?)?.keep();
+        *claims = Some((own.clone(), files::lock(&own.join("lock"), &Silent)?));
+    }
+    claims.iter().try_for_each(|(own, _)| files::write(&own.join(dir.file_name().unwrap_or_default()), ""))
+}
+
+/// Holds a folder for each process that has downloaded, with `lock` and an empty file for each download.
+fn claims_dir() -> Result<PathBuf> {
+    Ok(files::cache_dir()?.join("downloads-in-use"))
+}
+
+fn folders_in(dir: Result<PathBuf>) -> impl Iterator<Item = PathBuf> {
+    dir.into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path())
+}
+
+fn is_claimed(dir: &Path) -> bool {
+    folders_in(claims_dir()).any(|claims| claims.join(dir.file_name().unwrap_or_default()).exists())
+}
+
+/// Removes the downloads that nobody has asked for within `age`, and that no running command has.
 pub fn forget_downloads(age: Duration) -> Result<()> {
-    for dir in fs::read_dir(downloads_dir()?).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for claims in folders_in(claims_dir()) {
+        // Its process writes into the lock once it holds it.
+        let lock = claims.join("lock");
+        if files::length(&lock) > 0 && fs::File::open(lock).is_ok_and(|lock| lock.try_lock().is_ok()) {
+            files::remove(&claims)?;
+        }
+    }
+    for dir in folders_in(downloads_dir()) {
         let Ok(lock) = fs::File::open(dir.join("lock")) else { continue };
         let is_old = lock.metadata()?.modified()?.elapsed().is_ok_and(|since| since >= age);
-        if is_old && lock.try_lock().is_ok() {
+        if is_old && lock.try_lock().is_ok() && !is_claimed(&dir) {
             drop(lock);
             files::remove(&dir)?;
         }
@@ -44,6 +77,7 @@ pub fn to_cache(store: &Store, wanted: &Wanted, report: &dyn Report) -> Result<O
     let sha256 = wanted.sha256.or(stated.as_deref());
     let identity = sha256.map_or_else(|| store.location(), str::to_ascii_lowercase);
     let dir = downloads_dir()?.join(Digest::of(format!("{identity} {key}")).to_string());
+    claim(&dir)?;
     let _lock = files::lock(&dir.join("lock"), if is_archive { report } else { &Silent })?;
     let download = in_folder(&dir, key, sha256);
     if download.is_done() {

@@ -14,7 +14,7 @@ pub fn list(url: &str, start: &str, link: Link) -> Result<Vec<Listed>> {
         link.retry("listing", || {
             let response = Request::get(url, []).send(link.retry_policy)?;
             match response.verdict() {
-                _ if response.status == 200 => response.text().map(Ok),
+                _ if response.status == 200 => response.text().and_then(whole).map(Ok),
                 (FailureKind::Passing, _) => Err(response.refusal()),
                 (_, refusal) => Ok(Err(refusal)),
             }
@@ -38,6 +38,17 @@ pub fn list(url: &str, start: &str, link: Link) -> Result<Vec<Listed>> {
     }
     let cause = index.err().unwrap_or_else(|| "its index page names no archives".to_owned());
     bail!("{cause}, and it is no public bucket; check the address, and let the server list folders")
+}
+
+/// A page without a stated length can break off unnoticed, and would then list a part of the store.
+fn whole(page: String) -> Result<String> {
+    let text = page.to_ascii_lowercase();
+    let is_open =
+        |tag: &&str| [' ', '>'].iter().any(|end| text.rfind(&format!("<{tag}{end}")) > text.rfind(&format!("</{tag}")));
+    if text.rfind('<') > text.rfind('>') || ["html", "pre", "ul", "table", "script", "a"].iter().any(is_open) {
+        return Err(FailureKind::Passing.error("its index page is cut short; try again, or write that page anew"));
+    }
+    Ok(page)
 }
 
 /// An entry of the `files` constant in TheRock's index pages, or of a listing in JSON.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -11,7 +12,7 @@ use super::{Bucket, Call, SHA256_HEADER, listing};
 use crate::base::hash::{Digest, Hasher};
 use crate::base::net::FailureKind;
 use crate::base::net::http::Response;
-use crate::base::{parallel, process, size};
+use crate::base::{parallel, size};
 use crate::storage::store::{IfTaken, Link, address};
 
 /// S3 wants at least 5 MiB in each part but the last, and at most 10,000 parts.
@@ -144,7 +145,9 @@ impl Multipart<'_> {
     /// The parts of an upload that is left open cost storage.
     fn abort(&self) {
         let call = Call { expected: &[204, 404], ..self.call("DELETE", &[]) };
-        if process::check_interrupt().is_err() || self.bucket.send(&call, self.link).is_err() {
+        let mut link = self.link;
+        link.retry_policy.stall = link.retry_policy.stall.min(Duration::from_secs(10));
+        if link.retry(self.key, || self.bucket.send(&call, link)).is_err() {
             let (key, report) = (self.key, self.link.report);
             report.warn(&format!("{key}: its unfinished parts stay until the bucket's lifecycle rule removes them"));
         }

@@ -1,0 +1,70 @@
+//! The part of a record that says how the files came about.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::base::hash::Digest;
+use crate::engine::{Session, Staged};
+use crate::model::record::{Making, Settings};
+
+/// Of the units for `family`.
+pub(super) fn of(
+    session: &Session,
+    name: &str,
+    staged: &Staged,
+    family: Option<&str>,
+    build_dependencies: BTreeMap<String, String>,
+) -> Result<Making> {
+    let Session { project, plan, host, .. } = session;
+    let units = || staged.units.iter().filter(|unit| unit.family.as_deref() == family);
+    let recipe = project.topology.artifacts[name].recipe.as_ref().map(|file| Digest::of_file(&project.root.join(file)));
+    let mut making = Making {
+        architecture: Some(std::env::consts::ARCH.to_owned()),
+        incremental: Some(units().any(|unit| unit.is_incremental)),
+        unobserved: Some(units().any(|unit| unit.is_unobserved)),
+        recipe: recipe.transpose()?.map(|digest| digest.to_string()),
+        build_dependencies,
+        ..Making::default()
+    };
+    for unit in units() {
+        let (flags, recipe) = (&unit.flags, &plan.components[name].builds[&unit.build].recipe);
+        let words = flags.variables.values().flat_map(|value| value.split_whitespace());
+        let lists = words.filter_map(|word| word.strip_prefix("-fsanitize="));
+        making.sanitizers.extend(lists.flat_map(|list| list.split(',')).map(str::to_owned));
+        let of_host = [("c", Some(&host.c)), ("c++", host.cxx.as_ref())].into_iter();
+        let of_host = of_host.filter_map(|(language, it)| Some((language.to_owned(), without_paths(&it?.identity))));
+        let compilers = match &recipe.toolchain {
+            Some(toolchain) => [("toolchain".to_owned(), toolchain.clone())].into(),
+            None => of_host.collect(),
+        };
+        // A recipe's paths are the same on every machine.
+        let args =
+            flags.args.iter().map(|arg| if recipe.args.contains(arg) { arg.clone() } else { without_paths(arg) });
+        let variables = flags.variables.iter().filter(|(_, value)| !value.is_empty());
+        let variables = variables.map(|(name, value)| (name.clone(), without_paths(value))).collect();
+        let build_type = flags.build_type.to_owned();
+        making.builds.insert(unit.build.clone(), Settings { compilers, build_type, args: args.collect(), variables });
+    }
+    Ok(making)
+}
+
+/// With `@path@` for each absolute path, also one that follows an option as in `-I/opt/include`.
+fn without_paths(text: &str) -> String {
+    let is_break = |c: char| c.is_whitespace() || "=,;'\"".contains(c) || (c == ':' && cfg!(unix));
+    let hide = |piece: &str| {
+        let word = piece.trim_end_matches(is_break);
+        let is_option = |start: &str| {
+            start.strip_prefix('-').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic() || c == '-'))
+        };
+        let mut splits = word.char_indices().map(|(at, _)| word.split_at(at));
+        match splits.find(|(_, rest)| Path::new(rest).is_absolute()) {
+            Some((start, _)) if matches!(start, "" | "@") || is_option(start) => {
+                format!("{start}@path@{}", &piece[word.len()..])
+            }
+            _ => piece.to_owned(),
+        }
+    };
+    text.split_inclusive(is_break).map(hide).collect()
+}

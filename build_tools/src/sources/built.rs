@@ -1,0 +1,74 @@
+//! What a source's folder really holds, whatever its pin says.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::git::record::Record;
+use super::locate::{Tree, Upstream};
+use super::{Git, tarball};
+use crate::base::files;
+use crate::base::hash::{Digest, Hasher};
+use crate::base::tree::Fingerprint;
+
+const FORMAT: u32 = 1;
+
+/// The commit, and whether the files differ from it or from the unpacked tarball. `None` where nothing tells.
+pub(crate) type Revision = (Option<String>, Option<bool>);
+
+/// The digest of the patches that the last fetch applied, if there was one.
+pub(super) fn applied_patches(tree: &Tree) -> Result<Option<String>> {
+    match tree.upstream {
+        Upstream::Git(_) => Ok(Record::read(&Git::at(&tree.dir))?.map(|record| record.patches)),
+        Upstream::Tarball(_) => tarball::applied_patches(tree),
+    }
+}
+
+/// Finding it out reads every file, so `memo` keeps the answer while the `content` and HEAD stay the same.
+/// What lies in `build_dir` is no edit.
+pub(crate) fn revision(folder: &Path, content: Digest, build_dir: &Path, memo: &Path) -> Result<Revision> {
+    let folder = &dunce::canonicalize(folder)?;
+    let is_tarball = tarball::is_unpacked(folder) && !Git::at(folder).exists();
+    let git = folder.ancestors().map(Git::at).find(Git::exists).filter(|_| !is_tarball);
+    if git.is_none() && !is_tarball {
+        return Ok((None, None));
+    }
+    let mut key = Hasher::default();
+    key.field(format!("{content} {}", folder.display()));
+    key.field(git.as_ref().map_or_else(|| tarball::stamp_text(folder), signs_of_head));
+    let key = key.finish();
+    if let Some((_, known)) = files::read_packed::<(Digest, Revision)>(memo, FORMAT)?.filter(|it| it.0 == key) {
+        return Ok(known);
+    }
+    let found = match &git {
+        // Git may be absent, or distrust the folder's owner.
+        Some(git) => of_checkout(git, folder, build_dir).ok(),
+        None => tarball::edits(folder).ok().map(|edits| (None, Some(!edits.is_empty()))),
+    };
+    found.iter().try_for_each(|found| files::write_packed(memo, FORMAT, &(key, found)))?;
+    Ok(found.unwrap_or_default())
+}
+
+/// Changes whenever HEAD does, and needs no child process.
+fn signs_of_head(git: &Git) -> Vec<u8> {
+    let text = |path: &Path| fs::read_to_string(path).unwrap_or_default();
+    let (head, common) = (text(&git.admin_dir().join("HEAD")), git.common_dir());
+    let branch = head.trim().strip_prefix("ref: ").map(|name| text(&common.join(name)));
+    let tables = [common.join("packed-refs"), common.join("reftable"), git.admin_dir().join("reftable")];
+    serde_json::to_vec(&(head, branch, tables.map(|path| Fingerprint::of_path(&path)))).unwrap_or_default()
+}
+
+fn of_checkout(git: &Git, folder: &Path, build_dir: &Path) -> Result<Revision> {
+    let spec = |magic: &str, path: &Path| {
+        path.strip_prefix(&git.dir).map(|below| format!(":({magic}){}", Path::new(".").join(below).display()))
+    };
+    let inside = spec("literal", folder)?;
+    let is_tracked = !git.read(&["ls-files", "--", &inside])?.is_empty();
+    let Some(commit) = git.commit_of("HEAD")?.filter(|_| is_tracked) else { return Ok((None, None)) };
+    let outside = spec("literal,exclude", build_dir).ok().filter(|_| build_dir.starts_with(folder));
+    let mut status =
+        vec!["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none", "--", &inside];
+    status.extend(outside.as_deref());
+    Ok((Some(commit), Some(!git.env("GIT_OPTIONAL_LOCKS", "0").read(&status)?.is_empty())))
+}
