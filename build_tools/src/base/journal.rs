@@ -10,7 +10,8 @@ use std::{fs, io};
 
 use anyhow::{Context, Error, Result};
 
-use super::{durable, files, os, process};
+use super::files::durable;
+use super::{files, os, process};
 
 pub struct Journal {
     pub file: PathBuf,

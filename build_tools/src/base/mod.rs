@@ -2,7 +2,6 @@
 
 pub mod archive;
 pub mod depfile;
-pub(crate) mod durable;
 pub mod elf;
 pub mod files;
 pub mod hash;

@@ -11,6 +11,7 @@ use super::change::{Change, Tally};
 use super::checks::glibc::Glibc;
 use super::checks::linking::{self, Shadows, Unresolved};
 use super::checks::preflight::Preflight;
+use super::checks::records;
 use super::home::{CURRENT, Home, WORK};
 use super::selection::choose::{self, Choice, Request};
 use super::selection::inventory::{Inventory, Source};
@@ -81,7 +82,7 @@ pub fn install_with(
     let choices = choose::choose(&inventory, request, &old, report)?;
     let (mut new, pending) = merge(&prefix, &inventory, &old, &choices);
     let preflight = Preflight { force: options.force, report };
-    super::checks::records::check(&preflight, &inventory, request, &choices, require_clean)?;
+    records::check(&preflight, &inventory, request, &choices, require_clean)?;
     let (known, is_for_here) = (old.mixes(), request.platform() == Platform::HOST);
     let mixes: Vec<_> = new.mixes().into_iter().filter(|mix| !known.contains(mix)).map(|mix| mix.text).collect();
     let remedy = "select these too, from a store that has them all, or uninstall them";
@@ -101,6 +102,9 @@ pub fn install_with(
         let part =
             new.artifacts.iter_mut().filter(is_it).flat_map(|it| &mut it.parts).filter(|it| it.file == archive.file);
         part.for_each(|part| part.entries = Arc::clone(entries));
+    }
+    if is_for_here && pending.iter().all(|it| it.record.making.architecture.is_none()) {
+        records::check_programs(&preflight, &home.path(&unpacked.root), &staged)?;
     }
     let owned = new.owned()?;
     let is_staged = |name: &str| staged.iter().any(|entries| entries.contains_key(name));

@@ -10,9 +10,10 @@ use walkdir::WalkDir;
 use super::home::{HOME, Home, NEXT, SAVING, WORK};
 use super::state::State;
 use super::{bytecode, content};
+use crate::base::files::durable;
 use crate::base::journal::{Journal, is_there};
 use crate::base::report::Report;
-use crate::base::{archive, durable, files, process, tree};
+use crate::base::{archive, files, process, tree};
 
 const FORMAT: u32 = 1;
 const JOURNAL: &str = ".rockwright/work/journal";

@@ -8,9 +8,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::archive::Codec;
+use crate::base::files::durable;
 use crate::base::hash::{Digest, Hasher};
 use crate::base::tree::{Entry, Fingerprint, Folder, Rules};
-use crate::base::{durable, files, libraries, names, size, tree};
+use crate::base::{files, libraries, names, size, tree};
 use crate::engine::{Layout, Session, Staged, Stages};
 use crate::model::record::{ArchiveRecord, Record};
 use crate::storage::artifact;

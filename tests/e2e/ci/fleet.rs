@@ -120,7 +120,8 @@ fn a_stage_fetches_only_its_own_sources_and_names_what_the_store_lacks() {
     base.run(&format!("build index {from}")).exits(1).says("has no artifact of kernels for gfx94X-dcgpu;");
     base.append("parts/kernels/kernel.c", "int more;\n")
         .build(&format!("kernels --amdgpu-families gfx94X-dcgpu {from}"));
-    base.run(&format!("push kernels --to {} --run-id 7", origin.arg("../store"))).ok();
+    base.run(&format!("push kernels --to {} --run-id 7", origin.arg("../store"))).exits(1).says("different builds");
+    base.sh(&format!("cp build/artifacts/kernels_* {}", origin.arg("../store/7-linux")));
     base.run(&format!("build index {from}"))
         .exits(1)
         .says("families of the prebuilt kernels come from different builds");

@@ -138,4 +138,11 @@ fn another_architecture_is_refused() {
     sandbox.run("install --from ../store --output-dir ../p").exits(1).says("base is for m68k");
     assert!(!sandbox.exists("../p"));
     sandbox.run("build top --from ../store").exits(1).says("base is for m68k");
+
+    // A tarball has no record. This byte of an ELF file names the processor, here RISC-V.
+    sandbox
+        .sh("mkdir -p t/bin t/share; cp /bin/true t/bin; printf '\\363' | dd of=t/bin/true bs=1 seek=18 conv=notrunc");
+    sandbox.sh("tar cf foreign.tar -C t .; cp /bin/false t/bin; tar cf mixed.tar -C t .");
+    sandbox.run("install --from foreign.tar --output-dir ../p").exits(1).says("bin/true is for riscv64");
+    sandbox.run("install --from mixed.tar --output-dir ../p").ok();
 }

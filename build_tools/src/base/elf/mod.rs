@@ -41,6 +41,11 @@ pub struct Needs {
 }
 
 impl Needs {
+    /// As Rust names it; `None` for a GPU, or a processor that we do not know.
+    pub(crate) fn processor(&self) -> Option<&'static str> {
+        self.dynamic.processor.filter(|name| !name.is_empty())
+    }
+
     /// False for a GPU's code object, or a test program for another processor.
     pub fn is_native(&self) -> bool {
         self.dynamic.processor == Some(std::env::consts::ARCH)

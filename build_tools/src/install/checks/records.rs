@@ -1,11 +1,16 @@
 //! What the records of a store say against installing the chosen artifacts.
 
+use std::env::consts::ARCH;
+use std::path::Path;
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::preflight::Preflight;
+use crate::base::{elf, libraries, tree};
 use crate::install::selection::choose::{Choice, Request};
 use crate::install::selection::inventory::Inventory;
-use crate::install::state::Kind;
+use crate::install::state::{Entries, Kind};
 use crate::model::project::topology::Platform;
 use crate::storage::cleanliness;
 
@@ -34,8 +39,7 @@ pub fn check(
 
     let foreign = records.iter().filter(|it| it.platform == Platform::HOST);
     let foreign = foreign.filter_map(|it| Some(format!("{} is for {}", it.label(), it.foreign_architecture()?)));
-    let remedy = format!("name a store with builds for {}", std::env::consts::ARCH);
-    preflight.raise("another architecture", foreign.collect(), &remedy)?;
+    refuse_foreign(preflight, foreign.collect())?;
 
     for record in records.iter().filter(|it| it.part_of.is_some()) {
         for dep in record.dependencies.keys() {
@@ -50,4 +54,21 @@ pub fn check(
             .note("the records are of an older Rockwright: their architecture, and whether they are clean, is unknown");
     }
     cleanliness::check(&records, require_clean, report)
+}
+
+/// Where no record names an architecture, the `parts` that lie in `root` tell: all their programs are for another.
+pub fn check_programs(preflight: &Preflight, root: &Path, parts: &[Arc<Entries>]) -> Result<()> {
+    let loadable = parts.iter().flat_map(|it| it.iter()).filter(|(name, entry)| libraries::is_loadable(name, entry));
+    let mut foreign = None;
+    for (name, _) in loadable {
+        match elf::needs(&tree::join(root, name)).ok().flatten().and_then(|needs| needs.processor()) {
+            Some(ARCH) => return Ok(()),
+            processor => foreign = foreign.or(processor.map(|it| format!("{name} is for {it}"))),
+        }
+    }
+    refuse_foreign(preflight, Vec::from_iter(foreign))
+}
+
+fn refuse_foreign(preflight: &Preflight, foreign: Vec<String>) -> Result<()> {
+    preflight.raise("another architecture", foreign, &format!("name a store with builds for {ARCH}"))
 }

@@ -9,8 +9,9 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Context, Result, ensure};
 
 use super::{IfTaken, Listed};
+use crate::base::files::durable;
 use crate::base::hash::Digest;
-use crate::base::{archive, durable, files};
+use crate::base::{archive, files};
 
 pub fn list(dir: &Path) -> Result<Vec<Listed>> {
     ensure!(dir.is_dir(), "there is no store at {}; check the path", dir.display());

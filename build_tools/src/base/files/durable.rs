@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{archive, files, parallel};
+use crate::base::{archive, files, parallel};
 
 /// The file system joins the requests that wait together.
 const AT_ONCE: usize = 16;

@@ -1,5 +1,7 @@
 //! File operations whose errors name the path, and whose results appear by rename.
 
+pub(crate) mod durable;
+
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
@@ -101,7 +103,7 @@ pub fn move_file(from: &Path, to: &Path) -> Result<()> {
     rename(from, to).or_else(|_| {
         let copy = temp_beside(to)?.into_temp_path();
         fs::copy(from, &copy).with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
-        super::durable::sync(&copy)?;
+        durable::sync(&copy)?;
         persist(copy, to)?;
         remove(from)
     })
