@@ -15,7 +15,8 @@ pub(super) fn of(session: &Session, component: &str, staged: &Staged) -> Result<
     let mut found = BTreeMap::new();
     for (build, content) in &staged.sources {
         let mut source = Provenance { content: content.to_string(), ..Provenance::default() };
-        let folder = match &session.plan.components[component].builds[build].origin {
+        let planned = &session.plan.components[component].builds[build];
+        let folder = match &planned.origin {
             Some(Origin::Managed(name)) => {
                 let pinned = pinned(session, name)?;
                 (source.pin, source.file) = (pinned.pin, pinned.file);
@@ -26,8 +27,9 @@ pub(super) fn of(session: &Session, component: &str, staged: &Staged) -> Result<
             None => None,
         };
         if let Some(folder) = folder {
-            let memo = session.layout.work_of(component).join(build).join("source.revision");
-            (source.commit, source.dirty) = sources::built::revision(&folder, *content, &session.layout.root, &memo)?;
+            let (label, build_dir) = (format!("{component} {build}"), &session.layout.root);
+            let now = || Ok(session.read_source(component, build, &planned.recipe, &folder)?.digest);
+            (source.commit, source.dirty) = sources::built::revision(&folder, &label, *content, build_dir, now)?;
             // The project's own commit would change every record, also of what that commit leaves alone.
             let root = &session.project.root;
             let mut own_folders = folder.ancestors().take_while(|dir| dir != root);

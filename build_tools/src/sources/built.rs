@@ -25,17 +25,24 @@ pub(super) fn applied_patches(tree: &Tree) -> Result<Option<String>> {
     }
 }
 
-/// Finding it out reads every file, so `memo` keeps the answer while the `content` and HEAD stay the same.
+/// Finding it out reads every file, so the answer for `build` is kept while the `content` and HEAD stay the same.
 /// What lies in `build_dir` is no edit.
-pub(crate) fn revision(folder: &Path, content: Digest, build_dir: &Path, memo: &Path) -> Result<Revision> {
+pub(crate) fn revision(
+    folder: &Path,
+    build: &str,
+    content: Digest,
+    build_dir: &Path,
+    content_now: impl Fn() -> Result<Digest>,
+) -> Result<Revision> {
     let folder = &dunce::canonicalize(folder)?;
     let is_tarball = tarball::is_unpacked(folder) && !Git::at(folder).exists();
     let git = folder.ancestors().map(Git::at).find(Git::exists).filter(|_| !is_tarball);
     if git.is_none() && !is_tarball {
         return Ok((None, None));
     }
+    let memo = &files::cache_dir()?.join("revisions").join(Digest::of(format!("{build} {}", folder.display())).short());
     let mut key = Hasher::default();
-    key.field(format!("{content} {}", folder.display()));
+    key.update(content.as_bytes());
     key.field(git.as_ref().map_or_else(|| tarball::stamp_text(folder), signs_of_head));
     let key = key.finish();
     if let Some((_, known)) = files::read_packed::<(Digest, Revision)>(memo, FORMAT)?.filter(|it| it.0 == key) {
@@ -44,9 +51,14 @@ pub(crate) fn revision(folder: &Path, content: Digest, build_dir: &Path, memo: &
     let found = match &git {
         // Git may be absent, or distrust the folder's owner.
         Some(git) => of_checkout(git, folder, build_dir).ok(),
-        None => tarball::edits(folder).ok().map(|edits| (None, Some(!edits.is_empty()))),
+        None => tarball::is_edited(folder).ok().map(|dirty| (None, Some(dirty))),
     };
-    found.iter().try_for_each(|found| files::write_packed(memo, FORMAT, &(key, found)))?;
+    if found.is_some() && content_now().ok() != Some(content) {
+        // The answer is about other files than were built.
+        return Ok(found.map(|(commit, dirty)| (commit, dirty.map(|_| true))).unwrap_or_default());
+    }
+    // A cache may be only for reading.
+    found.iter().for_each(|found| drop(files::write_packed(memo, FORMAT, &(key, found))));
     Ok(found.unwrap_or_default())
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{built, on_machine, project};
 use crate::fetch_fixture::{Fixture, GDB, PATCH};
+use crate::support::projects::wait_until;
 use crate::support::{BINARY, Run, Sandbox};
 
 const TOP: &str = "build/artifacts/top_generic.json";
@@ -39,6 +40,8 @@ fn a_record_has_the_commit_the_edits_and_the_patches_that_were_built() {
         let usual = built(&channel);
         assert_eq!([&usual["patch_files"], &usual["dirty"]], [&json!([patch]), &json!(false)]);
         assert_ne!(usual["patches"], other["patches"]);
+        f.inside(dir, "echo 9 > version; touch -d @1000000000 version");
+        assert_eq!(built(&channel)["dirty"], true);
         f.append(&format!("{dir}/main.c"), "four\n");
         assert_eq!(built(&channel)["dirty"], true);
     }
@@ -69,6 +72,18 @@ fn a_developers_checkout_is_named_and_git_is_asked_only_after_a_change() {
     sandbox.build("");
     let [base, top] = ["base", "top"].map(|name| source(&sandbox, name));
     assert_eq!([&base["dirty"], &top["dirty"], &top["commit"]], [&json!(true), &json!(false), &Value::Null]);
+}
+
+#[test]
+fn an_edit_that_is_dropped_during_the_build_still_makes_it_dirty() {
+    let sandbox = Sandbox::new();
+    sandbox.script_component("slow", &[], "touch started; until [ -e go ]; do sleep 0.05; done");
+    sandbox.sh("git init -q; git add parts; git commit -qm 1; touch parts/slow/edit");
+    let mut build = sandbox.rockwright("build -q").spawn().unwrap();
+    wait_until("the build runs", || !sandbox.sh("find . -name started 2>/dev/null || :").is_empty());
+    sandbox.sh("rm parts/slow/edit; touch $(dirname $(find build -name started))/go");
+    assert!(build.wait().unwrap().success());
+    assert_eq!(source(&sandbox, "slow")["dirty"], true);
 }
 
 #[test]

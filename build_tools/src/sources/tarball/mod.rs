@@ -6,6 +6,7 @@ pub mod download;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
@@ -77,7 +78,7 @@ pub fn edits(dir: &Path) -> Result<Edits> {
     let (record, remedy) =
         (dir.join(RECORDS).join("contents"), "remove it; `fetch --force` then saves a copy of the source");
     let mut made: Contents = files::read_vital_record(&record, FORMAT, remedy)?.unwrap_or_default();
-    for (path, digest) in contents(dir)?.files {
+    for (path, digest) in contents(dir, None)?.files {
         match made.files.remove(&path) {
             Some(original) if original == digest => {}
             Some(_) => edits.changed.push(path),
@@ -88,6 +89,14 @@ pub fn edits(dir: &Path) -> Result<Edits> {
         edits.changed.extend(made.files.into_keys());
     }
     Ok(edits)
+}
+
+/// An edit is usually among the files that were written since the unpacking, which spares reading the others.
+pub fn is_edited(dir: &Path) -> Result<bool> {
+    let record = dir.join(RECORDS).join("contents");
+    let made: Contents = files::read_record(&record, FORMAT)?.context("the list of unpacked files is damaged")?;
+    let recent = contents(dir, Some(record.metadata()?.modified()?))?.files;
+    Ok(recent.iter().any(|(path, digest)| made.files.get(path) != Some(digest)) || !edits(dir)?.is_empty())
 }
 
 /// Gives a few words on the outcome.
@@ -110,7 +119,7 @@ pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path)
         folders: copy.folders.clone(),
         patches: tree.patches.digest(),
     };
-    files::write_record(&top.join(RECORDS).join("contents"), FORMAT, &contents(&top)?)?;
+    files::write_record(&top.join(RECORDS).join("contents"), FORMAT, &contents(&top, None)?)?;
     files::write_record(&top.join(RECORDS).join("stamp"), FORMAT, &stamp)?;
 
     // Again, because a download takes long enough for someone to save a file.
@@ -147,10 +156,13 @@ fn top_folder(unpacked: PathBuf) -> PathBuf {
     }
 }
 
-fn contents(dir: &Path) -> Result<Contents> {
+fn contents(dir: &Path, written_after: Option<SystemTime>) -> Result<Contents> {
     let walk = walkdir::WalkDir::new(dir).into_iter().filter_entry(|entry| entry.file_name() != RECORDS);
     let entries: Vec<_> = walk.collect::<Result<_, _>>().with_context(|| format!("cannot list {}", dir.display()))?;
-    let files = entries.par_iter().filter(|entry| !entry.file_type().is_dir()).map(|entry| {
+    let is_recent = |entry: &&walkdir::DirEntry| {
+        written_after.is_none_or(|time| entry.metadata().is_ok_and(|it| it.modified().is_ok_and(|it| it > time)))
+    };
+    let files = entries.par_iter().filter(|entry| !entry.file_type().is_dir()).filter(is_recent).map(|entry| {
         let digest = match fs::read_link(entry.path()) {
             Ok(target) => format!("-> {}", target.display()),
             Err(_) if entry.file_type().is_file() => {
