@@ -5,9 +5,11 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::builders::{hip, rocm_base, werror};
+use super::observe::Observer;
+use super::observe::inputs::Observations;
 use super::python::reuse;
 use super::relocate::PREFIX;
 use super::schedule::durations;
@@ -16,13 +18,13 @@ use super::unit::Unit;
 use super::{failure, helpers};
 use crate::base::process::Cmd;
 use crate::base::tree::Folder;
-use crate::base::{files, names, tree};
+use crate::base::{files, names, process, tree};
 use crate::host::compiler::Compiler;
 use crate::host::environment;
 use crate::model::placeholders;
 
 /// Compilers and archivers use this in place of the clock: 1 January 2000.
-const SOURCE_DATE_EPOCH: &str = "946684800";
+pub const SOURCE_DATE_EPOCH: u64 = 946_684_800;
 
 pub struct BuildEnv<'a> {
     pub unit: &'a Unit<'a>,
@@ -31,6 +33,9 @@ pub struct BuildEnv<'a> {
     /// The folders of `deps` in which its components are installed.
     pub dep_prefixes: Vec<String>,
     pub variables: BTreeMap<OsString, OsString>,
+    /// The host's C and C++ compilers, or those that the recipe's `env` names.
+    pub compilers: [Option<Compiler>; 2],
+    pub observer: Observer<'a>,
     placeholders: Vec<(&'static str, Option<String>)>,
 }
 
@@ -62,17 +67,35 @@ impl<'a> BuildEnv<'a> {
         ];
         placeholders.extend(hip::placeholders(job));
         let dep_prefixes = session.plan.prefixes_of(&tree.components);
-        let mut env = BuildEnv { unit, tree, deps, dep_prefixes, variables: environment::passed(), placeholders };
-        session.host.c.variables.iter().for_each(|(name, value)| env.set(name, value));
-        env.set("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH);
+        let (variables, compilers) = (environment::passed(), [Some(session.host.c.clone()), session.host.cxx.clone()]);
+        let observer = Observer::new(job, &deps.root, Vec::new())?;
+        let mut env = BuildEnv { unit, tree, deps, dep_prefixes, variables, compilers, observer, placeholders };
+        if !job.recipe.writable.is_empty() {
+            let folders = env.fill_all(&job.recipe.writable)?.into_iter();
+            let folders = folders.map(|it| files::user_path(&job.recipe_dir.join(files::expand_home(Path::new(&it)))));
+            env.observer = Observer::new(job, &deps.root, folders.collect::<Result<_>>()?)?;
+        }
+        let compilers = session.host.cxx.iter().chain([&session.host.c]);
+        compilers.flat_map(|it| &it.variables).for_each(|(name, value)| env.set(name, value));
+        env.set("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH.to_string());
         // Keeps a project from taking the repository around the build folder for its own.
         env.set("GIT_CEILING_DIRECTORIES", &session.layout.work);
         // Programs that a build makes and runs need not free their memory.
         env.set("ASAN_OPTIONS", "detect_leaks=0");
         env.set("PYTHONDONTWRITEBYTECODE", "1");
+        // In its direct mode ccache runs no preprocessor, so neither it nor we would see a header that is now found first.
+        env.set("CCACHE_NODIRECT", "1");
+        env.set("CCACHE_NODEPEND", "1");
         env.set_search_paths()?;
         for (name, value) in &job.flags.variables {
             env.set(name, env.fill(value)?);
+        }
+        for (index, name) in ["CC", "CXX"].into_iter().enumerate().filter(|(_, it)| job.recipe.env.contains_key(*it)) {
+            let mut args = process::shell_words(&env.get(name), name)?.into_iter();
+            let program =
+                args.next().with_context(|| format!("the recipe's `env.{name}` is empty; name a compiler"))?;
+            env.compilers[index] =
+                Some(Compiler { program: program.into(), args: args.collect(), ..session.host.c.clone() });
         }
         env.set_compilers();
         Ok(env)
@@ -103,7 +126,8 @@ impl<'a> BuildEnv<'a> {
             ("LD_LIBRARY_PATH", libraries.concat()),
         ] {
             if !dirs.is_empty() {
-                self.set(name, std::env::join_paths(dirs)?);
+                let compilers = self.variables.get(OsStr::new(name)).into_iter().flat_map(std::env::split_paths);
+                self.set(name, std::env::join_paths(dirs.into_iter().chain(compilers))?);
             }
         }
         Ok(())
@@ -122,14 +146,13 @@ impl<'a> BuildEnv<'a> {
         let (unit, job) = (self.unit, self.unit.job);
         let host = job.session.host;
         let has_settings = job.builder.has_own_compiler_settings();
-        for (name, compiler) in [("CC", Some(&host.c)), ("CXX", host.cxx.as_ref())] {
+        for (name, compiler) in ["CC", "CXX"].into_iter().zip(self.compilers.clone()) {
             let Some(compiler) = compiler else { continue };
-            let launcher = if has_settings { Vec::new() } else { self.launcher(compiler) };
+            let launcher = if has_settings { Vec::new() } else { self.launcher(&compiler) };
             self.set(name, [launcher, vec![text(&compiler.program)], compiler.args.clone()].concat().join(" "));
         }
         if unit.variant.is_some() {
-            self.set(reuse::MEMORY_VARIABLE, reuse::memory_dir(job));
-            self.set(reuse::HEADERS_VARIABLE, reuse::header_names(job, &self.deps.snapshot).to_string());
+            self.set(reuse::MEMORY_VARIABLE, reuse::memory_dir(self));
             self.set(reuse::BUILD_VARIABLE, unit.build_dir());
         }
         if werror::is_dropped(job) {
@@ -249,7 +272,12 @@ impl<'a> BuildEnv<'a> {
             session.report.activity(&task, &left.map_or(line.to_owned(), |left| format!("[{left}] {line}")));
             session.may_continue()
         });
-        let status = watched.log_to(&self.log(step))?;
-        if status.success() { Ok(()) } else { Err(failure::diagnose(self, step, status).into()) }
+        let status = watched.trace(&self.observer).log_to(&self.log(step))?;
+        failure::judge(self, step, status)
+    }
+
+    /// What the tools have used outside their folders so far.
+    pub fn observations(&self) -> Observations {
+        self.observer.observations(&|program, folder| self.unit.job.builder.names_sought(self, program, folder))
     }
 }

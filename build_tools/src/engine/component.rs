@@ -2,42 +2,37 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, anyhow};
-use serde::{Deserialize, Serialize};
 
 use super::build_env::BuildEnv;
 use super::failure::StepFailed;
-use super::keys::inputs::Inputs;
-use super::keys::sharing;
+use super::keys::last_result::{self, LastResult};
+use super::keys::sharing::{self, Evidence};
+use super::observe::leaks;
+use super::observe::machine::locked;
 use super::python::reuse;
 use super::schedule::SupplyFamily;
+use super::source::View;
 use super::stage::deps::DepsTree;
 use super::stage::{Stage, UnitFacts};
 use super::unit::{Job, Unit};
-use super::{Cancelled, Outcome, Session, Staged, Stages, folder, install, unit};
-use crate::base::process::Interrupted;
+use super::{Cancelled, Distrust, Outcome, Session, Staged, Stages, folder, install};
+use crate::base::process::{Cmd, Interrupted};
 use crate::base::tree::{Folder, Snapshot, Transfer};
 use crate::base::{files, parallel, tree};
-
-const RESULT_FORMAT: u32 = 1;
-
-/// What a unit last put into the stage.
-#[derive(Serialize, Deserialize)]
-pub(super) struct LastResult {
-    pub inputs: Inputs,
-    pub output: Snapshot,
-    pub reason: String,
-}
 
 /// A unit's share of the stage.
 struct Share {
     outcome: Outcome,
     reason: String,
     output: Snapshot,
+    evidence: Evidence,
     /// Where its files wait, unless the stage has them already.
     waiting_in: Option<PathBuf>,
+    /// It is not of today's inputs, because `--variant` names another.
+    is_set_aside: bool,
 }
 
 pub(super) struct Component<'a> {
@@ -46,27 +41,6 @@ pub(super) struct Component<'a> {
     staged: &'a Stages<'a>,
     /// By family.
     trees: Mutex<HashMap<Option<String>, Arc<DepsTree<'a>>>>,
-}
-
-pub(super) fn last_result(unit: &Unit) -> Result<Option<LastResult>> {
-    files::read_packed(&unit.dir.join("result"), RESULT_FORMAT)
-}
-
-/// Why `unit` is not as it was last staged; empty if it is.
-pub(super) fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot) -> Vec<String> {
-    let why = || if unit.dir.join("result").exists() { "its build state is damaged" } else { "not built here before" };
-    let Some(last) = last else { return vec![why().to_owned()] };
-    let mut reasons = Vec::new();
-    for (label, change) in unit.inputs.changes_since(&last.inputs) {
-        let source = unit.job.source.as_ref().filter(|_| label == unit::SOURCE);
-        match source.and_then(|source| source.changes_since(last.inputs.get(label)?)) {
-            Some(changes) => reasons.extend(changes.iter().map(|(name, how)| format!("source file {name} was {how}"))),
-            None => reasons.push(change),
-        }
-    }
-    let lost = last.output.beyond(stage).next();
-    reasons.extend(lost.map(|(name, _)| format!("{name} was changed or removed in the stage")));
-    reasons
 }
 
 /// Makes `stage` hold the `shares` and nothing else, and tells whether that changed it.
@@ -80,12 +54,12 @@ fn fill(stage: &mut Folder, shares: &[&(&Unit, Share)]) -> Result<bool> {
     stage.sync(&merged, &origin, Transfer::Move)?;
     for (unit, share) in shares {
         if share.waiting_in.is_some() {
-            let result =
-                LastResult { inputs: unit.inputs.clone(), output: share.output.clone(), reason: share.reason.clone() };
-            files::write_packed(&unit.dir.join("result"), RESULT_FORMAT, &result)?;
+            LastResult::save(unit, &share.output, &share.reason, &share.evidence)?;
             files::remove(&install::destination(unit))?;
         }
-        sharing::offer(unit, share.outcome, &root, &share.output)?;
+        if !share.is_set_aside {
+            sharing::offer(unit, &share.evidence, &root, &share.output)?;
+        }
     }
     Ok(is_changed)
 }
@@ -137,12 +111,12 @@ impl<'a> Component<'a> {
         let mut staged = stage.describe(self.staged, outcome, reason)?;
         staged.basis = super::keys::basis::of(&jobs);
         staged.sources.extend(jobs.iter().filter_map(|job| Some((job.name.to_owned(), job.source.as_ref()?.digest))));
-        staged.units.extend(shares.iter().map(|(unit, _)| UnitFacts {
+        staged.units.extend(shares.iter().map(|(unit, share)| UnitFacts {
             build: unit.job.name.to_owned(),
             family: unit.family_name().map(str::to_owned),
             flags: unit.job.flags.clone(),
-            is_incremental: false,
-            is_unobserved: false,
+            is_incremental: share.evidence.is_incremental,
+            is_unobserved: share.evidence.is_unobserved(),
         }));
         Ok(staged)
     }
@@ -161,86 +135,110 @@ impl<'a> Component<'a> {
             return Ok(shares);
         }
         job.provide_toolchain()?;
-        let epoch =
-            job.source.as_ref().map(|source| source.update_view(job, job.is_forced())).transpose()?.unwrap_or_default();
-        reuse::forget_stale_objects(job)?;
+        let view = self.prepare_view(job, to_build.iter().map(|&index| &units[index]))?;
+        if job.recipe.python.is_some() {
+            let first = &units[to_build[0]];
+            reuse::forget_stale_objects(&BuildEnv::new(first, &*self.deps_tree(first)?)?)?;
+        }
         // One variant goes first, so that the others find its objects.
         let (first, rest) = to_build.split_at(usize::from(job.recipe.python.is_some()));
-        for batch in [first, rest] {
-            let build = |&index: &usize| self.build(&units[index], &epoch, &shares[index].reason);
-            for (&index, folder) in batch.iter().zip(self.session.together(batch, build)?) {
-                (shares[index].output, shares[index].waiting_in) = (folder.snapshot, Some(folder.root));
+        let built = [first, rest].into_iter().try_for_each(|batch| {
+            let build = |&index: &usize| self.build(&units[index], view.as_ref(), &shares[index].reason);
+            for (&index, (folder, evidence)) in batch.iter().zip(self.session.together(batch, build)?) {
+                let share = &mut shares[index];
+                (share.output, share.evidence, share.waiting_in) = (folder.snapshot, evidence, Some(folder.root));
+            }
+            anyhow::Ok(())
+        });
+        built.and(view.map_or(Ok(()), View::close)).map(|()| shares)
+    }
+
+    /// An empty build folder gives a clean build only beside a view that no build has used.
+    fn prepare_view<'j>(&self, job: &'j Job, units: impl Iterator<Item = &'j Unit<'j>>) -> Result<Option<View<'j>>> {
+        let Some(source) = &job.source else { return Ok(None) };
+        if !job.is_forced() {
+            let view = View::update(source, job.origin()?)?;
+            let is_emptied = |unit| folder::must_be_emptied(&BuildEnv::new(unit, &*self.deps_tree(unit)?)?, &view);
+            if view.is_pristine || !units.map(is_emptied).collect::<Result<Vec<_>>>()?.contains(&true) {
+                return Ok(Some(view));
             }
         }
-        Ok(shares)
+        View::renew(source, job.origin()?).map(Some)
     }
 
     /// A share that is `Built` is still to be made.
     fn without_building(&self, unit: &Unit, stage: &Snapshot) -> Result<Share> {
-        let Session { options, report, .. } = self.session;
-        let last = last_result(unit)?;
-        let mut reasons = reasons(unit, last.as_ref(), stage);
+        let Session { options, report, distrust, .. } = self.session;
+        let last = LastResult::load(unit)?;
+        let mut reasons = last_result::reasons(unit, last.as_ref(), stage);
         if unit.job.is_forced() {
-            reasons.insert(0, "--rebuild names it".to_owned());
+            let flag = if *distrust == Distrust::Selection { "--audit selects" } else { "--rebuild names" };
+            reasons.insert(0, format!("{flag} it"));
         }
-        let is_set_aside = options.only_variant.as_deref().zip(unit.variant).is_some_and(|(only, own)| only != own);
-        let Some(mut reason) = reasons.first().cloned().filter(|_| !is_set_aside) else {
-            let output = last.map(|last| last.output).filter(|output| stage.holds_all(output));
-            if !reasons.is_empty() {
-                let state = if output.is_some() { "stays out of date" } else { "is not built" };
+        let is_other_variant = options.only_variant.as_deref().zip(unit.variant).is_some_and(|(only, own)| only != own);
+        let Some(mut reason) = reasons.first().cloned().filter(|_| !is_other_variant) else {
+            let last = last.filter(|last| stage.holds_all(&last.output));
+            let is_set_aside = !reasons.is_empty();
+            if is_set_aside {
+                let state = if last.is_some() { "stays out of date" } else { "is not built" };
                 report.note(&format!("{} {state}, because of --variant", unit.task()));
             }
-            return Ok(Share {
-                outcome: Outcome::Fresh,
-                reason: String::new(),
-                output: output.unwrap_or_default(),
-                waiting_in: None,
-            });
+            let (output, evidence) = last.map(|it| (it.output, it.evidence.unwrap_or_default())).unwrap_or_default();
+            let (outcome, reason) = (Outcome::Fresh, String::new());
+            return Ok(Share { outcome, reason, output, evidence, waiting_in: None, is_set_aside });
         };
         if reasons.len() > 1 {
             reason += &format!(" (and {} more)", reasons.len() - 1);
         }
-        Ok(match if unit.job.is_forced() { None } else { sharing::restore(unit)? } {
-            Some((folder, cache)) => {
-                report.done(&unit.task(), &format!("restored from {cache}: {reason}"));
-                Share { outcome: Outcome::Restored, reason, output: folder.snapshot, waiting_in: Some(folder.root) }
-            }
-            None => Share { outcome: Outcome::Built, reason, output: Snapshot::default(), waiting_in: None },
-        })
+        let (output, evidence) = Default::default();
+        let mut share =
+            Share { outcome: Outcome::Built, reason, output, evidence, waiting_in: None, is_set_aside: false };
+        if !unit.job.is_forced()
+            && let Some((folder, evidence, cache)) = sharing::restore(unit)?
+        {
+            report.done(&unit.task(), &format!("restored from {cache}: {}", share.reason));
+            (share.outcome, share.evidence) = (Outcome::Restored, evidence);
+            (share.output, share.waiting_in) = (folder.snapshot, Some(folder.root));
+        }
+        Ok(share)
     }
 
-    fn build(&self, unit: &Unit, epoch: &str, reason: &str) -> Result<Folder> {
+    fn build(&self, unit: &Unit, view: Option<&View>, reason: &str) -> Result<(Folder, Evidence)> {
         let session = self.session;
         let _slot = session.slot(self.name, &unit.task())?;
         let made = || {
             let deps = self.deps_tree(unit)?;
             let env = BuildEnv::new(unit, &deps)?;
-            match &unit.job.source {
-                Some(source) => folder::build(&env, source, epoch, || install::install(&env)),
-                None => Ok((install::install(&env)?, true)),
+            if let Some(sccache) = env.launcher(&session.host.c).iter().find(|it| it.ends_with("sccache")) {
+                // A server that a build starts cannot open files once the build has ended. This fails if one runs.
+                Cmd::new(sccache).arg("--start-server").output()?;
             }
+            let (folder, evidence) = match view {
+                Some(view) => folder::build(&env, view, || install::install(&env))?,
+                None => (install::install(&env)?, Evidence { observations: env.observations(), is_incremental: false }),
+            };
+            leaks::warn(&env, &evidence.observations).map(|()| (folder, evidence))
         };
-        let folder = made().map_err(|error| match error {
+        let made = made().map_err(|error| match error {
             _ if error.is::<StepFailed>() || error.is::<Cancelled>() || error.is::<Interrupted>() => error,
             _ => anyhow!(super::Failed(format!("{}: {error:#}", unit.task()))),
         });
-        let (folder, is_pristine) = folder.inspect_err(|_| session.note_failure())?;
+        let (folder, evidence) = made.inspect_err(|_| session.note_failure())?;
         if folder::is_hand_made(unit) {
             let (task, name) = (unit.task(), self.name);
             session.report.note(&format!(
                 "{task}: not cached, because `shell` changed its build folder; --rebuild {name} ends that"
             ));
         } else {
-            let [shared, private] = unit.cache_keys()?;
-            session.cache.store(if is_pristine { shared } else { private }, &folder, session.report);
+            sharing::keep(unit, &folder, &evidence)?;
         }
         session.report.done(&unit.task(), &format!("built: {reason}"));
-        Ok(folder)
+        Ok((folder, evidence))
     }
 
     /// Laid when the first unit of its family needs it.
     pub fn deps_tree(&self, unit: &Unit) -> Result<Arc<DepsTree<'a>>> {
-        let (mut trees, family) = (self.trees.lock().unwrap_or_else(PoisonError::into_inner), unit.family_name());
+        let (mut trees, family) = (locked(&self.trees), unit.family_name());
         if let Some(tree) = trees.get(&family.map(str::to_owned)) {
             return Ok(Arc::clone(tree));
         }

@@ -7,11 +7,22 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
+use anyhow::{Result, bail, ensure};
+
 use super::build_env;
 use super::build_env::BuildEnv;
+use super::relocate::PREFIX;
+use crate::base::process::trace;
 use crate::base::{os, process};
 
 const LINE_LIMIT: usize = 400;
+const OF_THE_MACHINE: [&str; 5] = [
+    "No space left on device",
+    "Disk quota exceeded",
+    "Killed signal terminated",
+    "memory exhausted",
+    "Cannot create temporary",
+];
 const SIGNS: [&str; 11] = [
     "error: ",
     "ERROR: ",
@@ -32,6 +43,8 @@ pub struct StepFailed {
     message: String,
     /// make itself was killed, or a nested configure script failed and may have cached what made it fail.
     pub spoils_folder: bool,
+    /// A compiler or linker found fault with the code, so the machine is not to blame.
+    pub is_of_source: bool,
 }
 
 impl fmt::Display for StepFailed {
@@ -101,7 +114,46 @@ pub fn shown(path: &Path) -> String {
     path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
-pub fn diagnose(env: &BuildEnv, step: &str, status: ExitStatus) -> StepFailed {
+/// Fails if the step did, or if it has lost files by ignoring DESTDIR.
+pub fn judge(env: &BuildEnv, step: &str, status: ExitStatus) -> Result<()> {
+    let (prefix, refused) = (Path::new(PREFIX), env.observer.take_refused());
+    let mut said = Vec::new();
+    // Where no write can be refused, root's ends up there.
+    let is_stray = refused.iter().any(|path| path.starts_with(prefix) || prefix.starts_with(path));
+    let is_stray = is_stray || (trace::obstacle().is_some() && prefix.exists());
+    if is_stray {
+        said.push(format!(
+            "a rule writes to {PREFIX} itself; make it honour DESTDIR, and remove that folder if it exists"
+        ));
+    } else if let Some(first) = refused.first() {
+        let more = if refused.len() > 1 { format!(" and {} more", refused.len() - 1) } else { String::new() };
+        said.push(format!("the build may not write outside its folders, and was kept from {}{more}", shown(first)));
+        let folder = first.parent().unwrap_or(first).display();
+        said.push(format!("if it must, add `writable = [\"{folder}\"]` to its recipe"));
+    }
+    ensure!(status.success() && !is_stray, diagnose(env, step, status, said));
+    if !said.is_empty() {
+        env.unit.job.session.report.warn(&format!("{}: {}", env.unit.task(), said.join("\n  ")));
+    }
+    Ok(())
+}
+
+/// A configure script takes a test that the machine made fail for a missing feature, and goes on.
+pub fn check_configure_logs(env: &BuildEnv) -> Result<()> {
+    let logs = walkdir::WalkDir::new(env.unit.build_dir()).max_depth(4).into_iter().flatten();
+    for log in logs.filter(|it| env.unit.job.builder.configure_logs().iter().any(|name| it.file_name() == *name)) {
+        if let Some(line) = lines(log.path()).find(|line| OF_THE_MACHINE.iter().any(|sign| line.contains(sign))) {
+            let (task, log) = (env.unit.task(), shown(log.path()));
+            let message = format!(
+                "{task}: a test of the configuration was cut short\n  {log}: {line}\n  free disk space or memory, and run the command again"
+            );
+            bail!(StepFailed { message, spoils_folder: true, is_of_source: false });
+        }
+    }
+    Ok(())
+}
+
+fn diagnose(env: &BuildEnv, step: &str, status: ExitStatus, refusals: Vec<String>) -> StepFailed {
     let (unit, log) = (env.unit, env.log(step));
     let mut details = first_error(&log);
     let configure_error = details.iter().find_map(|line| Some(line.strip_prefix("configure: ")?.to_owned()));
@@ -115,11 +167,15 @@ pub fn diagnose(env: &BuildEnv, step: &str, status: ExitStatus) -> StepFailed {
             .iter_mut()
             .for_each(|line| *line = line.replace(&build_env::text(&source.view()), &shown(&source.root)));
     }
+    let says = |signs: &[&str]| details.iter().any(|line| signs.iter().any(|sign| line.contains(sign)));
+    let spoils_folder = configure_error.is_some() || os::fatal_signal(status).is_some() || says(&OF_THE_MACHINE);
+    let is_of_source = says(&[": error: ", "fatal error: ", "undefined reference", "multiple definition"]);
     if os::fatal_signal(status) == Some(9) || details.iter().any(|line| line.contains("Killed")) {
         details.push("a process was killed, most often for lack of memory; try fewer jobs with -j".to_owned());
     }
+    details.extend(refusals);
     details.push(format!("log:   {}", shown(&log)));
     details.push(format!("retry: {}", unit.job.session.options.retry));
     let message = format!("{}: {step} failed ({})\n  {}", unit.task(), process::describe(status), details.join("\n  "));
-    StepFailed { message, spoils_folder: configure_error.is_some() || os::fatal_signal(status).is_some() }
+    StepFailed { message, spoils_folder, is_of_source }
 }

@@ -1,20 +1,24 @@
 //! A unit's build folder: when it can be used again, and configuring and compiling in it.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::build_env;
-use super::build_env::BuildEnv;
-use super::builders::staleness;
-use super::builders::staleness::Need;
-use super::failure::StepFailed;
+use super::build_env::{self, BuildEnv};
+use super::builders::staleness::{self, Need};
+use super::failure::{self, StepFailed};
 use super::keys::inputs::Inputs;
+use super::keys::sharing::Evidence;
+use super::observe::inputs::Observations;
 use super::python::{embed, reuse};
-use super::source::Source;
+use super::source::View;
 use super::unit::Unit;
+use super::{Cancelled, Distrust};
 use crate::base::files;
+use crate::base::hash::Digest;
+use crate::base::process::Interrupted;
 
 const FORMAT: u32 = 1;
 const HAND_MADE: &str = "hand-made";
@@ -24,11 +28,16 @@ struct State {
     /// What all the units of the build share, then what is this one's alone.
     common: Inputs,
     own: Inputs,
-    source: String,
-    deps: String,
-    /// It has only ever held this source and these dependencies, so nothing in it can be stale.
+    source: Digest,
+    deps: Digest,
+    key: Digest,
+    /// All that was built in it was built from an empty folder, for `key`.
     is_pristine: bool,
     phase: Phase,
+    /// Of all runs since it was empty.
+    observations: Observations,
+    /// The files of the source that configuring has read.
+    configured_from: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -40,7 +49,8 @@ enum Phase {
 }
 
 fn read_state(unit_dir: &Path) -> Result<Option<State>> {
-    files::read_record(&unit_dir.join("folder.json"), FORMAT)
+    // An earlier release has worked here last, which observed nothing.
+    if unit_dir.join("folder.json").exists() { Ok(None) } else { files::read_packed(&unit_dir.join("folder"), FORMAT) }
 }
 
 /// Whether commands of the user's have written in the build folder, so that it may hold what no key describes.
@@ -55,41 +65,41 @@ pub fn mark_hand_made(unit: &Unit, is: bool) -> Result<bool> {
 }
 
 /// The inputs that are no part of a key but that a build folder has absorbed.
-fn common_inputs(env: &BuildEnv, epoch: &str) -> Result<Inputs> {
+fn common_inputs(env: &BuildEnv, view: &View) -> Result<Inputs> {
     let job = env.unit.job;
-    let host = job.session.host;
     let mut inputs = job.setup.clone();
     inputs.add("the build folder's path", build_env::text(&job.dir));
-    inputs.add(
-        "the recipe's path",
-        if job.setup_texts().any(|text| text.contains("@recipe_dir@")) {
-            build_env::text(&job.recipe_dir)
-        } else {
-            String::new()
-        },
-    );
-    inputs.add("the source view", epoch);
-    let compilers = host.cxx.iter().chain([&host.c]);
+    if job.setup_texts().any(|text| text.contains("@recipe_dir@")) {
+        inputs.add("the recipe's path", build_env::text(&job.recipe_dir));
+    }
+    let compilers = env.compilers.iter().flatten();
     let commands = compilers.map(|it| format!("{} {}", env.launcher(it).join(" "), build_env::text(&it.program)));
     inputs.add("the compiler command", commands.collect::<Vec<_>>().join(" "));
-    inputs.add("what the dependencies offer", staleness::interface(env.deps, &host.probes)?);
+    inputs.add("what the dependencies offer", staleness::interface(env.deps, &job.session.host.probes)?);
+    inputs.add("the source view", view.epoch());
     Ok(inputs)
 }
 
-fn need(unit: &Unit, source: &Source, before: Option<&State>, now: &State) -> Need {
-    let reset = |reason: &str| Need::Reset(reason.to_owned());
+fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Need {
+    let (reset, session) = (|reason: &str| Need::Reset(reason.to_owned()), unit.job.session);
     let Some(before) = before.filter(|_| unit.build_dir().is_dir()) else { return reset("it is new") };
     if before.phase == Phase::Untrusted {
         return reset("the last run in it did not end cleanly");
     }
-    if let Some((_, change)) = now.common.changes_since(&before.common).chain(now.own.changes_since(&before.own)).next()
+    if session.distrust != Distrust::Nothing {
+        return reset("no incremental result is wanted");
+    }
+    let declared = common.changes_since(&before.common).chain(unit.setup.changes_since(&before.own));
+    if let Some(change) = declared.map(|(_, change)| change).chain(session.machine.changes(&before.observations)).next()
     {
         return Need::Reset(change);
     }
-    let Some(changes) = source.changes_since(&before.source) else { return reset("its source is no longer known") };
+    let changes = view.source.changes_since(&before.source.to_string());
+    let Some(changes) = changes else { return reset("its source is no longer known") };
     let mut most = Need::Compile;
     for (name, how) in changes {
-        most = most.max(staleness::need(unit.job.builder, source, &unit.build_dir(), &name, how));
+        let is_read = before.configured_from.contains(&name);
+        most = most.max(staleness::need(unit.job.builder, view.source, &unit.build_dir(), &name, how, is_read));
         if matches!(most, Need::Reset(_)) {
             break;
         }
@@ -97,61 +107,88 @@ fn need(unit: &Unit, source: &Source, before: Option<&State>, now: &State) -> Ne
     most
 }
 
-/// Configures if need be, compiles, and calls `install`. Also tells whether the folder was pristine.
-pub fn build<T>(
-    env: &BuildEnv,
-    source: &Source,
-    epoch: &str,
-    install: impl FnOnce() -> Result<T>,
-) -> Result<(T, bool)> {
+pub fn must_be_emptied(env: &BuildEnv, view: &View) -> Result<bool> {
+    let before = read_state(&env.unit.dir)?;
+    Ok(before.is_none() || matches!(need(env.unit, view, before.as_ref(), &common_inputs(env, view)?), Need::Reset(_)))
+}
+
+/// Configures if need be, compiles, and calls `install`.
+pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>) -> Result<(T, Evidence)> {
     let (unit, job) = (env.unit, env.unit.job);
-    let (common, own, before) = (common_inputs(env, epoch)?, unit.setup.clone(), read_state(&unit.dir)?);
-    let (digest, deps) = (source.digest.to_string(), env.deps.snapshot.digest().to_string());
-    let mut state = State { common, own, source: digest, deps, is_pristine: true, phase: Phase::Untrusted };
-    let need = need(unit, source, before.as_ref(), &state);
-    let from_empty = matches!(need, Need::Reset(_));
-    let is_resumed = |before: State| before.is_pristine && before.source == state.source && before.deps == state.deps;
-    state.is_pristine = from_empty || before.is_some_and(is_resumed);
-    let save = |state: &State| files::write_record(&unit.dir.join("folder.json"), FORMAT, state);
+    let (common, before) = (common_inputs(env, view)?, read_state(&unit.dir)?);
+    let (need, key) = (need(unit, view, before.as_ref(), &common), unit.inputs.key());
+    let before = before.filter(|_| !matches!(need, Need::Reset(_)));
+    let from_empty = before.is_none();
+    let is_repeated = |before: &State| before.is_pristine && before.key == key && before.phase == Phase::Compiled;
+    let is_pristine = before.as_ref().map_or(view.is_pristine, is_repeated);
+    let (observations, configured_from) = before.map(|it| (it.observations, it.configured_from)).unwrap_or_default();
+    env.observer.inherit(&observations);
+    let (own, source, deps) = (unit.setup.clone(), view.source.digest, env.deps.snapshot.digest());
+    let (phase, observations) = (Phase::Untrusted, Observations::default());
+    let mut state = State { common, own, source, deps, key, is_pristine, phase, observations, configured_from };
+    let save = |state: &State| files::write_packed(&unit.dir.join("folder"), FORMAT, state);
     save(&state)?;
 
     if let Need::Reset(reason) = &need {
         job.session.report.detail(&format!("{}: starting with an empty build folder: {reason}", unit.task()));
         files::reset_dir(&unit.build_dir())?;
+        files::remove(&unit.dir.join("folder.json"))?;
         mark_hand_made(unit, false)?;
         unit.python.map_or(Ok(()), |python| embed::prepare(unit, python))?;
     }
-    job.builder.configure(env, source, &need)?;
-    if from_empty && job.builder.has_movable_subfolders() {
-        borrow_from_sibling(unit, &state)?;
+    env.observer.noting_source_reads(&mut state.configured_from, || job.builder.configure(env, view, &need))?;
+    if unit.variant.is_some() {
+        reuse::first_observations(env)?.inspect(|first| env.observer.inherit(first));
     }
+    if from_empty && job.builder.has_movable_subfolders() {
+        borrow_from_sibling(env, &state)?;
+    }
+    let compiled = job.builder.compile(env, from_empty);
+    // Whatever made the first make fail may have spoiled the configuration before it.
+    let is_suspect = from_empty
+        && compiled.as_ref().is_err_and(|it| it.downcast_ref().is_some_and(|it: &StepFailed| !it.is_of_source));
+    let checked =
+        compiled.and_then(|()| if need == Need::Compile { Ok(()) } else { failure::check_configure_logs(env) });
     // Install rules too may write in the build folder.
-    let built = job.builder.compile(env, from_empty).and_then(|()| install());
+    let built = checked.and_then(|()| install());
     // A make that fails or is asked to stop deletes what it had begun.
     state.phase = match &built {
         Ok(_) => Phase::Compiled,
-        Err(error) if error.downcast_ref::<StepFailed>().is_some_and(|it| it.spoils_folder) => Phase::Untrusted,
+        Err(error) if is_suspect || error.downcast_ref().is_some_and(|it: &StepFailed| it.spoils_folder) => {
+            Phase::Untrusted
+        }
+        Err(error) if (error.is::<Cancelled>() || error.is::<Interrupted>()) && !env.observer.stopped_cleanly() => {
+            Phase::Untrusted
+        }
         Err(_) => Phase::Configured,
     };
+    state.observations = env.observations();
     save(&state)?;
-    Ok((built?, state.is_pristine))
+    if state.phase == Phase::Compiled {
+        reuse::note_observations(env, &state.observations)?;
+    }
+    Ok((built?, Evidence { observations: state.observations, is_incremental: !is_pristine || is_hand_made(unit) }))
 }
 
 /// Copies what does not depend on Python from another variant whose pristine folder has compiled the same source.
-fn borrow_from_sibling(unit: &Unit, state: &State) -> Result<()> {
-    let Some(variants) = unit.job.recipe.python.as_ref().filter(|it| !it.subdirs.is_empty()) else { return Ok(()) };
-    for sibling in std::fs::read_dir(&unit.job.dir)?.flatten().map(|entry| entry.path()) {
-        let Some(theirs) = read_state(&sibling)?.filter(|theirs| theirs.is_pristine && theirs.deps == state.deps)
-        else {
+fn borrow_from_sibling(env: &BuildEnv, state: &State) -> Result<()> {
+    let (unit, job) = (env.unit, env.unit.job);
+    let Some(variants) = job.recipe.python.as_ref().filter(|it| !it.subdirs.is_empty()) else { return Ok(()) };
+    let mut siblings = Vec::from_iter(std::fs::read_dir(&job.dir)?.flatten().map(|entry| entry.path()));
+    // pynone comes last by name. It has read no Python's headers, which would become inputs of this variant.
+    siblings.sort();
+    for sibling in siblings.iter().rev() {
+        let Some(theirs) = read_state(sibling)?.filter(|it| it.is_pristine && it.phase == Phase::Compiled) else {
             continue;
         };
         let same_family = theirs.own.get("the GPU family") == state.own.get("the GPU family");
-        let is_alike = theirs.common == state.common && theirs.source == state.source && same_family;
-        if theirs.phase == Phase::Compiled
-            && is_alike
+        if (&theirs.common, theirs.source, theirs.deps) == (&state.common, state.source, state.deps)
+            && same_family
             && sibling.join("build").is_dir()
             && !sibling.join(HAND_MADE).exists()
+            && job.session.machine.holds(&theirs.observations)
         {
+            env.observer.inherit(&theirs.observations);
             return reuse::copy_folders(&sibling.join("build"), &unit.build_dir(), &variants.subdirs);
         }
     }

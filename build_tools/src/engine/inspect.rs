@@ -11,9 +11,12 @@ use serde::Serialize;
 
 use super::build_env::BuildEnv;
 use super::component::Component;
+use super::keys::last_result::{self, LastResult};
+use super::keys::sharing;
 use super::python::embed;
+use super::source::View;
 use super::stage::Stage;
-use super::{Outcome, Session, Staged, component, folder};
+use super::{Outcome, Session, Staged, folder};
 use crate::base::process::Cmd;
 use crate::base::{files, names, process};
 
@@ -59,14 +62,14 @@ impl Session<'_> {
             self.peek(&stages, name, |component| {
                 for job in &component.jobs()? {
                     for unit in component.units(job)? {
-                        let (last, key) = (component::last_result(&unit)?, unit.inputs.key());
-                        let changes = component::reasons(&unit, last.as_ref(), stages[name].part(unit.family_name()).1);
-                        let stale = if unit.cache_keys()?.into_iter().any(|key| self.cache.has(key)) {
-                            Outcome::Restored
-                        } else {
-                            Outcome::Built
+                        let (last, key) = (LastResult::load(&unit)?, unit.inputs.key());
+                        let changes =
+                            last_result::reasons(&unit, last.as_ref(), stages[name].part(unit.family_name()).1);
+                        let next = match changes.is_empty() {
+                            true => Outcome::Fresh,
+                            false if sharing::is_cached(&unit)? => Outcome::Restored,
+                            false => Outcome::Built,
                         };
-                        let next = if changes.is_empty() { Outcome::Fresh } else { stale };
                         let (component, task, key) = (name.clone(), unit.task(), key.to_string());
                         let last_reason = last.map(|last| last.reason);
                         explanations.push(Explanation { component, task, key, next, changes, last_reason });
@@ -93,7 +96,10 @@ impl Session<'_> {
             names::check_known("unit", label, units.iter().flatten().map(|unit| &unit.label))?;
             let unit = units.iter().flatten().find(|unit| label.is_none_or(|label| *label == unit.label));
             let unit = unit.with_context(|| format!("{name} has nothing to build"))?;
-            unit.job.source.iter().try_for_each(|source| source.update_view(unit.job, false).map(drop))?;
+            let source = unit.job.source.as_ref();
+            source.map(|source| source.remember()).transpose()?;
+            let view = source.map(|source| View::update(source, unit.job.origin()?)).transpose()?;
+            let before = source.map(|source| source.scan_view()).transpose()?;
             unit.job.provide_toolchain()?;
             unit.python.map(|python| embed::prepare(unit, python)).transpose()?;
             files::create_dir(&unit.build_dir())?;
@@ -113,7 +119,8 @@ impl Session<'_> {
             folder::mark_hand_made(unit, was_marked || is_touched)?;
             let saved =
                 self.layout.root.join(format!("saved-edits/{name}-{}", start.duration_since(UNIX_EPOCH)?.as_millis()));
-            let edited = unit.job.source.iter().map(|source| source.save_edits_of_view(&saved)).next().transpose()?;
+            let edited =
+                view.zip(before).map(|(view, before)| view.save_edits(&before.snapshot, &saved)).transpose()?;
             if let Some(edited) = edited.filter(|edited| !edited.is_empty()) {
                 self.report.warn(&format!(
                     "SOURCE_DIR is a copy that the next build resets, so what changed there is saved in {}:{}",

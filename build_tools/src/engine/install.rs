@@ -72,11 +72,14 @@ fn take_step(env: &BuildEnv, step: &Step, root: &Path) -> Result<()> {
         Ok(is_there)
     };
     match step.action()? {
-        Action::Copy { from, to } if is_present(&root.join(from))? => copy(&root.join(from), &inside(root, to)?),
+        Action::Copy { from, to } => {
+            env.observer.reads(&root.join(from));
+            if is_present(&root.join(from))? { copy(env, &root.join(from), &inside(root, to)?) } else { Ok(()) }
+        }
         Action::Move { from, to } if is_present(&inside(root, from)?)? => {
             files::rename(&root.join(from), &inside(root, to)?)
         }
-        Action::Copy { .. } | Action::Move { .. } => Ok(()),
+        Action::Move { .. } => Ok(()),
         Action::Remove(path) => files::remove(&inside(root, path)?),
         Action::Run(words) => {
             let command = env.command(&words[0]).args(&words[1..]).dir(root);
@@ -85,11 +88,15 @@ fn take_step(env: &BuildEnv, step: &Step, root: &Path) -> Result<()> {
     }
 }
 
-fn copy(from: &Path, to: &Path) -> Result<()> {
+fn copy(env: &BuildEnv, from: &Path, to: &Path) -> Result<()> {
     if !from.is_dir() {
         files::create_parent(to)?;
         files::remove(to)?;
         return std::fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()));
+    }
+    if !from.starts_with(&env.unit.job.dir) {
+        let entries = walkdir::WalkDir::new(from).into_iter().filter_entry(|it| it.file_name() != ".git").flatten();
+        entries.for_each(|entry| env.observer.reads(entry.path()));
     }
     let origin = Folder::scan(from, Rules::Source { skip: &[] }, None)?;
     let mut target = Folder::scan(to, Rules::Exact, None)?;

@@ -97,7 +97,7 @@ impl Layout {
 }
 
 /// `path` with the symlinks of its existing part resolved, since compilers record real paths.
-fn resolve(path: &Path) -> PathBuf {
+pub(super) fn resolve(path: &Path) -> PathBuf {
     let real = |dir: &Path| {
         Some(dunce::canonicalize(dir).ok()?.components().chain(path.strip_prefix(dir).ok()?.components()).collect())
     };

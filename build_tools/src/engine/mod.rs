@@ -10,6 +10,7 @@ mod inspect;
 mod install;
 mod keys;
 mod layout;
+mod observe;
 mod options;
 mod python;
 pub mod relocate;
@@ -21,8 +22,8 @@ mod unit;
 use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -61,10 +62,24 @@ pub struct Session<'a> {
     spare_trees: stage::deps::SpareTrees,
     /// Our own executable, which also plays parts inside a build.
     program: PathBuf,
+    machine: observe::machine::Machine,
+    pub(crate) distrust: Distrust,
+    /// How results differed from what a cache held for their inputs.
+    pub(crate) differences: Mutex<Vec<String>>,
+    said_unobserved: Once,
     pool: Pool,
     durations: Durations,
     has_failed: AtomicBool,
     _lock: std::fs::File,
+}
+
+/// Which earlier results a run builds again from an empty folder, though their inputs are the same.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Distrust {
+    Nothing,
+    Incremental,
+    /// Those, and all of the selected components.
+    Selection,
 }
 
 /// Ordered by the work done.
@@ -143,6 +158,10 @@ impl<'a> Session<'a> {
             fetch: None,
             spare_trees: Default::default(),
             program,
+            machine: observe::machine::Machine::new(&project.root),
+            distrust: Distrust::Nothing,
+            differences: Mutex::default(),
+            said_unobserved: Once::new(),
             pool,
             durations,
             has_failed: AtomicBool::new(false),

@@ -9,7 +9,7 @@ use super::builders::{self, Builder};
 use super::keys::flags::Flags;
 use super::keys::inputs::Inputs;
 use super::source::Source;
-use super::{Session, Staged, source};
+use super::{Distrust, Session, Staged, source};
 use crate::base::hash::Digest;
 use crate::base::process::shell_line;
 use crate::host::conda::Environment;
@@ -18,6 +18,7 @@ use crate::host::{requirements, toolchains};
 use crate::model::plan::{Origin, PlannedBuild};
 use crate::model::project::families::Family;
 use crate::model::project::recipe::{Build, SourceRef, Step};
+use crate::sources;
 
 /// Raised whenever the same inputs start to give another result, which retires all older keys.
 const RULES: u32 = 1;
@@ -96,7 +97,28 @@ impl<'a> Job<'a> {
 
     /// The user wants it built from nothing, whatever is fresh or cached.
     pub fn is_forced(&self) -> bool {
-        self.session.options.rebuild.iter().any(|name| name == self.component)
+        let Session { options, plan, distrust, .. } = self.session;
+        options.rebuild.iter().any(|name| name == self.component)
+            || (*distrust == Distrust::Selection && plan.components[self.component].wanted)
+    }
+
+    /// Where its source comes from. No build folder outlasts a change of this.
+    pub fn origin(&self) -> Result<String> {
+        let Session { project, plan, fetch, .. } = self.session;
+        let Some(Origin::Managed(name)) = &plan.components[self.component].builds[self.name].origin else {
+            return Ok(self.source.iter().map(|source| source.root.display().to_string()).collect());
+        };
+        let pinned = sources::pinned(project, &plan.channel, name)?;
+        let patches = fetch.filter(|it| !it.apply_patches || it.patch_tag.is_some()).map(|it| &it.patch_tag);
+        Ok(format!("{} {} {patches:?}", pinned.pin, pinned.patches))
+    }
+
+    /// Whether the build learns of its recipe's folder from `@recipe_dir@` alone, and so uses each checkout's own.
+    pub fn moves_with_its_recipe(&self) -> bool {
+        let steps = self.recipe.steps.iter().flat_map(Step::texts).chain(self.recipe.make_install.iter().flatten());
+        let (texts, root) =
+            (Vec::from_iter(self.setup_texts().chain(steps)), self.session.project.root.to_string_lossy());
+        texts.iter().any(|it| it.contains("@recipe_dir@")) && !texts.iter().any(|it| it.contains(&*root))
     }
 
     pub fn toolchain(&self) -> Result<Option<Environment<'a>>> {
@@ -249,6 +271,8 @@ impl Unit<'_> {
         let job = self.job;
         let mut inputs = self.setup.clone();
         inputs.add(SOURCE, job.source.as_ref().map_or(String::new(), |source| source.digest.to_string()));
+        let edited = job.source.iter().flat_map(|source| &source.edited_inputs);
+        inputs.add("the list of generators' inputs that are newer than their output", shell_line(edited));
         let run_deps: Vec<&String> = job.session.plan.components[job.component].run_deps().collect();
         for (name, staged) in deps {
             let kind = if run_deps.iter().any(|dep| dep == name) { "dependency" } else { "build dependency" };

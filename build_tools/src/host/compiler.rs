@@ -4,16 +4,17 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::probes::{Probes, Watched};
 use super::{PROBE_TIME, environment, probes};
 use crate::base::process::Cmd;
+use crate::base::process::trace::Tracer;
 use crate::base::{depfile, elf, files, process};
 
 /// Programs that people put in front of the compiler in `CC`.
-const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
+pub(crate) const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Compiler {
@@ -24,7 +25,7 @@ pub struct Compiler {
     /// Its version and a digest of its parts; the same wherever it is installed.
     pub identity: String,
     pub is_msvc: bool,
-    /// What MSVC needs outside a developer prompt.
+    /// What it needs to start, as MSVC does outside a developer prompt.
     pub variables: Variables,
 }
 
@@ -65,21 +66,37 @@ impl Compiler {
         let args = words.into_iter().skip(1).collect();
         let is_msvc = program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cl"));
         let mut compiler = Compiler { program, args, launcher, identity: String::new(), is_msvc, variables };
-        let question = ("compiler", cxx, &compiler.program, &compiler.args, std::env::var("PATH").ok());
-        compiler.identity = probes.ask(&question, |watched| compiler.identify(cxx, watched))?;
+        let identify = |it: &Compiler| {
+            let question = ("compiler", cxx, &it.program, &it.args, &it.variables, environment::steering());
+            probes.ask_tracing(&question, |watched, tracer| it.identify(cxx, watched, tracer))
+        };
+        let mut identity = identify(&compiler);
+        // One from a cluster's module may start only with this, which builds otherwise do not get.
+        if let (Err(_), Ok(path)) = (&identity, std::env::var("LD_LIBRARY_PATH")) {
+            compiler.variables.push(("LD_LIBRARY_PATH".to_owned(), path));
+            identity = identify(&compiler);
+        }
+        compiler.identity = identity?;
         Ok(Some(compiler))
     }
 
-    fn command(&self) -> Cmd<'static> {
+    pub(super) fn command<'a>(&self) -> Cmd<'a> {
         let command = environment::clean(Cmd::new(&self.program)).with(|it| it.envs(self.variables.clone()));
         command.args(&self.args).timeout(PROBE_TIME)
     }
 
-    fn identify(&self, cxx: bool, watched: &mut Watched) -> Result<String> {
+    fn identify(&self, cxx: bool, watched: &mut Watched, tracer: &dyn Tracer) -> Result<String> {
         watched.push(self.program.clone());
         let mut version = String::from("MSVC");
         if !self.is_msvc {
-            let said = self.command().arg("--version").read().context("the compiler does not work")?;
+            let said = self.command().trace(tracer).arg("--version").read().context("the compiler does not work")?;
+            // The driver can start where its other parts cannot.
+            let trial = self.command().args(["-E", "-x", if cxx { "c++" } else { "c" }, "/dev/null"]).output()?;
+            ensure!(
+                !trial.stderr.contains("loading shared libraries"),
+                "the compiler does not work: {}",
+                trial.stderr.trim()
+            );
             version = said.lines().next().unwrap_or_default().to_owned();
             for part in [if cxx { "cc1plus" } else { "cc1" }, "as", "ld"] {
                 let name = self.command().arg(format!("-print-prog-name={part}")).read().unwrap_or_default();
@@ -99,12 +116,22 @@ impl Compiler {
 
     /// Builds the C program `code` in `dir`. The inner error is the compiler's first complaint.
     pub fn link(&self, dir: &Path, code: &str, args: &[impl AsRef<OsStr>]) -> Result<Result<Linked, String>> {
+        self.link_by(self.command(), dir, code, args)
+    }
+
+    pub(super) fn link_by(
+        &self,
+        command: Cmd,
+        dir: &Path,
+        code: &str,
+        args: &[impl AsRef<OsStr>],
+    ) -> Result<Result<Linked, String>> {
         files::write(&dir.join("probe.c"), code)?;
         if self.is_msvc {
             return self.link_with_msvc(dir, args);
         }
         let fixed = ["probe.c", "-o", "probe", "-MD", "-MF", "probe.d", "-Wl,--no-as-needed", "-Wl,--trace"];
-        let output = self.command().dir(dir).args(fixed).args(args).timeout(Duration::from_secs(120)).output()?;
+        let output = command.dir(dir).args(fixed).args(args).timeout(Duration::from_secs(120)).output()?;
         if !output.status.success() {
             let mut lines = output.stderr.lines();
             let complaint = lines.clone().find(|line| line.contains("error") && !line.starts_with("collect2"));

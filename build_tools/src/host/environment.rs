@@ -20,6 +20,11 @@ pub fn keyed() -> BTreeMap<&'static str, String> {
     KEYED.into_iter().filter_map(|name| Some((name, value(name)?))).collect()
 }
 
+/// The values of those that decide which program a name means.
+pub(super) fn steering() -> [Option<String>; 3] {
+    ["PATH", "PYENV_ROOT", "PYENV_VERSION"].map(|name| std::env::var(name).ok())
+}
+
 pub fn passed() -> BTreeMap<OsString, OsString> {
     let is_passed = |name: &str| {
         let on_windows = cfg!(windows) && PASSED_ON_WINDOWS.contains(&name);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{PROBE_TIME, environment};
+use super::{PROBE_TIME, environment, packages};
 use crate::base::process::Cmd;
 use crate::base::tree;
 
@@ -37,7 +37,7 @@ impl Owners {
 
     /// `file` has no symlink in its path.
     pub fn package_of(&self, file: &Path) -> Option<Package> {
-        self.by_conda(file).or_else(|| by_dpkg(file)).or_else(|| by_rpm(file))
+        self.by_conda(file).or_else(|| by_system(file))
     }
 
     fn by_conda(&self, file: &Path) -> Option<Package> {
@@ -62,23 +62,13 @@ impl Owners {
     }
 }
 
-fn by_dpkg(file: &Path) -> Option<Package> {
-    // Where /lib is a link into /usr, dpkg may know a file by either name.
-    let older_name = file.strip_prefix("/usr").ok().map(|rest| Path::new("/").join(rest));
-    let answer = [file].into_iter().chain(older_name.as_deref()).find_map(|it| ask("dpkg-query", &["-S"], it))?;
-    let name = answer.split([':', ',']).next()?.to_owned();
-    let texts = by_file_name([Path::new("/usr/share/doc").join(&name).join("copyright")]);
+fn by_system(file: &Path) -> Option<Package> {
+    let name = packages::owners(&BTreeSet::from([file.to_owned()])).remove(file)?;
+    let by_rpm =
+        environment::clean(Cmd::new("rpm")).args(["-qf", "--licensefiles"]).arg(file).timeout(PROBE_TIME).read();
+    let by_dpkg = Path::new("/usr/share/doc").join(&name).join("copyright");
+    let texts = by_file_name(by_rpm.unwrap_or_default().lines().map(PathBuf::from).chain([by_dpkg]));
     Some(Package { name, texts })
-}
-
-fn by_rpm(file: &Path) -> Option<Package> {
-    let name = ask("rpm", &["-qf", "--queryformat", "%{NAME}"], file)?;
-    let texts = by_file_name(ask("rpm", &["-qf", "--licensefiles"], file)?.lines().map(PathBuf::from));
-    Some(Package { name, texts })
-}
-
-fn ask(program: &str, args: &[&str], file: &Path) -> Option<String> {
-    environment::clean(Cmd::new(program)).args(args).arg(file).timeout(PROBE_TIME).read().ok()
 }
 
 fn by_file_name(paths: impl IntoIterator<Item = PathBuf>) -> BTreeMap<String, PathBuf> {

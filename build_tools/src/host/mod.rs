@@ -6,6 +6,7 @@ pub mod environment;
 pub mod hip;
 pub mod installer;
 pub mod licences;
+pub(crate) mod packages;
 pub mod probes;
 pub mod python;
 pub mod requirements;

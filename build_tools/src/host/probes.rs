@@ -1,6 +1,8 @@
 //! Remembers what a probe found for as long as the files it looked at stay the same.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -8,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::base::files;
 use crate::base::hash::{Digest, Hasher};
+use crate::base::process::trace::{Answer, Process, Tracer, Use};
 use crate::base::tree::Fingerprint;
 
 const FORMAT: u32 = 1;
@@ -18,6 +21,18 @@ pub struct Probes {
 
 /// The files that an answer depends on.
 pub type Watched = Vec<PathBuf>;
+
+#[derive(Default)]
+struct UsedFiles(Mutex<BTreeSet<PathBuf>>);
+
+impl Tracer for UsedFiles {
+    fn uses(&self, _: &Process, what: Use, path: &Path) -> Answer {
+        if let (Use::Look | Use::Read | Use::Run, Ok(mut files)) = (what, self.0.lock()) {
+            files.insert(path.to_owned());
+        }
+        Answer::Allow
+    }
+}
 
 impl Probes {
     pub fn open() -> Result<Probes> {
@@ -49,8 +64,25 @@ impl Probes {
         Ok(stored.1)
     }
 
+    /// For a probe that runs tools: an answer that is kept also depends on the files that they opened or missed.
+    pub(super) fn ask_tracing<T: Serialize + DeserializeOwned>(
+        &self,
+        question: &impl Serialize,
+        probe: impl FnOnce(&mut Watched, &dyn Tracer) -> Result<T>,
+    ) -> Result<T> {
+        self.ask(question, |watched| {
+            let used = UsedFiles::default();
+            let answer = probe(watched, &used)?;
+            let is_lasting = |path: &PathBuf| !path.is_dir() && !path.starts_with("/proc") && !path.starts_with("/dev");
+            if !watched.is_empty() {
+                watched.extend(used.0.into_inner().unwrap_or_default().into_iter().filter(is_lasting));
+            }
+            Ok(answer)
+        })
+    }
+
     /// The digest of a program or library, which may be large.
-    pub fn digest(&self, path: &std::path::Path) -> Result<Digest> {
+    pub fn digest(&self, path: &Path) -> Result<Digest> {
         self.ask(&("digest", path), |watched| {
             watched.push(path.to_owned());
             Digest::of_file(path)

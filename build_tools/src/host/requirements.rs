@@ -36,6 +36,16 @@ impl Requirement {
         !self.files.is_empty()
     }
 
+    /// Whether `file` is its header or its static library, or lies in its header's own folder.
+    pub(crate) fn names_file(&self, file: &Path) -> bool {
+        let mut libraries = self.library.iter().chain(&self.also_links);
+        let has_header = |header: &String| {
+            let own_folder = header.split(['/', '.']).next().unwrap_or_default();
+            file.ends_with(header) || file.parent().is_some_and(|dir| dir.iter().any(|part| part == own_folder))
+        };
+        self.header.iter().any(has_header) || libraries.any(|name| file.ends_with(format!("lib{name}.a")))
+    }
+
     pub(crate) fn data_file(&self) -> Option<&PathBuf> {
         self.files.iter().find(|path| path.is_file())
     }
@@ -133,10 +143,11 @@ impl Catalogue {
             args.extend(process::shell_words(flags, name)?);
         }
         args.extend([library].into_iter().chain(&requirement.also_links).map(|library| format!("-l{library}")));
-        probes.ask(&("library", &compiler.identity, &requirement.header, &args), |watched| {
+        probes.ask_tracing(&("traced library", &compiler.identity, &requirement.header, &args), |watched, tracer| {
             let include = requirement.header.iter().map(|header| format!("#include <stdio.h>\n#include <{header}>\n"));
             let code = include.collect::<String>() + "int main(void) { return 0; }\n";
-            let Ok(linked) = compiler.link(tempfile::tempdir()?.path(), &code, &args)? else { return Ok(None) };
+            let (command, dir) = (compiler.command().trace(tracer), tempfile::tempdir()?);
+            let Ok(linked) = compiler.link_by(command, dir.path(), &code, &args)? else { return Ok(None) };
             let identity = probes::content_of(&linked.inputs)?.short();
             watched.extend(linked.inputs);
             Ok(Some(Found { identity, sonames: linked.needed }))

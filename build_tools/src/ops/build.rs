@@ -9,9 +9,11 @@ use super::{GpuTargets, LastBuild, Setup};
 use crate::base::archive::Codec;
 use crate::base::names;
 use crate::base::report::Report;
+use crate::engine::Distrust;
 use crate::model::plan::Plan;
 use crate::outputs::timeline::Recorder;
 use crate::outputs::{self, Delivery, release};
+use crate::storage::store::Store;
 use crate::{engine, install};
 
 #[non_exhaustive]
@@ -22,6 +24,10 @@ pub struct BuildOptions {
     pub force: bool,
     /// The version of a release tarball to write.
     pub release: Option<String>,
+    /// Build the selection from empty folders, and fail if a cache holds anything else for the same inputs.
+    pub audit: bool,
+    /// The same, and compare with the artifacts in this store too.
+    pub audit_store: Option<String>,
     /// Write a timeline into the build folder.
     pub timings: bool,
     /// What [`LastBuild`] will give.
@@ -30,7 +36,8 @@ pub struct BuildOptions {
 
 impl Default for BuildOptions {
     fn default() -> BuildOptions {
-        BuildOptions { codec: Some(Codec::Zstd), force: false, release: None, timings: false, command_line: Vec::new() }
+        let (force, release, audit, audit_store, timings, command_line) = Default::default();
+        BuildOptions { codec: Some(Codec::Zstd), force, release, audit, audit_store, timings, command_line }
     }
 }
 
@@ -60,13 +67,22 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
     disk::warn_if_short(project, plan, layout, report)?;
 
     let recorder = Recorder::new(report);
-    let session = setup.start(&planned, &host, Default::default(), &recorder)?;
+    let audited = options.audit_store.as_ref().map(|store| Store::open(store, setup.host.offline)).transpose()?;
+    let mut session = setup.start(&planned, &host, Default::default(), &recorder)?;
+    session.distrust = match options.release {
+        _ if options.audit || audited.is_some() => Distrust::Selection,
+        Some(_) => Distrust::Incremental,
+        None => Distrust::Nothing,
+    };
     LastBuild::remember(layout, plan, options.command_line.clone())?;
     let logs = actions::is_running().then(|| Logs::watch(plan, layout));
     let packing = outputs::Options { codec: options.codec, force: options.force, prebuilt, release: None };
     let made = outputs::build(&session, &packing).and_then(|delivery| {
         // A debugger that does not start must not be released.
         let debuggers = GpuTargets::of_build(project, plan, &delivery)?;
+        if session.distrust == Distrust::Selection {
+            super::audit::conclude(&session, audited.as_ref())?;
+        }
         if let (Some(version), Some(codec)) = (&options.release, options.codec) {
             release::write(&session, &packing.prebuilt, version, codec)?;
         }

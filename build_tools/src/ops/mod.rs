@@ -18,6 +18,7 @@
 //! ```
 
 pub mod artifact;
+mod audit;
 mod base_choice;
 mod build;
 pub mod ci;

@@ -38,6 +38,12 @@ pub struct BuildArgs {
     /// Build this component from an empty build folder, even if it is fresh or cached
     #[arg(long, value_name = "COMPONENT")]
     rebuild: Vec<String>,
+    /// Build the selection from empty folders, and name the files in which the caches differ
+    #[arg(long)]
+    audit: bool,
+    /// The same, and compare with the artifacts in this store too
+    #[arg(long, value_name = "STORE", conflicts_with_all = ["no_pack", "variant"])]
+    audit_store: Option<String>,
     /// Write a timeline with the critical path, as HTML and as a Chrome trace
     #[arg(long)]
     timings: bool,
@@ -53,6 +59,7 @@ pub fn build(args: BuildArgs, global: &Global, ui: &Ui) -> Result<()> {
     let codec = if args.compression == "xz" { Codec::Xz } else { Codec::Zstd };
     options.codec = (!args.no_pack && args.variant.is_none()).then_some(codec);
     (options.force, options.release, options.timings) = (args.force, args.release, args.timings);
+    (options.audit, options.audit_store) = (args.audit, args.audit_store);
     options.command_line = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
     (setup.host.install_deps, setup.options.keep_going) = (args.install_deps, args.keep_going);
     (setup.options.only_variant, setup.options.rebuild) = (args.variant, args.rebuild);

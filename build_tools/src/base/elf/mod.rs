@@ -100,6 +100,17 @@ pub fn debug_build_id(path: &Path) -> Result<Option<String>> {
     }))
 }
 
+/// The dynamic loader of a 64-bit program.
+pub(crate) fn interpreter(path: &Path) -> Option<std::path::PathBuf> {
+    use object::read::elf::ProgramHeader;
+    let data = open(path).ok()??;
+    let header = elf::FileHeader64::<Endianness>::parse(&data).ok()?;
+    let endian = header.endian().ok()?;
+    let name =
+        header.program_headers(endian, &data).ok()?.iter().find_map(|it| it.interpreter(endian, &data).ok()?)?;
+    Some(super::os::os_string_from_bytes(name.to_vec()).into())
+}
+
 fn open(path: &Path) -> Result<Option<object::ReadCache<File>>> {
     let mut file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut magic = [0; 4];

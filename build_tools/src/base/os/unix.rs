@@ -118,6 +118,10 @@ impl ProcessTree {
         Ok(ProcessTree { leader })
     }
 
+    pub(crate) fn leader(&self) -> Option<u32> {
+        Some(self.leader.id())
+    }
+
     /// The child is in the group from its start.
     pub fn adopt(&self, _: &Child) {}
 

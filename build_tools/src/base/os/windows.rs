@@ -118,6 +118,10 @@ impl ProcessTree {
         }
     }
 
+    pub(crate) fn leader(&self) -> Option<u32> {
+        None
+    }
+
     pub fn stop(&self, _force: bool) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
     }

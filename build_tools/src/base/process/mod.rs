@@ -3,6 +3,7 @@
 mod deadline;
 mod descendants;
 mod interrupt;
+pub(crate) mod trace;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -17,6 +18,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use self::deadline::{Pending, TimedOut};
 use self::descendants::Descendants;
 pub use self::interrupt::{Interrupted, catch_interrupts, check_interrupt, sleep};
+use self::trace::Tracer;
 use super::{files, os};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -33,6 +35,7 @@ pub struct Cmd<'a> {
     foreground: bool,
     stops_descendants: bool,
     watcher: Option<Watcher<'a>>,
+    tracer: Option<&'a dyn Tracer>,
 }
 
 pub struct Output {
@@ -45,7 +48,7 @@ impl<'a> Cmd<'a> {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        Cmd { command, timeout: None, foreground: false, stops_descendants: false, watcher: None }
+        Cmd { command, timeout: None, foreground: false, stops_descendants: false, watcher: None, tracer: None }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -86,6 +89,10 @@ impl<'a> Cmd<'a> {
 
     pub fn watch(self, watcher: impl FnMut(&str) -> Result<()> + 'a) -> Self {
         Cmd { watcher: Some(Box::new(watcher)), ..self }
+    }
+
+    pub(crate) fn trace(self, tracer: &'a dyn Tracer) -> Self {
+        Cmd { tracer: Some(tracer), ..self }
     }
 
     /// The command as one would type it in a shell.
@@ -143,11 +150,18 @@ impl<'a> Cmd<'a> {
         }
     }
 
-    fn wait(mut self, output: Option<&Path>) -> Result<ExitStatus> {
+    fn wait(self, output: Option<&Path>) -> Result<ExitStatus> {
         check_interrupt()?;
+        match self.tracer {
+            Some(tracer) => trace::during(tracer, |spawn| self.start_and_wait(spawn, output)),
+            None => self.start_and_wait(&|command| Ok(command.spawn()?), output),
+        }
+    }
+
+    fn start_and_wait(mut self, spawn: &trace::Spawn, output: Option<&Path>) -> Result<ExitStatus> {
         let program = self.command.get_program().to_string_lossy().into_owned();
         let tree = if self.foreground { None } else { Some(os::ProcessTree::enclose(&mut self.command)?) };
-        let mut child = self.command.spawn().with_context(|| format!("cannot run `{program}`"))?;
+        let mut child = spawn(&mut self.command).with_context(|| format!("cannot run `{program}`"))?;
         tree.iter().for_each(|tree| tree.adopt(&child));
         let id = child.id();
         let (sender, ended) = mpsc::channel();
@@ -164,11 +178,20 @@ impl<'a> Cmd<'a> {
             }
         };
         let descendants = self.stops_descendants.then(|| Descendants::of(id));
+        let mut has_ended = false;
         // A process inside a stuck driver survives both signals, and is left behind.
         for force in [false, true] {
-            os::stop_process(id, force);
+            self.tracer.filter(|_| force || cfg!(windows)).inspect(|tracer| tracer.kills());
+            (!has_ended).then(|| os::stop_process(id, force));
             tree.iter().for_each(|tree| tree.stop(force));
-            if ended.recv_timeout(GRACE).is_ok() {
+            let start = Instant::now();
+            has_ended = has_ended || ended.recv_timeout(GRACE).is_ok();
+            // A make below the child may still be deleting what it had half written.
+            let is_busy = || tree.as_ref().and_then(os::ProcessTree::leader).is_some_and(descendants::has_followers);
+            while is_busy() && start.elapsed() < GRACE {
+                std::thread::sleep(TICK / 10);
+            }
+            if has_ended && !is_busy() {
                 break;
             }
         }

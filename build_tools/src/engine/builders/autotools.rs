@@ -11,7 +11,7 @@ use crate::base::process::Cmd;
 use crate::base::{os, tree};
 use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::relocate::PREFIX;
-use crate::engine::source::Source;
+use crate::engine::source::{Source, View};
 use crate::engine::unit::Job;
 
 pub struct Autotools;
@@ -29,9 +29,8 @@ impl Builder for Autotools {
         !argument.starts_with('-') || argument.starts_with("--")
     }
 
-    /// automake's rules go by the order of these files' times.
-    fn needs_original_times(&self, name: &str) -> bool {
-        shapes_makefiles(name)
+    fn configure_logs(&self) -> &'static [&'static str] {
+        &["config.log"]
     }
 
     fn need_after(&self, source: &Source, build_dir: &Path, name: &str, how: &str) -> Option<Need> {
@@ -49,14 +48,15 @@ impl Builder for Autotools {
         true
     }
 
-    fn configure(&self, env: &BuildEnv, source: &Source, need: &Need) -> Result<()> {
-        if env.unit.job.recipe.autoreconf {
-            let command = env.command("autoreconf").args(["--force", "--install"]).dir(&env.source_dir());
-            let command = command.env("ACLOCAL_PATH", env.deps.path("share/aclocal"));
-            source.generate_once(|| env.begin("autoreconf").and_then(|()| env.run("autoreconf", command)))?;
-        }
+    fn configure(&self, env: &BuildEnv, view: &View, need: &Need) -> Result<()> {
         if *need == Need::Compile {
             return Ok(());
+        }
+        if env.unit.job.recipe.autoreconf {
+            let command = env.command("autoreconf").args(["--force", "--install"]).dir(&env.source_dir());
+            let macros = format!("{}:{}", env.get("ACLOCAL_PATH"), text(&env.deps.path("share/aclocal")));
+            let command = command.env("ACLOCAL_PATH", macros.trim_start_matches(':'));
+            view.generate_once(env, || env.begin("autoreconf").and_then(|()| env.run("autoreconf", command)))?;
         }
         env.begin("configure")?;
         let script = env.source_dir().join("configure");

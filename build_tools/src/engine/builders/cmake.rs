@@ -10,11 +10,11 @@ use super::Builder;
 use super::staleness::{Need, extension, is_code};
 use crate::base::process::Cmd;
 use crate::base::{files, tree};
-use crate::engine::build_env;
 use crate::engine::build_env::BuildEnv;
 use crate::engine::relocate::PREFIX;
-use crate::engine::source::Source;
+use crate::engine::source::{Source, View};
 use crate::engine::unit::Job;
+use crate::engine::{build_env, layout};
 use crate::host::compiler::host_triple;
 
 /// The first argument that makes our program the child.
@@ -45,7 +45,30 @@ impl Builder for Cmake {
         })
     }
 
-    fn configure(&self, env: &BuildEnv, _: &Source, need: &Need) -> Result<()> {
+    fn need_to_reconfigure(&self) -> Option<Need> {
+        Some(Need::Configure)
+    }
+
+    /// `find_package` and `find_library` list each prefix, `/` and the home folder among them, and its usual subfolders.
+    fn names_sought(&self, env: &BuildEnv, program: &str, folder: &Path) -> Option<Vec<String>> {
+        let is_usual = |dir: &&Path| {
+            let name = dir.file_name().unwrap_or_default().to_string_lossy();
+            ["lib", "lib32", "lib64", "libx32", "share", "cmake", "CMake"].contains(&&*name) || name.contains("-linux-")
+        };
+        let prefix = folder.ancestors().find(|dir| !is_usual(dir)).filter(|_| program.starts_with("cmake"))?;
+        let of_path = env.unit.job.session.machine.search_path.iter().map(|dir| layout::resolve(dir));
+        let is_prefix = ["/", "/usr", "/usr/local", "/opt"].iter().any(|it| prefix == Path::new(it))
+            || of_path.into_iter().any(|dir| dir == prefix || dir.parent() == Some(prefix));
+        let cache = std::fs::read_to_string(env.unit.build_dir().join("CMakeCache.txt")).ok().filter(|_| is_prefix)?;
+        let packages = cache.lines().filter_map(|line| Some(format!("{}*", line.split_once("_DIR:PATH=")?.0)));
+        Some(["*.a", "*.so", "cmake"].map(str::to_owned).into_iter().chain(packages).collect())
+    }
+
+    fn configure_logs(&self) -> &'static [&'static str] {
+        &["CMakeError.log", "CMakeConfigureLog.yaml"]
+    }
+
+    fn configure(&self, env: &BuildEnv, _: &View, need: &Need) -> Result<()> {
         match need {
             Need::Compile => return Ok(()),
             // An old cache would keep the old defaults of the project's options.
@@ -78,7 +101,7 @@ fn child<'a>(env: &BuildEnv<'a>, action: &str) -> Cmd<'a> {
 }
 
 fn configure_command<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
-    let host = env.unit.job.session.host;
+    let [c, cxx] = &env.compilers;
     let prefixes =
         env.dep_prefixes.iter().map(|it| build_env::text(&env.deps.path(it)).trim_end_matches('/').to_owned());
     let mut settings = vec![
@@ -91,9 +114,7 @@ fn configure_command<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
         "CMAKE_EXPORT_COMPILE_COMMANDS=ON".to_owned(),
     ];
     let build_type = env.unit.job.flags.build_type.to_uppercase();
-    for (language, variable, compiler) in
-        [("C", "CFLAGS", Some(&host.c)), ("CXX", "CXXFLAGS", host.cxx.as_ref()), ("ASM", "CFLAGS", Some(&host.c))]
-    {
+    for (language, variable, compiler) in [("C", "CFLAGS", c), ("CXX", "CXXFLAGS", cxx), ("ASM", "CFLAGS", c)] {
         let Some(compiler) = compiler else { continue };
         let flags = [compiler.args.join(" "), env.get("CPPFLAGS"), env.get(variable)].join(" ");
         settings.push(format!("CMAKE_{language}_COMPILER={}", build_env::text(&compiler.program)));

@@ -14,7 +14,7 @@ use anyhow::Result;
 
 use self::staleness::Need;
 use super::build_env::BuildEnv;
-use super::source::Source;
+use super::source::{Source, View};
 use super::unit::Job;
 use crate::model::project::recipe;
 
@@ -35,9 +35,19 @@ pub trait Builder: Sync {
         false
     }
 
-    /// Whether a change of the source file `name` calls for a new copy of the source, with its original time stamps.
-    fn needs_original_times(&self, _name: &str) -> bool {
-        false
+    /// What a build folder needs after a change of a source file that configuring has read. `None` as below.
+    fn need_to_reconfigure(&self) -> Option<Need> {
+        None
+    }
+
+    /// If `program` lists the host's `folder` only to find certain names: patterns of those. Others then do not count.
+    fn names_sought(&self, _env: &BuildEnv, _program: &str, _folder: &Path) -> Option<Vec<String>> {
+        None
+    }
+
+    /// The names of the files in which configuring records its tests.
+    fn configure_logs(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// What a build folder needs after the source file `name` was `how`: added, changed or removed. `None` if only an
@@ -52,7 +62,7 @@ pub trait Builder: Sync {
     }
 
     /// Makes the build folder ready to compile in. For [`Need::Reset`] it is empty.
-    fn configure(&self, _env: &BuildEnv, _source: &Source, _need: &Need) -> Result<()> {
+    fn configure(&self, _env: &BuildEnv, _view: &View, _need: &Need) -> Result<()> {
         Ok(())
     }
 

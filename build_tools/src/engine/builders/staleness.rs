@@ -37,12 +37,20 @@ pub fn is_code(name: &str) -> bool {
 }
 
 /// What it needs that the source file `name` was `how`: added, changed or removed.
-pub fn need(builder: &dyn Builder, source: &Source, build_dir: &Path, name: &str, how: &str) -> Need {
+pub fn need(
+    builder: &dyn Builder,
+    source: &Source,
+    build_dir: &Path,
+    name: &str,
+    how: &str,
+    is_configured_from: bool,
+) -> Need {
     // make sees only the time of a link's target.
     let is_link =
         |snapshot: &Snapshot| how == "changed" && matches!(snapshot.entries.get(name), Some(Entry::Symlink(_)));
     let is_followed = source.snapshot().is_ok_and(|snapshot| !is_link(snapshot));
     let need = is_followed.then(|| builder.need_after(source, build_dir, name, how)).flatten();
+    let need = if is_configured_from { need.zip(builder.need_to_reconfigure()).map(|(a, b)| a.max(b)) } else { need };
     need.unwrap_or_else(|| Need::Reset(format!("{name} was {how}")))
 }
 

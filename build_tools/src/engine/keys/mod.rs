@@ -3,4 +3,5 @@
 pub mod basis;
 pub mod flags;
 pub mod inputs;
+pub mod last_result;
 pub mod sharing;

@@ -1,54 +1,149 @@
-//! Takes a unit's result from the caches, and offers it to the remote one.
+//! Takes a unit's result from the caches, and gives it to them.
+//!
+//! A key leads to several entries, each with the evidence of its build. One is used only if that holds on this machine.
 
 use std::path::Path;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use crate::base::files;
 use crate::base::hash::Digest;
+use crate::base::names;
+use crate::base::process::trace;
 use crate::base::tree::{Folder, Snapshot};
+use crate::engine::observe::inputs::Observations;
+use crate::engine::observe::machine::locked;
 use crate::engine::unit::Unit;
-use crate::engine::{Outcome, Session, install};
+use crate::engine::{Distrust, Session, install};
+use crate::storage::cache::Condition;
 
-const FORMAT: u32 = 1;
+/// How a result came about.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Evidence {
+    pub observations: Observations,
+    /// It was not built from an empty folder.
+    pub is_incremental: bool,
+}
 
-/// Gives the result, and the words for the cache that had it.
-pub fn restore(unit: &Unit) -> Result<Option<(Folder, &'static str)>> {
-    let Session { cache, options, report, .. } = unit.job.session;
-    let (dest, [shared, private]) = (install::destination(unit), unit.cache_keys()?);
-    for key in [shared, private] {
-        if let Some(folder) = cache.restore(key, &dest, *report)? {
-            return Ok(Some((folder, "the cache")));
-        }
+impl Evidence {
+    pub fn is_unobserved(&self) -> bool {
+        self.observations.gap.is_some() || self.observations.unsteady.is_some()
     }
-    match &options.remote_cache {
-        Some(remote) if remote.pull(shared, cache, *report)? => {
-            Ok(cache.restore(shared, &dest, *report)?.map(|folder| (folder, "the remote cache")))
-        }
-        _ => Ok(None),
+
+    /// Why other build folders may not have the result.
+    fn flaw(&self, unit: &Unit) -> Option<String> {
+        let incremental = format!("it was not built from an empty folder; --rebuild {} ends that", unit.job.component);
+        let unsteady = self.observations.unsteady.as_ref().map(|what| format!("{what} changed during the build"));
+        unsteady.or(self.observations.gap.clone()).or(self.is_incremental.then_some(incremental))
     }
 }
 
-/// `output` is the unit's share of `stage`. Only what the local cache holds or held under the shared key may spread.
-pub fn offer(unit: &Unit, outcome: Outcome, stage: &Path, output: &Snapshot) -> Result<()> {
-    let Session { cache, options, report, .. } = unit.job.session;
-    let remote = options.remote_cache.as_ref().filter(|remote| remote.takes_entries());
-    if outcome == Outcome::Fresh && remote.is_none() {
-        return Ok(());
+/// The evidence in `condition`, if its result may be used here.
+fn accept(session: &Session, condition: &Condition) -> Option<Evidence> {
+    let is_wanted = |it: &Evidence| !it.is_incremental || session.distrust == Distrust::Nothing;
+    condition.read().filter(|it: &Evidence| is_wanted(it) && session.machine.holds(&it.observations))
+}
+
+fn usable<'a>(session: &'a Session, key: Digest) -> impl Iterator<Item = (Condition, Evidence)> + 'a {
+    session.cache.conditions(key).filter_map(|condition| accept(session, &condition).map(|it| (condition, it)))
+}
+
+fn pull(session: &Session, key: Digest) -> Result<Option<Condition>> {
+    let Some(remote) = &session.options.remote_cache else { return Ok(None) };
+    remote.pull_where(key, &|it| accept(session, it).is_some(), &session.cache, session.report)
+}
+
+pub fn is_cached(unit: &Unit) -> Result<bool> {
+    Ok(unit.cache_keys()?.into_iter().any(|key| usable(unit.job.session, key).next().is_some()))
+}
+
+/// Gives the result, and the words for the cache that had it.
+pub fn restore(unit: &Unit) -> Result<Option<(Folder, Evidence, &'static str)>> {
+    let (session, keys) = (unit.job.session, unit.cache_keys()?);
+    let restore = |it: &Condition| session.cache.restore(it.entry(), &install::destination(unit), session.report);
+    for (condition, evidence) in keys.into_iter().flat_map(|key| usable(session, key)) {
+        if let Some(folder) = restore(&condition)? {
+            return Ok(Some((folder, evidence, "the cache")));
+        }
     }
-    // This note outlasts the cache's entry.
-    let (key, note) = (unit.inputs.key(), unit.dir.join("shared"));
-    let result: (Digest, Digest) = (key, output.digest());
-    if files::read_packed(&note, FORMAT)? != Some(result) {
-        if cache.snapshot(key)?.as_ref() != Some(output) {
-            let (task, name) = (unit.task(), unit.job.component);
-            let why = format!("it was not built from an empty folder; --rebuild {name} ends that");
-            if remote.is_some() && !output.entries.is_empty() {
-                report.note(&format!("{task}: not added to the remote cache, because {why}"));
-            }
+    let Some(pulled) = pull(session, keys[0])? else { return Ok(None) };
+    Ok(restore(&pulled)?.zip(pulled.read()).map(|(folder, evidence)| (folder, evidence, "the remote cache")))
+}
+
+/// Puts a new result into the cache, in place of those that this machine would have taken.
+pub fn keep(unit: &Unit, folder: &Folder, evidence: &Evidence) -> Result<()> {
+    let (session, [shared, private], flaw) = (unit.job.session, unit.cache_keys()?, evidence.flaw(unit));
+    let (Session { cache, report, .. }, task) = (session, unit.task());
+    match (trace::obstacle(), &evidence.observations) {
+        (_, Observations { unsteady: Some(what), .. }) => {
+            report.warn(&format!("{task}: {what} changed during the build, so the result is not cached; build again"));
             return Ok(());
         }
-        files::write_packed(&note, FORMAT, &result)?;
+        (Some(obstacle), Observations { gap: Some(_), .. }) => session.said_unobserved.call_once(|| {
+            report.warn(&format!(
+                "builds cannot be observed on this machine: {obstacle}\n  so their results are not shared, and after a \
+                 change of the host's headers or tools you need --rebuild"
+            ));
+        }),
+        (_, Observations { gap: Some(gap), .. }) => report.note(&format!("{task}: not shared, because {gap}")),
+        _ => {}
     }
-    remote.map_or(Ok(()), |remote| remote.offer(key, stage, output, cache, &unit.task(), *report))
+    if unit.job.is_forced() && !evidence.is_incremental {
+        compare(unit, &folder.snapshot, flaw.is_none())?;
+    }
+    let key = if flaw.is_none() { shared } else { private };
+    for (old, _) in [key, private].into_iter().flat_map(|key| usable(session, key)) {
+        cache.forget(&old);
+    }
+    cache.store_under(&Condition::new(key, evidence)?, folder, *report);
+    Ok(())
+}
+
+/// Tells how a result from an empty folder differs from what the caches would have given.
+fn compare(unit: &Unit, built: &Snapshot, may_replace: bool) -> Result<()> {
+    let (session, key, task) = (unit.job.session, unit.inputs.key(), unit.task());
+    let held = |it: &Condition| session.cache.snapshot(it.entry());
+    let mut held_by = Vec::new();
+    for (condition, _) in usable(session, key) {
+        held_by.extend(held(&condition)?.map(|snapshot| ("the cache", snapshot, condition, None)));
+    }
+    if let Some(condition) = pull(session, key)? {
+        let remote = session.options.remote_cache.as_ref();
+        held_by.extend(held(&condition)?.map(|snapshot| ("the remote cache", snapshot, condition, remote)));
+    }
+    if session.distrust == Distrust::Selection && held_by.is_empty() {
+        session.report.note(&format!("{task}: no cache holds a result of these inputs"));
+    }
+    for (cache, snapshot, condition, remote) in held_by {
+        let differences = Vec::from_iter(built.changes_since(&snapshot).map(|(name, how)| format!("{name} is {how}")));
+        if differences.is_empty() {
+            session.report.note(&format!("{task}: equals what {cache} holds"));
+            continue;
+        }
+        session.cache.forget(&condition);
+        remote.inspect(|remote| remote.condemn(key));
+        let cure = match remote {
+            Some(remote) if !remote.takes_entries() => "to replace that, run this again with --remote-cache-write",
+            Some(_) if !may_replace => "this result cannot be shared, so replace that from another machine",
+            _ => "that entry is replaced",
+        };
+        let message =
+            format!("{task}: a clean build differs from what {cache} holds:{}", names::bullet_list(differences));
+        session.report.warn(&format!("{message}\n  {cure}"));
+        locked(&session.differences).push(task.clone());
+    }
+    Ok(())
+}
+
+/// `output` is the unit's share of `stage`.
+pub fn offer(unit: &Unit, evidence: &Evidence, stage: &Path, output: &Snapshot) -> Result<()> {
+    let session = unit.job.session;
+    let Session { cache, options, report, .. } = session;
+    let Some(remote) = options.remote_cache.as_ref().filter(|remote| remote.takes_entries()) else { return Ok(()) };
+    if let Some(why) = evidence.flaw(unit) {
+        report.note(&format!("{}: not added to the remote cache, because {why}", unit.task()));
+        return Ok(());
+    }
+    let (condition, holds) = (Condition::new(unit.inputs.key(), evidence)?, |it: &_| accept(session, it).is_some());
+    remote.offer_under(&condition, &holds, (stage, output), cache, &unit.task(), *report)
 }

@@ -104,6 +104,7 @@ impl Session<'_> {
         let workers = (2 * self.pool.jobs + 2).min(components.len());
         let (fetched, outcomes) = parallel::both(fetch, || parallel::map(&vec![(); workers], workers, worker))?;
         self.durations.save();
+        self.machine.save();
         if let Err(error) = self.cache.keep_within_limit() {
             self.report.warn(&format!("cannot shrink the cache: {error:#}"));
         }

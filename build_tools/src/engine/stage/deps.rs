@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 
+use crate::base::process::trace;
 use crate::base::tree::{self, Folder, Rules, Snapshot, Times, Transfer};
 use crate::base::{files, os};
 use crate::engine::{Session, Stages};
@@ -20,7 +21,7 @@ pub struct SpareTrees(Mutex<Option<Vec<Spare>>>);
 
 struct Spare {
     root: PathBuf,
-    /// Unknown for a tree of an earlier run, or of a failed build.
+    /// Unknown for a tree of an earlier run, or one that a build may have changed.
     content: Option<Folder>,
 }
 
@@ -109,7 +110,8 @@ fn take_spare(session: &Session, component: &str, root: &Path) -> Result<Option<
 impl Drop for DepsTree<'_> {
     fn drop(&mut self) {
         let Some(folder) = self.folder.take().filter(|folder| !folder.snapshot.entries.is_empty()) else { return };
-        let (root, content) = (folder.root.clone(), Some(folder).filter(|_| self.session.is_sound()));
+        let (root, content) =
+            (folder.root.clone(), Some(folder).filter(|_| trace::obstacle().is_none() && self.session.is_sound()));
         self.session.spare_trees.lock().get_or_insert_default().push(Spare { root, content });
     }
 }

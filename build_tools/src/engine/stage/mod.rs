@@ -72,14 +72,9 @@ impl<'a> Stage<'a> {
         let basedir = Layout::basedir(session.project.recipe(name)?, name);
         let scan = |top: &Path, index: PathBuf| Folder::scan(&tree::join(top, &basedir), Rules::Exact, Some(&index));
         let whole = scan(&session.layout.root, session.layout.work_of(name).join("stage.index"))?;
-        let is_one_for_all = !session.layout.top_of_family(name, "").exists();
         let families = session.plan.components[name].staged_families().map(|family| {
             let top = session.layout.top_of_family(name, family);
-            let mut own = scan(&top, top.with_added_extension("index"))?;
-            if is_one_for_all {
-                own.sync(&whole.snapshot, &|name, _| whole.path(name), Transfer::Copy(Times::Any))?;
-            }
-            Ok((family, own))
+            Ok((family, scan(&top, top.with_added_extension("index"))?))
         });
         let families = families.collect::<Result<_>>()?;
         Ok(Stage { session, name, whole, families })

@@ -47,6 +47,8 @@ pub struct Build {
     pub(crate) toolchain: Option<String>,
     /// `false` keeps the project from turning warnings into errors.
     pub(crate) werror: Option<bool>,
+    /// Further folders outside its own in which the build may write.
+    pub(crate) writable: Vec<String>,
     pub overlay: Option<PathBuf>,
     pub only_if: Option<PathBuf>,
     pub autoreconf: bool,

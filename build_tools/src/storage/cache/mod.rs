@@ -1,6 +1,7 @@
 //! The content-addressed cache of finished trees, shared by all checkouts and build folders of a user.
 
 mod bundle;
+mod condition;
 mod remote;
 
 use std::collections::{HashMap, HashSet};
@@ -13,6 +14,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 
+pub(crate) use self::condition::Condition;
 pub use self::remote::Remote;
 use super::store;
 use crate::base::hash::Digest;
@@ -166,6 +168,7 @@ impl Cache {
                 files::remove(&path)?;
             }
         }
+        self.collect_conditions()?;
         self.list("objects")
             .iter()
             .filter(|(path, _)| !kept.contains(path))

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
-use super::{Cache, LAYOUT, bundle};
+use super::{Cache, Condition, LAYOUT, bundle, condition};
 use crate::base::hash::Digest;
 use crate::base::net::{FailureKind, RetryPolicy};
 use crate::base::report::Report;
@@ -19,7 +19,11 @@ use crate::storage::store::{IfTaken, Store};
 /// Less than usual, since we can do without it.
 const RETRY_POLICY: RetryPolicy = RetryPolicy { retries: 2, stall: Duration::from_secs(15), ..RetryPolicy::USUAL };
 
-/// Holds `stages-v1/<key>.zst` for each entry.
+/// How many kinds of machine can share one key.
+const MOST_CONDITIONS: usize = 16;
+
+/// Holds `stages-v1/<key>.zst` for each entry. The conditions of a key are `inputs-v1/<key>-0`, `-1` and so on, so that a
+/// web server need not list them.
 pub struct Remote {
     top: Store,
     entries: Store,
@@ -100,10 +104,107 @@ impl Remote {
             }
             Ok(())
         };
-        offer().or_else(|error| {
-            self.may_write.store(false, Ordering::Relaxed);
-            self.bear(&error, "adding nothing more to it", report)
-        })
+        offer().or_else(|error| self.stop_writing(&error, report))
+    }
+
+    /// Calls `is_last` on each condition of `key` with its file's name, and gives the first name that is free.
+    fn each_condition(
+        &self,
+        key: Digest,
+        cache: &Cache,
+        report: &dyn Report,
+        mut is_last: impl FnMut(String, Condition) -> Result<bool>,
+    ) -> Result<Option<String>> {
+        let is_there = self.top.folder().is_none_or(Path::is_dir) || self.takes_entries();
+        ensure!(is_there, "there is no such folder");
+        let _lock = cache.share()?;
+        let (scratch, store) = (cache.scratch()?, self.top.below(condition::LAYOUT));
+        for name in (0..MOST_CONDITIONS).map(|number| format!("{key}-{number}")) {
+            let Some(file) = store.get(&name, scratch.path(), &Hushed(report))? else { return Ok(Some(name)) };
+            if is_last(name, Condition { key, bytes: files::read(&file)? })? {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Copies an entry of `key` whose condition `holds` into `cache`, if there is an intact one.
+    pub(crate) fn pull_where(
+        &self,
+        key: Digest,
+        holds: &dyn Fn(&Condition) -> bool,
+        cache: &Cache,
+        report: &dyn Report,
+    ) -> Result<Option<Condition>> {
+        let (mut found, consequence) = (None, "building here what it cannot give");
+        if self.is_down.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        let searched = self.each_condition(key, cache, report, |name, condition| {
+            if condition.unpacked().is_none() {
+                self.bear(&anyhow!("its list of inputs {name} is damaged"), consequence, report)?;
+            } else if holds(&condition) && self.pull(condition.entry(), cache, report)? {
+                cache.add_condition(&condition)?;
+                found = Some(condition);
+            } else if self.damaged().remove(&condition.entry()) {
+                self.condemn(key);
+            }
+            Ok(found.is_some())
+        });
+        searched.map(drop).or_else(|error| self.bear(&error, consequence, report)).map(|()| found)
+    }
+
+    /// Lets the next offer for `key` replace the entries whose conditions hold here.
+    pub(crate) fn condemn(&self, key: Digest) {
+        self.damaged().insert(key);
+    }
+
+    /// Adds `tree`, which is a folder and its files, unless an entry of the key is there whose condition `holds`.
+    pub(crate) fn offer_under(
+        &self,
+        condition: &Condition,
+        holds: &dyn Fn(&Condition) -> bool,
+        tree: (&Path, &Snapshot),
+        cache: &Cache,
+        task: &str,
+        report: &dyn Report,
+    ) -> Result<()> {
+        let (key, hushed) = (condition.key, Hushed(report));
+        let is_condemned = self.damaged().remove(&key);
+        let offer = || -> Result<bool> {
+            let (mut useless, mut is_served) = (Vec::new(), false);
+            let free = self.each_condition(key, cache, report, |file, other| {
+                let fits = holds(&other);
+                is_served = fits && !is_condemned && self.entries.has(&name(other.entry()), &hushed)?;
+                useless.extend((fits || other.unpacked().is_none()).then_some(file));
+                Ok(is_served)
+            })?;
+            if is_served {
+                return Ok(true);
+            }
+            is_condemned.then(|| self.condemn(condition.entry()));
+            self.offer(condition.entry(), tree.0, tree.1, cache, task, report)?;
+            let any = usize::from(condition.entry().as_bytes()[0]) % MOST_CONDITIONS;
+            let (names, taken) = match free {
+                _ if !useless.is_empty() => (useless, IfTaken::Replace),
+                Some(free) => (vec![free], IfTaken::Keep),
+                None => (vec![format!("{key}-{any}")], IfTaken::Replace),
+            };
+            let _lock = cache.share()?;
+            let (scratch, store) = (cache.scratch()?, self.top.below(condition::LAYOUT));
+            let file = scratch.path().join("condition");
+            files::write(&file, &condition.bytes)?;
+            let write = |name: &String| store.write(name, &file, condition.entry(), taken, &hushed);
+            Ok(!self.takes_entries() || names.iter().map(write).collect::<Result<Vec<_>>>()?.contains(&true))
+        };
+        // Another machine may take the free name first.
+        let offered = std::iter::repeat_with(offer).take(MOST_CONDITIONS).find(|it| !matches!(it, Ok(false)));
+        offered.transpose().map(drop).or_else(|error| self.stop_writing(&error, report))
+    }
+
+    fn stop_writing(&self, error: &anyhow::Error, report: &dyn Report) -> Result<()> {
+        self.may_write.store(false, Ordering::Relaxed);
+        self.bear(error, "adding nothing more to it", report)
     }
 
     fn damaged(&self) -> std::sync::MutexGuard<'_, HashSet<Digest>> {

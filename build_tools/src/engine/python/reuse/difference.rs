@@ -46,9 +46,6 @@ pub fn is_harmless(memory: &Memory, record: &Record, now: &Invocation) -> Option
     let new_headers: Vec<String> = added.iter().flat_map(|dir| headers_in(&memory.local(dir))).collect();
     let old_headers = removed.iter().flat_map(|dir| headers_in(&memory.local(dir)));
     let headers: Vec<String> = old_headers.chain(new_headers.iter().cloned()).collect();
-    if macros.is_empty() && headers.is_empty() {
-        return Some(true);
-    }
     if is_shadowed(memory, record, now, &added, &new_headers) {
         return Some(false);
     }
@@ -126,9 +123,13 @@ fn is_shadowed(memory: &Memory, record: &Record, now: &Invocation, added: &[&Str
     })
 }
 
-/// Whether a text names one of `macros`, can paste one together with `##`, or asks for one of `headers` by `__has_include`.
+/// Whether a text names one of `macros`, can paste one together with `##`, asks for one of `headers` by `__has_include`,
+/// or has the assembler read a file, which no depfile names.
 fn mentions(texts: &[Vec<u8>], macros: &BTreeSet<String>, headers: &[String]) -> Option<bool> {
-    let search = AhoCorasick::new(["##", "__has_include"].into_iter().chain(macros.iter().map(String::as_str))).ok()?;
+    let search = AhoCorasick::new(
+        ["##", "__has_include", ".incbin", ".include "].into_iter().chain(macros.iter().map(String::as_str)),
+    )
+    .ok()?;
     let mut other_halves = BTreeSet::new();
     for text in texts {
         for found in search.find_overlapping_iter(text) {
@@ -146,6 +147,7 @@ fn mentions(texts: &[Vec<u8>], macros: &BTreeSet<String>, headers: &[String]) ->
                         return Some(true);
                     }
                 }
+                2 | 3 => return Some(true),
                 _ if is_whole_name(before, after) => return Some(true),
                 _ => {}
             }

@@ -42,7 +42,6 @@ impl Invocation {
         let neutral = |text: &str| text.replace(build_dir, BUILD);
         let words: Vec<String> = command.iter().map(|word| word.to_str().map(neutral)).collect::<Option<_>>()?;
         let mut parsed = Invocation { dir: neutral(std::env::current_dir().ok()?.to_str()?), ..Invocation::default() };
-        parsed.other.push(std::env::var(super::HEADERS_VARIABLE).ok()?);
         let mut rest = words.into_iter();
         while let Some(word) = rest.next() {
             match word.as_str() {

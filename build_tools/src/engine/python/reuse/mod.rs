@@ -15,17 +15,16 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use self::invocation::Invocation;
-use crate::base::hash::{Digest, Hasher};
-use crate::base::tree::{Fingerprint, Snapshot};
+use crate::base::hash::Digest;
+use crate::base::tree::Fingerprint;
 use crate::base::{depfile, files, os, process};
-use crate::engine::builders::staleness;
-use crate::engine::unit::Job;
+use crate::engine::build_env::BuildEnv;
+use crate::engine::observe::inputs::Observations;
 
 /// Under this name our program wraps the compiler.
 pub const PROGRAM: &str = "rockwright-reuse";
 pub const MEMORY_VARIABLE: &str = "ROCKWRIGHT_OBJECTS";
 pub const BUILD_VARIABLE: &str = "ROCKWRIGHT_BUILD_FOLDER";
-pub const HEADERS_VARIABLE: &str = "ROCKWRIGHT_HEADER_NAMES";
 const FORMAT: u32 = 1;
 
 /// How an object was made. The variant's build folder is written as [`invocation::BUILD`].
@@ -51,27 +50,29 @@ struct Memory {
     build_dir: String,
 }
 
-pub fn memory_dir(job: &Job) -> PathBuf {
-    job.dir.join("objects").join(job.setup.key().short())
+/// Objects are reused only for the very same source and dependencies, since a depfile does not name all that goes into one.
+pub fn memory_dir(env: &BuildEnv) -> PathBuf {
+    let job = env.unit.job;
+    let source = job.source.as_ref().map(|source| (source.digest, &source.edited_inputs));
+    let inputs = Digest::of(format!("{} {source:?}", job.setup.key()));
+    job.dir.join("objects").join(inputs.short()).join(env.deps.snapshot.digest().short())
 }
 
-/// Changes when a header comes or goes, which may change what an `#include` finds.
-pub fn header_names(job: &Job, deps: &Snapshot) -> Digest {
-    let mut hasher = Hasher::default();
-    let own = job
-        .source
-        .iter()
-        .flat_map(|source| source.snapshot())
-        .flat_map(|it| it.entries.keys())
-        .filter(|name| staleness::is_header(name));
-    own.chain(deps.entries.keys()).for_each(|name| hasher.field(name));
-    hasher.finish()
+/// What the first variant that compiled here read outside. That counts for all that take its objects.
+pub fn first_observations(env: &BuildEnv) -> Result<Option<Observations>> {
+    files::read_packed(&memory_dir(env).join("observed"), FORMAT)
 }
 
-/// Drops the objects of other compilers and flags, or with `--rebuild` all.
-pub fn forget_stale_objects(job: &Job) -> Result<()> {
-    let mut others = fs::read_dir(job.dir.join("objects")).into_iter().flatten().flatten().map(|entry| entry.path());
-    others.try_for_each(|dir| if dir == memory_dir(job) && !job.is_forced() { Ok(()) } else { files::remove(&dir) })
+pub fn note_observations(env: &BuildEnv, observations: &Observations) -> Result<()> {
+    let file = memory_dir(env).join("observed");
+    if env.unit.variant.is_none() || file.exists() { Ok(()) } else { files::write_packed(&file, FORMAT, observations) }
+}
+
+/// Drops all objects, unless they are of today's inputs and machine.
+pub fn forget_stale_objects(env: &BuildEnv) -> Result<()> {
+    let job = env.unit.job;
+    let holds = first_observations(env)?.is_some_and(|seen| job.session.machine.holds(&seen));
+    if holds && !job.is_forced() { Ok(()) } else { files::remove(&job.dir.join("objects")) }
 }
 
 /// The wrapper: `command` is the compiler with its arguments.

@@ -1,0 +1,250 @@
+//! Installs the filter, and answers the calls that it stops.
+// The kernel's interface for this has no safe wrapper that works without the libseccomp library.
+#![allow(unsafe_code)]
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::io::{self, PipeReader};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, mpsc};
+
+use anyhow::Result;
+use libc::{seccomp_notif, seccomp_notif_resp};
+
+use super::calls::{self, Argument, Call};
+use super::{Answer, Process, Spawn, Tracer, Use};
+use crate::base::parallel;
+use crate::base::process::Cmd;
+
+const PAGE: usize = 4096;
+/// The loader's system calls lie closer together than this, and other code farther away.
+const LOADER_SIZE: u64 = 64 << 10;
+/// `SECCOMP_IOCTL_NOTIF_SET_FLAGS`. From Linux 6.6 on, its flag 1 hands the processor straight to the other side.
+const SET_FLAGS: libc::Ioctl = 0x4008_2104;
+
+/// Why this machine allows no trace, found by trying one.
+pub fn obstacle() -> Option<&'static str> {
+    struct Trial(AtomicBool);
+    impl Tracer for Trial {
+        fn uses(&self, process: &Process, _: Use, path: &Path) -> Answer {
+            self.0.fetch_or(process.is("sh") && path == Path::new("/dev/null"), Ordering::Relaxed);
+            Answer::Allow
+        }
+    }
+    static WORKS: LazyLock<bool> = LazyLock::new(|| {
+        let (trial, mut command) = (Trial(false.into()), Cmd::new("/bin/sh").args(["-c", "test -e /dev/null"]).command);
+        let ended = traced(&trial, |spawn| Ok(spawn(command.stderr(std::process::Stdio::null()))?.wait()?));
+        ended.is_ok_and(|status| status.success()) && trial.0.into_inner()
+    });
+    let needs = "that needs Linux 5.5, seccomp notifications that nothing else listens to, and the right to read a \
+                 child's memory";
+    (!*WORKS).then_some(needs)
+}
+
+/// Calls `run` with a way to start one child, which `tracer` sees until `run` returns.
+pub fn during<T>(tracer: &dyn Tracer, run: impl FnOnce(&Spawn) -> Result<T>) -> Result<T> {
+    if obstacle().is_some() { run(&|command| Ok(command.spawn()?)) } else { traced(tracer, run) }
+}
+
+fn traced<T>(tracer: &dyn Tracer, run: impl FnOnce(&Spawn) -> Result<T>) -> Result<T> {
+    let ((end, running), (sender, listener)) = (io::pipe()?, mpsc::channel());
+    let serving = move || listener.recv().map(|listener| serve(&listener, &end, tracer));
+    let (_, result) = parallel::both(serving, move || {
+        let _running = running;
+        // A filter belongs to one thread, and to the children that it starts.
+        run(&|command| {
+            let start = || listen().map(|listener| drop(sender.send(listener))).and_then(|()| command.spawn());
+            Ok(parallel::both(start, || ())?.0?)
+        })
+    })?;
+    result
+}
+
+fn listen() -> io::Result<OwnedFd> {
+    let mut filter = calls::filter();
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    // SAFETY: `program` and `filter` outlive the calls, and a result that is not negative is a new descriptor.
+    unsafe {
+        libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize);
+        let install = |flags: libc::c_ulong| {
+            libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program)
+        };
+        let listener = match install(flags | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV) {
+            // Linux before 5.19 lacks that flag.
+            -1 => install(flags),
+            listener => listener,
+        };
+        if listener < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        libc::ioctl(listener as i32, SET_FLAGS, 1usize);
+        Ok(OwnedFd::from_raw_fd(listener as i32))
+    }
+}
+
+fn serve(listener: &OwnedFd, end: &PipeReader, tracer: &dyn Tracer) {
+    let (listener, mut processes) = (listener.as_raw_fd(), HashMap::new());
+    loop {
+        let mut waits = [listener, end.as_raw_fd()].map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
+        // SAFETY: each call gets a live value of the type that it expects, and all zeros are a valid request.
+        unsafe {
+            if libc::poll(waits.as_mut_ptr(), 2, -1) < 0 {
+                continue;
+            }
+            if waits[1].revents != 0 || waits[0].revents & libc::POLLIN == 0 && waits[0].revents & libc::POLLHUP != 0 {
+                return;
+            }
+            let mut request: seccomp_notif = std::mem::zeroed();
+            if waits[0].revents & libc::POLLIN == 0
+                || libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request) < 0
+            {
+                continue;
+            }
+            let (error, flags) = match answer(&request, &mut processes, tracer) {
+                Ok(Answer::ReadOnly) => (-libc::EROFS, 0),
+                Ok(Answer::Absent) => (-libc::ENOENT, 0),
+                outcome => {
+                    // The others are a bad pointer or descriptor, or a process that is gone: the call fails too.
+                    if outcome.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+                        tracer.misses("one of its programs does not let itself be read");
+                    }
+                    (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
+                }
+            };
+            let mut response = seccomp_notif_resp { id: request.id, val: 0, error, flags };
+            libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response);
+        }
+    }
+}
+
+fn answer(request: &seccomp_notif, processes: &mut HashMap<u32, Process>, tracer: &dyn Tracer) -> io::Result<Answer> {
+    let (id, args, place) = (request.pid, request.data.args, request.data.instruction_pointer);
+    let call = calls::find(request.data.nr).filter(|_| request.data.arch == calls::ARCHITECTURE);
+    let uses: &[(Use, Argument)] = match call {
+        Some(Call::Uses(what, argument)) => &[(what, argument)],
+        Some(Call::Open(argument, flags)) => &uses_of_open(args[flags] as i32, argument),
+        Some(Call::OpenHow) => &uses_of_open(i32::from_ne_bytes(read(id, args[2])?), (Some(0), 1)),
+        Some(Call::Stat(flags)) if args[flags] as i32 & libc::AT_SYMLINK_NOFOLLOW != 0 => {
+            &[(Use::LookAtLink, (Some(0), 1))]
+        }
+        Some(Call::Stat(_)) => &[(Use::Look, (Some(0), 1))],
+        Some(Call::Rename(from, to)) => &[(Use::Read, from), (Use::Remove, from), (Use::Replace, to)],
+        Some(Call::Link(from, to)) => &[(Use::Read, from), (Use::Create, to)],
+        Some(Call::List | Call::Connect) => &[],
+        Some(Call::SetSignal) => return restart_after_handler(id, args[1]).map(|()| Answer::Allow),
+        Some(Call::Exit) => {
+            processes.remove(&id).inspect(|_| tracer.ends(id));
+            return Ok(Answer::Allow);
+        }
+        Some(Call::ChangeRoot) | None => {
+            tracer.misses(if call.is_some() {
+                "it changes its mounts or its root"
+            } else {
+                "it runs a 32-bit program"
+            });
+            return Ok(Answer::Allow);
+        }
+    };
+    let process = processes.entry(id).or_insert_with(|| {
+        let process = Process::of(id);
+        tracer.starts(&process);
+        process
+    });
+    process.is_loading &= place.abs_diff(process.loader) < LOADER_SIZE;
+    match call {
+        Some(Call::List) => return Ok(tracer.uses(process, Use::List, &folder_of(id, args[0] as i32)?)),
+        Some(Call::Connect) => match i32::from(u16::from_ne_bytes(read(id, args[1])?)) {
+            libc::AF_INET | libc::AF_INET6 => tracer.connects(process, None),
+            libc::AF_UNIX => {
+                tracer.connects(process, Some(&path_at(id, libc::AT_FDCWD, args[1] + 2)?.unwrap_or_default()))
+            }
+            _ => {}
+        },
+        _ => {}
+    }
+    for (index, &(what, (folder, text))) in uses.iter().enumerate() {
+        if index > 0 && uses[index - 1] == uses[index] {
+            continue;
+        }
+        let Some(path) = path_at(id, folder.map_or(libc::AT_FDCWD, |at| args[at] as i32), args[text])? else {
+            continue;
+        };
+        // The first thing that glibc's loader does.
+        if path.as_os_str() == "/etc/ld.so.preload" {
+            (process.is_loading, process.loader) = (true, place);
+        }
+        match tracer.uses(process, what, &path) {
+            Answer::Allow => {}
+            refusal => return Ok(refusal),
+        }
+    }
+    if matches!(uses, [(Use::Run, _)]) {
+        processes.remove(&id).inspect(|_| tracer.ends(id));
+    }
+    Ok(Answer::Allow)
+}
+
+/// One use stands twice.
+fn uses_of_open(flags: i32, argument: Argument) -> [(Use, Argument); 2] {
+    let has = |flag: i32| flags & flag == flag;
+    let uses = match flags & libc::O_ACCMODE {
+        _ if has(libc::O_PATH) || has(libc::O_DIRECTORY) => [Use::Look; 2],
+        _ if has(libc::O_TRUNC) => [Use::Overwrite; 2],
+        _ if has(libc::O_CREAT | libc::O_EXCL) => [Use::Create; 2],
+        libc::O_RDONLY if !has(libc::O_CREAT) => [Use::Read; 2],
+        libc::O_WRONLY => [Use::Change; 2],
+        _ => [Use::Read, Use::Change],
+    };
+    uses.map(|what| (what, argument))
+}
+
+/// A stopped call fails with EINTR if a signal's handler runs meanwhile, which no program expects of `stat`. dash has
+/// such a handler for its children's end, so we add SA_RESTART to the `sigaction` that the kernel is about to read.
+fn restart_after_handler(id: u32, action: u64) -> io::Result<()> {
+    let address = action.wrapping_add(8);
+    let mut flags = (i32::from_ne_bytes(read(id, address)?) | libc::SA_RESTART).to_ne_bytes();
+    transfer(libc::process_vm_writev, id, address, &mut flags)
+}
+
+fn folder_of(id: u32, descriptor: i32) -> io::Result<PathBuf> {
+    let name = if descriptor == libc::AT_FDCWD { "cwd".to_owned() } else { format!("fd/{descriptor}") };
+    std::fs::read_link(format!("/proc/{id}/{name}"))
+}
+
+/// `None` for an empty one, which means the descriptor itself.
+fn path_at(id: u32, folder: i32, mut address: u64) -> io::Result<Option<PathBuf>> {
+    let mut text = Vec::new();
+    while text.len() < PAGE {
+        // The next page may not exist.
+        let (start, count) = (text.len(), (PAGE - address as usize % PAGE).min(256));
+        text.resize(start + count, 0);
+        transfer(libc::process_vm_readv, id, address, &mut text[start..])?;
+        if let Ok(found) = std::ffi::CStr::from_bytes_until_nul(&text) {
+            return Ok(match Path::new(OsStr::from_bytes(found.to_bytes())) {
+                _ if found.is_empty() => None,
+                path if path.has_root() => Some(path.to_owned()),
+                path => Some(folder_of(id, folder)?.join(path)),
+            });
+        }
+        address += count as u64;
+    }
+    Ok(None)
+}
+
+fn read<const N: usize>(id: u32, address: u64) -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    transfer(libc::process_vm_readv, id, address, &mut bytes).map(|()| bytes)
+}
+
+type Transfer = unsafe extern "C" fn(i32, *const libc::iovec, u64, *const libc::iovec, u64, u64) -> isize;
+
+fn transfer(call: Transfer, id: u32, address: u64, bytes: &mut [u8]) -> io::Result<()> {
+    let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: bytes.len() };
+    let theirs = libc::iovec { iov_base: address as *mut _, iov_len: bytes.len() };
+    // SAFETY: `ours` is exactly `bytes`, and the kernel checks the other address.
+    if unsafe { call(id as i32, &ours, 1, &theirs, 1, 0) } < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}

@@ -1,0 +1,269 @@
+//! Watches a unit's tools: notes what they use outside their folders, and keeps them from writing there.
+
+pub mod inputs;
+pub mod leaks;
+pub mod machine;
+mod programs;
+mod sightings;
+mod zones;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indexmap::IndexSet;
+
+use self::inputs::{Input, Observations};
+use self::machine::locked;
+use self::sightings::Sightings;
+use self::zones::{Zone, Zones, is_in};
+use super::build_env::text;
+use super::layout;
+use super::unit::Job;
+use crate::base::process::trace::{self, Answer, Process, Tracer, Use};
+use crate::host::compiler::LAUNCHERS;
+
+/// Longer than a child gets between being asked to stop and being killed.
+const STOPPING_TIME: Duration = Duration::from_secs(3);
+
+pub struct Observer<'a> {
+    job: &'a Job<'a>,
+    deps: &'a Path,
+    view: PathBuf,
+    zones: Zones,
+    /// The file names of the programs whose own files are no inputs.
+    launchers: Vec<String>,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    /// Where each path leads that has been used since the last link was made.
+    places: HashMap<(std::ffi::OsString, bool), (PathBuf, Zone)>,
+    outside: Sightings,
+    inherited: Observations,
+    refused: IndexSet<PathBuf>,
+    /// While it is `Some`, the names of the source that are read.
+    source_reads: Option<BTreeSet<String>>,
+    /// The programs whose interpreters are noted.
+    programs: BTreeSet<PathBuf>,
+    /// For each make, the folder of the header that it last looked at.
+    last_look: HashMap<u32, PathBuf>,
+    last_sign_of_configure: Option<Instant>,
+    configuring: BTreeSet<u32>,
+    was_killed: bool,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(job: &'a Job<'a>, deps: &'a Path, writable: Vec<PathBuf>) -> Result<Observer<'a>> {
+        let named = job.session.options.launcher_of(&job.session.host.c).first();
+        let named = named.and_then(|it| Some(text(Path::new(Path::new(it).file_name()?))));
+        let launchers = LAUNCHERS.map(str::to_owned).into_iter().chain(named).collect();
+        let view = job.source.as_ref().map_or(job.dir.clone(), |source| source.view());
+        Ok(Observer { job, deps, view, zones: Zones::of(job, deps, writable)?, launchers, seen: Mutex::default() })
+    }
+
+    /// For a file or folder that we read ourselves on the build's behalf.
+    pub fn reads(&self, path: &Path) {
+        let seen = &mut *locked(&self.seen);
+        let (path, zone) = self.place(seen, path, true);
+        self.note(seen, None, if path.is_dir() { Use::List } else { Use::Read }, &path, zone);
+    }
+
+    /// For work that is taken over from another run or unit.
+    pub fn inherit(&self, observations: &Observations) {
+        locked(&self.seen).inherited.add(observations);
+    }
+
+    /// Runs `work`, and adds the files of the source that it reads to `names`.
+    pub fn noting_source_reads<T>(&self, names: &mut BTreeSet<String>, work: impl FnOnce() -> T) -> T {
+        let outer = locked(&self.seen).source_reads.replace(BTreeSet::new());
+        let result = work();
+        names.extend(std::mem::replace(&mut locked(&self.seen).source_reads, outer).unwrap_or_default());
+        result
+    }
+
+    /// For work in another unit that read these files of the source.
+    pub fn inherit_source_reads(&self, names: &BTreeSet<String>) {
+        locked(&self.seen).source_reads.iter_mut().for_each(|own| own.extend(names.iter().cloned()));
+    }
+
+    /// The paths that tools were kept from writing since the last call.
+    pub fn take_refused(&self) -> Vec<PathBuf> {
+        Vec::from_iter(std::mem::take(&mut locked(&self.seen).refused))
+    }
+
+    /// After a stop: whether every tool ended by itself, and none was a configure script, which would keep the wrong
+    /// answer of the test that was cut short.
+    pub fn stopped_cleanly(&self) -> bool {
+        let seen = locked(&self.seen);
+        let was_configuring = seen.last_sign_of_configure.is_some_and(|time| time.elapsed() < STOPPING_TIME);
+        trace::obstacle().is_none() && !seen.was_killed && !was_configuring && seen.configuring.is_empty()
+    }
+
+    /// All that was seen or inherited so far. `narrow` is [`Builder::names_sought`](super::builders::Builder::names_sought).
+    pub fn observations(&self, narrow: &dyn Fn(&str, &Path) -> Option<Vec<String>>) -> Observations {
+        let (seen, job) = (locked(&self.seen), self.job);
+        let mut all = seen.outside.conclude(job, narrow);
+        if job.import.is_none() {
+            all.gap = trace::obstacle().map(|_| "builds cannot be observed here".to_owned()).or(all.gap);
+        }
+        all.add(&seen.inherited);
+        all
+    }
+
+    fn place(&self, seen: &mut Seen, path: &Path, follows: bool) -> (PathBuf, Zone) {
+        let place = seen.places.entry((path.into(), follows)).or_insert_with(|| {
+            let path = Zones::resolve_in(&self.job.session.layout.work, path, follows);
+            let climbs = path.iter().any(|part| part == "..");
+            let zone = self.zones.zone(&if climbs { layout::resolve(&path) } else { path.clone() });
+            (path, zone)
+        });
+        place.clone()
+    }
+
+    fn is_launcher(&self, process: &Process) -> bool {
+        self.launchers.iter().any(|name| process.is(name))
+    }
+
+    fn note(&self, seen: &mut Seen, process: Option<&Process>, what: Use, path: &Path, zone: Zone) {
+        let machine = &self.job.session.machine;
+        if what == Use::Run && !seen.programs.contains(path) && path.is_file() {
+            seen.programs.insert(path.to_owned());
+            let is_launcher = self.launchers.iter().any(|name| path.ends_with(name));
+            let program = programs::Program::read(path).filter(|_| !is_launcher).unwrap_or_default();
+            program.variables.into_iter().for_each(|name| seen.outside.add(machine, Input::Variable(name.to_owned())));
+            if let Some(interpreter) = program.interpreter {
+                let (interpreter, zone) = self.place(seen, &interpreter, true);
+                self.note(seen, None, Use::Run, &interpreter, zone);
+            }
+        }
+        if matches!(zone, Zone::Own | Zone::Given) {
+            if let Some(names) = seen.source_reads.as_mut().filter(|_| matches!(what, Use::Read | Use::Run)) {
+                names.extend(path.strip_prefix(&self.view).map(text));
+            }
+            return;
+        }
+        if seen.outside.sees_again(machine, what, path) {
+            return;
+        }
+        let only_looks = matches!(what, Use::Look | Use::LookAtLink);
+        let folder = path.parent().unwrap_or(path);
+        let is_search = machine.search_path.iter().any(|dir| dir == folder);
+        let is_launchers = self.launchers.iter().any(|name| path.ends_with(name))
+            || process.is_some_and(|it| what != Use::Run && !(only_looks && is_search) && self.is_launcher(it));
+        let is_landmark = self.zones.leads_to_landmark(path) || machine.search_path.iter().any(|dir| dir == path);
+        // Python's cache stands for a source file, which it then only looks at.
+        let is_bytecode = path.iter().any(|part| part == "__pycache__");
+        if is_launchers || is_bytecode || (what != Use::List && is_landmark) {
+            return;
+        }
+        let lister = process.and_then(|it| it.program().file_name()).unwrap_or_default();
+        seen.outside.see(machine, what, path, &text(Path::new(lister)));
+    }
+
+    fn write(&self, seen: &mut Seen, process: &Process, what: Use, path: &Path, follows: bool) -> Answer {
+        let (path, zone) = self.place(seen, path, follows);
+        if what == Use::CreateLink || (matches!(what, Use::Remove | Use::Replace) && path.is_symlink()) {
+            seen.places.clear();
+        }
+        if zone == Zone::Own {
+            return Answer::Allow;
+        }
+        let exists = path.symlink_metadata().is_ok();
+        let real = match (follows, path.parent().zip(path.file_name())) {
+            (false, Some((folder, name))) => layout::resolve(folder).join(name),
+            _ => layout::resolve(&path),
+        };
+        if (matches!(what, Use::Create | Use::CreateLink) && exists)
+            || (what == Use::Remove && !exists)
+            || self.is_launcher(process)
+        {
+            return Answer::Allow;
+        }
+        match self.zones.zone(&real) {
+            Zone::Own => {}
+            Zone::Scratch => seen.outside.writes(&path, what != Use::Change),
+            _ if path.iter().any(|part| part == "__pycache__") => return Answer::ReadOnly,
+            _ => {
+                seen.refused.insert(real);
+                return Answer::ReadOnly;
+            }
+        }
+        Answer::Allow
+    }
+}
+
+impl Tracer for Observer<'_> {
+    fn uses(&self, process: &Process, what: Use, path: &Path) -> Answer {
+        let seen = &mut *locked(&self.seen);
+        if seen.configuring.contains(&process.id) {
+            seen.last_sign_of_configure = Some(Instant::now());
+        }
+        match what {
+            Use::Overwrite | Use::Change => return self.write(seen, process, what, path, true),
+            Use::Create | Use::CreateLink | Use::Replace | Use::Remove => {
+                return self.write(seen, process, what, path, false);
+            }
+            _ => {}
+        }
+        // LD_LIBRARY_PATH is there for the programs that the build makes. The host's must keep their own libraries.
+        if process.is_loading && is_in(path, self.deps) {
+            let program = process.program();
+            if !is_in(program, &self.job.session.layout.work) && !seen.outside.is_made(program) {
+                return Answer::Absent;
+            }
+        }
+        let (path, zone) = self.place(seen, path, what != Use::LookAtLink);
+        // make lists the folder of each header in a depfile, to see whether it could make that header.
+        if matches!(zone, Zone::Host | Zone::Scratch) && process.args[0].ends_with("make") {
+            if what == Use::List && seen.last_look.get(&process.id).is_some_and(|it| layout::resolve(it) == path) {
+                return Answer::Allow;
+            }
+            if what == Use::Look && seen.outside.was_read(&path) {
+                seen.last_look.extend(path.parent().map(|folder| (process.id, folder.to_owned())));
+            }
+        }
+        self.note(seen, Some(process), what, &path, zone);
+        Answer::Allow
+    }
+
+    fn connects(&self, process: &Process, socket: Option<&Path>) {
+        let is_harmless = |socket: &Path| {
+            let is_served = socket == Path::new("") || socket.exists();
+            !is_served || matches!(self.zones.zone(socket), Zone::Own | Zone::Given)
+        };
+        // The others preprocess here, but sccache's server reads the headers for its client.
+        let is_launchers = self.is_launcher(process) && !process.is("sccache");
+        if !is_launchers && !socket.is_some_and(is_harmless) {
+            let name = process.program().file_name().unwrap_or_default().display();
+            self.misses(&format!("its {name} had a server or the network do part of the work"));
+        }
+    }
+
+    fn starts(&self, process: &Process) {
+        let seen = &mut *locked(&self.seen);
+        if process.args.iter().any(|arg| arg.starts_with("-m") && arg.ends_with("=native") || arg == "-xHost") {
+            seen.outside.add(&self.job.session.machine, Input::Processor);
+        }
+        if process.args.iter().take(2).any(|arg| arg.ends_with("/configure")) {
+            seen.configuring.insert(process.id);
+        }
+    }
+
+    fn ends(&self, id: u32) {
+        let seen = &mut *locked(&self.seen);
+        seen.configuring.remove(&id);
+        seen.last_look.remove(&id);
+    }
+
+    fn misses(&self, why: &str) {
+        locked(&self.seen).inherited.gap.get_or_insert_with(|| why.to_owned());
+    }
+
+    fn kills(&self) {
+        locked(&self.seen).was_killed = true;
+    }
+}

@@ -1,0 +1,148 @@
+//! The outside files that a running build has used, each with the state that it had the first time.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::inputs::{Input, Observations, State};
+use super::machine::{self, Machine};
+use crate::base::process::trace::Use;
+use crate::base::tree::Fingerprint;
+use crate::engine::build_env::text;
+use crate::engine::unit::Job;
+
+#[derive(Default)]
+pub struct Sightings {
+    files: HashMap<OsString, Sighting>,
+    /// Each folder's names, and the programs that listed it.
+    listings: HashMap<PathBuf, (Vec<String>, HashSet<String>)>,
+    others: BTreeMap<Input, State>,
+    /// What the build has put into a scratch folder, and what it has only added to.
+    made: HashSet<PathBuf>,
+    changed: HashSet<PathBuf>,
+    read_back: HashSet<PathBuf>,
+    unsteady: Option<String>,
+}
+
+struct Sighting {
+    fingerprint: Option<Fingerprint>,
+    uses: Vec<Use>,
+    inputs: Vec<(Input, State)>,
+}
+
+impl Sighting {
+    /// A file that was written and put back counts as changed, since the build may have read it in between.
+    fn has_changed(&self, machine: &Machine, path: &Path) -> bool {
+        let was_read = self.inputs.iter().any(|(it, _)| matches!(it, Input::Read(_) | Input::Run(_)));
+        (was_read && path.is_file() && Fingerprint::of_path(path) != self.fingerprint)
+            || self.inputs.iter().any(|(input, state)| machine.state_of(input) != *state)
+    }
+}
+
+impl Sightings {
+    pub fn is_made(&self, path: &Path) -> bool {
+        !self.made.is_empty() && path.ancestors().any(|it| self.made.contains(it))
+    }
+
+    pub fn was_read(&self, path: &Path) -> bool {
+        self.files.get(path.as_os_str()).is_some_and(|it| it.uses.contains(&Use::Read) && it.fingerprint.is_some())
+    }
+
+    pub fn writes(&mut self, path: &Path, is_whole: bool) {
+        if is_whole { &mut self.made } else { &mut self.changed }.insert(path.to_owned());
+    }
+
+    pub fn add(&mut self, machine: &Machine, input: Input) {
+        self.others.entry(input).or_insert_with_key(|input| machine.state_of(input));
+    }
+
+    /// The quick way for most calls: tells whether this use is known, and then checks that the file is as it was.
+    pub fn sees_again(&mut self, machine: &Machine, what: Use, path: &Path) -> bool {
+        let Some(first) = self.files.get(path.as_os_str()).filter(|it| it.uses.contains(&what)) else { return false };
+        if Fingerprint::of_path(path) == first.fingerprint {
+            return true;
+        }
+        let is_made = self.is_made(path);
+        if !is_made && !self.changed.contains(path) && first.has_changed(machine, path) {
+            self.unsteady.get_or_insert_with(|| text(path));
+        }
+        !is_made
+    }
+
+    pub fn see(&mut self, machine: &Machine, what: Use, path: &Path, program: &str) {
+        let reads = matches!(what, Use::Read | Use::Run);
+        if self.is_made(path) {
+            return self.read_back.extend(reads.then(|| path.to_owned()));
+        }
+        if reads && self.changed.contains(path) {
+            self.unsteady.get_or_insert_with(|| text(path));
+        }
+        if what == Use::List {
+            let names = || (machine::names_in(path).unwrap_or_default(), HashSet::new());
+            self.listings.entry(path.to_owned()).or_insert_with(names).1.insert(program.to_owned());
+            return;
+        }
+        let (name, fingerprint) = (machine.name_of(path), Fingerprint::of_path(path));
+        let input = match what {
+            Use::LookAtLink if path.is_symlink() => Input::Link(name),
+            _ if fingerprint.is_none() => Input::Look(name),
+            Use::Run => Input::Run(name),
+            Use::Read => Input::Read(name),
+            _ if program.starts_with("python") && name.ends_with(".py") => Input::Read(name),
+            _ => Input::Look(name),
+        };
+        let first = || Sighting { fingerprint, uses: Vec::new(), inputs: Vec::new() };
+        let sighting = self.files.entry(path.into()).or_insert_with(first);
+        sighting.uses.push(what);
+        if sighting.inputs.iter().all(|(known, _)| *known != input) {
+            let state = machine.state_of(&input);
+            sighting.inputs.push((input, state));
+        }
+        // A search begins in the first folder, whereas a program that is named by its path is not searched for.
+        let folder = path.parent().filter(|folder| machine.search_path.iter().any(|dir| dir == folder));
+        if folder
+            .is_some_and(|folder| machine.search_path.iter().find(|dir| dir.is_dir()).is_some_and(|it| it == folder))
+        {
+            self.add(machine, Input::Search(text(Path::new(path.file_name().unwrap_or_default()))));
+        }
+    }
+
+    pub fn conclude(&self, job: &Job, narrow: &dyn Fn(&str, &Path) -> Option<Vec<String>>) -> Observations {
+        let machine = &job.session.machine;
+        let (mut found, mut unsteady) = (Vec::new(), self.unsteady.clone());
+        for (path, first) in self.files.iter().map(|(path, first)| (Path::new(path), first)) {
+            let was_read = first.inputs.iter().any(|(it, _)| matches!(it, Input::Read(_) | Input::Run(_)));
+            if was_read || !(self.is_made(path) || self.changed.contains(path)) {
+                unsteady = unsteady.or_else(|| first.has_changed(machine, path).then(|| text(path)));
+                found.extend(first.inputs.iter().cloned());
+            } else if self.read_back.contains(path) && path.is_file() {
+                // The build keeps a cache of its own there, which the next one would read.
+                let input = Input::Read(machine.name_of(path));
+                found.push((input.clone(), machine.state_of(&input)));
+            }
+        }
+        for (folder, (names, programs)) in &self.listings {
+            for program in programs {
+                let patterns = narrow(program, folder).unwrap_or_else(|| vec!["*".to_owned()]);
+                let state = machine::state_of_names(names, &patterns);
+                let input = Input::Listing(machine.name_of(folder), patterns);
+                unsteady = unsteady.or_else(|| (machine.state_of(&input) != state).then(|| input.subject()));
+                found.push((input, state));
+            }
+        }
+        let mut all = self.others.clone();
+        let recipe_dir = job.moves_with_its_recipe().then_some(&job.recipe_dir);
+        for (input, state) in found {
+            let path = machine.path_of(input.path().unwrap_or_default());
+            // Another checkout has its own copy. Unless we gave the path, it may also mean this checkout's.
+            if let Ok(rest) = path.strip_prefix(&machine.project) {
+                all.insert(input.with_path(format!("@/{}", text(rest))), state);
+                if recipe_dir.is_some_and(|dir| path.starts_with(dir)) {
+                    continue;
+                }
+            }
+            all.insert(input, state);
+        }
+        Observations { inputs: all.into_iter().collect(), gap: None, unsteady }
+    }
+}

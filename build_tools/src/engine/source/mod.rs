@@ -1,0 +1,150 @@
+//! A build's source by content.
+
+mod view;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+pub use self::view::View;
+use super::{Layout, Session};
+use crate::base::hash::Digest;
+use crate::base::tree::{Entry, FileEntry, Folder, Rules, Snapshot, Survey};
+use crate::base::{files, tree};
+use crate::model::project::recipe::Build;
+
+const FORMAT: u32 = 1;
+const SNAPSHOTS_KEPT: usize = 24;
+/// The ends of the names of generators' inputs, and of the outputs that projects ship beside them.
+const GENERATED: [(&[&str], &[&str]); 3] = [
+    (&[".y", ".yy", ".l", ".ll", ".gperf", ".rl", ".re"], &[".c", ".cc", ".cpp", ".h"]),
+    (&[".am"], &[".in"]),
+    (&[".ac"], &[""]),
+];
+/// A checkout writes neighbouring files within less than this, in an order that means nothing.
+const SAME_MOMENT: Duration = Duration::from_secs(2);
+
+pub struct Source {
+    pub digest: Digest,
+    /// Generators' inputs that were edited after their output, which is all that counts of the files' time stamps.
+    pub edited_inputs: Vec<String>,
+    pub root: PathBuf,
+    survey: Survey,
+    overlay: Option<Folder>,
+    /// Made only when it is needed, which a run with nothing to do is spared.
+    snapshot: OnceLock<Snapshot>,
+    /// The build's folder, which holds the view and the earlier snapshots.
+    dir: PathBuf,
+}
+
+/// Where the digests of a folder that is not ours are remembered, for all build folders.
+fn index_of(root: &Path) -> Result<PathBuf> {
+    Ok(files::cache_dir()?.join("indexes").join(Digest::of(root.as_os_str().as_encoded_bytes()).to_string()))
+}
+
+fn survey(root: &Path, layout: &Layout) -> Result<Survey> {
+    let cache = files::cache_dir()?;
+    Survey::take(root, Rules::Source { skip: &[layout.root.clone(), dunce::canonicalize(&cache).unwrap_or(cache)] })
+}
+
+/// Reads a folder that is not ours.
+pub fn scan(root: &Path, layout: &Layout) -> Result<Folder> {
+    survey(root, layout)?.read(Some(&index_of(root)?))
+}
+
+impl Session<'_> {
+    /// The tree at `root` as the build `name` of `component` sees it.
+    pub(crate) fn read_source(&self, component: &str, name: &str, recipe: &Build, root: &Path) -> Result<Source> {
+        let recipe_dir = self.project.root.join(&self.project.recipe(component)?.dir);
+        let overlay = recipe.overlay.as_ref().map(|overlay| recipe_dir.join(overlay));
+        Source::read(root, overlay.as_deref(), &self.layout.work_of(component).join(name), self.layout)
+    }
+}
+
+impl Source {
+    fn read(root: &Path, overlay: Option<&Path>, dir: &Path, layout: &Layout) -> Result<Source> {
+        for folder in overlay.into_iter().chain([root]) {
+            ensure!(folder.is_dir(), "{} is no folder; correct the recipe or --source", folder.display());
+        }
+        let (survey, overlay) = (survey(root, layout)?, overlay.map(|overlay| scan(overlay, layout)).transpose()?);
+        let stamp = survey.stamp().map(|stamp| (stamp, overlay.as_ref().map(|overlay| overlay.snapshot.digest())));
+        let (root, dir, stamp_file) = (root.to_owned(), dir.to_owned(), dir.join("source.stamp"));
+        let (digest, edited_inputs, snapshot) = (Digest::of(""), Vec::new(), OnceLock::new());
+        let mut source = Source { digest, edited_inputs, root, survey, overlay, snapshot, dir };
+        (source.digest, source.edited_inputs) = match files::read_packed(&stamp_file, FORMAT)? {
+            Some((seen, facts)) if Some(seen) == stamp => facts,
+            _ => {
+                let facts = (source.snapshot()?.digest(), source.find_edited_inputs()?);
+                stamp.map(|stamp| files::write_packed(&stamp_file, FORMAT, &(stamp, &facts))).transpose()?;
+                facts
+            }
+        };
+        Ok(source)
+    }
+
+    fn find_edited_inputs(&self) -> Result<Vec<String>> {
+        let snapshot = self.snapshot()?;
+        let time =
+            |name: &str| snapshot.entries.get(name).and_then(|_| self.path(name).metadata().ok()?.modified().ok());
+        let is_edited = |name: &&String| {
+            GENERATED.iter().any(|(inputs, outputs)| {
+                let stems = inputs.iter().filter_map(|end| name.strip_suffix(end));
+                let mut outputs = stems.flat_map(|stem| outputs.iter().map(move |end| format!("{stem}{end}")));
+                outputs.any(|output| time(&output).is_some_and(|made| time(name) > Some(made + SAME_MOMENT)))
+            })
+        };
+        Ok(snapshot.files().map(|(name, _)| name).filter(is_edited).cloned().collect())
+    }
+
+    /// Where the original of `name` lies.
+    fn path(&self, name: &str) -> PathBuf {
+        let overlay = self.overlay.as_ref().filter(|overlay| overlay.snapshot.entries.contains_key(name));
+        tree::join(overlay.map_or(&self.root, |overlay| &overlay.root), name)
+    }
+
+    /// With the overlay laid over it.
+    pub fn snapshot(&self) -> Result<&Snapshot> {
+        if let Some(snapshot) = self.snapshot.get() {
+            return Ok(snapshot);
+        }
+        let mut snapshot = self.survey.read(Some(&index_of(&self.root)?))?.snapshot;
+        for (name, entry) in self.overlay.iter().flat_map(|overlay| &overlay.snapshot.entries) {
+            snapshot.insert(name, entry.clone());
+        }
+        Ok(self.snapshot.get_or_init(|| snapshot))
+    }
+
+    pub fn view(&self) -> PathBuf {
+        self.dir.join("source")
+    }
+
+    /// Whether `path` is there. A file emptied to a line end, as Debian leaves GDB's manual, is not.
+    pub fn has(&self, path: &Path) -> bool {
+        let name = tree::normalize(&tree::name_of(path.as_os_str())).unwrap_or_default();
+        match self.overlay.as_ref().and_then(|overlay| overlay.snapshot.entries.get(&name)) {
+            Some(entry) => !matches!(entry, Entry::File(FileEntry { size: 0 | 1, .. })),
+            None => self.survey.size_of(&name).is_some_and(|size| size > 1),
+        }
+    }
+
+    /// Keeps the snapshot, so that a later run can tell which files changed.
+    pub fn remember(&self) -> Result<()> {
+        let dir = self.dir.join("snapshots");
+        files::write_packed(&dir.join(self.digest.to_string()), FORMAT, self.snapshot()?)?;
+        let mut kept: Vec<_> = fs::read_dir(&dir)?.flatten().collect();
+        kept.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
+        kept.iter().skip(SNAPSHOTS_KEPT).try_for_each(|file| files::remove(&file.path()))
+    }
+
+    /// What differs from the source that had the digest `earlier`, if that one is remembered.
+    pub fn changes_since(&self, earlier: &str) -> Option<Vec<(String, &'static str)>> {
+        if earlier == self.digest.to_string() {
+            return Some(Vec::new());
+        }
+        let old: Snapshot = files::read_packed(&self.dir.join("snapshots").join(earlier), FORMAT).ok()??;
+        Some(self.snapshot().ok()?.changes_since(&old).map(|(name, how)| (name.to_owned(), how)).collect())
+    }
+}

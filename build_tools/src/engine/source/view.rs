@@ -1,0 +1,155 @@
+//! The private copy of a source that the tools work on.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{FORMAT, Source};
+use crate::base::files;
+use crate::base::tree::{Folder, Rules, Snapshot, Times, Transfer};
+use crate::engine::build_env::{BuildEnv, SOURCE_DATE_EPOCH, text};
+use crate::engine::observe::inputs::Observations;
+use crate::engine::observe::machine::locked;
+
+const RECORD: &str = "source.json";
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    /// Changes whenever the view is made anew, with time stamps that mean nothing to an older build folder.
+    epoch: String,
+    source: String,
+    /// The pin and patches, or the folder.
+    origin: String,
+    /// The digest of the view as the last build left it, with what that generated in it.
+    left: String,
+}
+
+pub struct View<'a> {
+    pub source: &'a Source,
+    record: Record,
+    /// It holds the source and nothing else, with the time stamps of a new view.
+    pub is_pristine: bool,
+    /// What the generator that has run in it in this run read: outside, and of the source.
+    generated: Mutex<Option<(Observations, BTreeSet<String>)>>,
+}
+
+impl Source {
+    fn view_record(&self) -> Result<Option<Record>> {
+        files::read_record(&self.dir.join(RECORD), FORMAT)
+    }
+
+    pub fn epoch(&self) -> Result<Option<String>> {
+        Ok(self.view_record()?.map(|view| view.epoch))
+    }
+
+    pub fn scan_view(&self) -> Result<Folder> {
+        Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))
+    }
+
+    /// In a new view all files have one time, so that make regenerates the same files in every checkout.
+    fn first_time_of(&self, name: &str) -> SystemTime {
+        let is_later = self.edited_inputs.iter().any(|it| it == name);
+        UNIX_EPOCH + Duration::from_secs(SOURCE_DATE_EPOCH + if is_later { 60 } else { 0 })
+    }
+}
+
+impl<'a> View<'a> {
+    /// Carries the source's changes over, each with a new time stamp, and leaves what builds have generated. Where that
+    /// could keep something stale, the view is made anew.
+    pub fn update(source: &'a Source, origin: String) -> Result<View<'a>> {
+        let Some(mut record) = source.view_record()?.filter(|it| it.origin == origin) else {
+            return View::renew(source, origin);
+        };
+        let mut view = source.scan_view()?;
+        let has_generated = record.left != record.source;
+        let changes = source.changes_since(&record.source).filter(|changes| {
+            let may_orphan = has_generated && changes.iter().any(|(_, how)| *how == "removed");
+            !may_orphan && view.snapshot.digest().to_string() == record.left
+        });
+        let Some(changes) = changes else { return View::renew(source, origin) };
+        let (mut wanted, snapshot) = (view.snapshot.clone(), checked_snapshot(source)?);
+        for (name, _) in &changes {
+            match snapshot.entries.get(name) {
+                Some(entry) => wanted.insert(name, entry.clone()),
+                None => drop(wanted.entries.remove(name)),
+            }
+        }
+        wanted.regroup();
+        view.sync(&wanted, &|name, _| source.path(name), Transfer::CheckedCopy(Times::All(SystemTime::now())))?;
+        let has_first_time = |name: &str| {
+            view.path(name).metadata().and_then(|it| it.modified()).is_ok_and(|it| it == source.first_time_of(name))
+        };
+        let is_pristine = changes.is_empty() && !has_generated && wanted.files().all(|(name, _)| has_first_time(name));
+        (record.source, record.left) = (source.digest.to_string(), wanted.digest().to_string());
+        View::save(source, record, is_pristine)
+    }
+
+    pub fn renew(source: &'a Source, origin: String) -> Result<View<'a>> {
+        files::remove(&source.dir.join(RECORD))?;
+        files::remove(&source.view())?;
+        let (mut view, times) = (source.scan_view()?, Times::All(source.first_time_of("")));
+        view.sync(checked_snapshot(source)?, &|name, _| source.path(name), Transfer::CheckedCopy(times))?;
+        for name in &source.edited_inputs {
+            File::options().write(true).open(view.path(name))?.set_modified(source.first_time_of(name))?;
+        }
+        let epoch = format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
+        View::save(
+            source,
+            Record { epoch, source: source.digest.to_string(), origin, left: source.digest.to_string() },
+            true,
+        )
+    }
+
+    fn save(source: &'a Source, record: Record, is_pristine: bool) -> Result<View<'a>> {
+        files::write_record(&source.dir.join(RECORD), FORMAT, &record)?;
+        Ok(View { source, record, is_pristine, generated: Mutex::default() })
+    }
+
+    pub fn epoch(&self) -> &str {
+        &self.record.epoch
+    }
+
+    /// Accepts what builds have written into it. After a kill that has not happened, and the view is made anew.
+    pub fn close(mut self) -> Result<()> {
+        self.record.left = self.source.scan_view()?.snapshot.digest().to_string();
+        View::save(self.source, self.record, false).map(drop)
+    }
+
+    /// Runs `generate` unless another unit has, whose inputs then count for this one too.
+    pub fn generate_once(&self, env: &BuildEnv, generate: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut generated = locked(&self.generated);
+        if generated.is_none() {
+            let mut names = BTreeSet::new();
+            env.observer.noting_source_reads(&mut names, generate)?;
+            *generated = Some((env.observations(), names));
+        }
+        if let Some((observations, names)) = &*generated {
+            env.observer.inherit(observations);
+            env.observer.inherit_source_reads(names);
+        }
+        Ok(())
+    }
+
+    /// Copies the files that were added or changed since the view held `before` to `dest`, and gives their names.
+    pub fn save_edits(&self, before: &Snapshot, dest: &Path) -> Result<Vec<String>> {
+        let view = self.source.scan_view()?;
+        let edited = view.snapshot.subset(|name| !before.holds(name, &view.snapshot.entries[name]));
+        let names: Vec<String> = edited.files().map(|(name, _)| name.clone()).collect();
+        if !names.is_empty() {
+            let mut saved = Folder::scan(dest, Rules::Exact, None)?;
+            saved.sync(&edited, &|name, _| view.path(name), Transfer::Copy(Times::Any))?;
+        }
+        Ok(names)
+    }
+}
+
+fn checked_snapshot(source: &Source) -> Result<&Snapshot> {
+    let (snapshot, root) = (source.snapshot()?, text(&source.root));
+    ensure!(snapshot.digest() == source.digest, "{root} changed while it was being read; run the command again");
+    Ok(snapshot)
+}
