@@ -96,15 +96,16 @@ pub fn fetch(
     options: &FetchOptions,
     report: &dyn Report,
 ) -> Result<HashMap<String, PathBuf>> {
-    fetch_each(project, plan, options, report, &|_, _| ())
+    fetch_each(project, plan, options, report, &|| true, &|_, _| ())
 }
 
-/// Also tells of each source as soon as it has `arrived`.
+/// Also tells of each source as soon as it has `arrived`, and begins no more once none `is_awaited`.
 pub(crate) fn fetch_each(
     project: &Project,
     plan: &Plan,
     options: &FetchOptions,
     report: &dyn Report,
+    is_awaited: &(dyn Fn() -> bool + Sync),
     arrived: &(dyn Fn(&str, &Path) + Sync),
 ) -> Result<HashMap<String, PathBuf>> {
     let session = Session { project, channel: &plan.channel, options, report };
@@ -135,7 +136,8 @@ pub(crate) fn fetch_each(
     if !stale.is_empty() {
         stale.iter().try_for_each(|tree| check_git(tree))?;
         session.check_mirror();
-        session.for_each(&stale, |tree| update(&session, tree).and_then(|()| announce(tree)))?;
+        let fetch = |tree: &Tree| update(&session, tree).and_then(|()| announce(tree));
+        session.for_each(&stale, |tree| if is_awaited() { fetch(tree) } else { Ok(()) })?;
     }
     Ok(located.folders)
 }

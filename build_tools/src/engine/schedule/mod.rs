@@ -77,7 +77,8 @@ impl Session<'_> {
                 self.sources[name].get_or_init(|| folder.to_owned());
                 node_of(name).inspect(|node| queue.arrive(*node));
             };
-            let fetched = sources::fetch_each(self.project, self.plan, options, self.report, &arrived);
+            let is_awaited = || self.may_continue().is_ok();
+            let fetched = sources::fetch_each(self.project, self.plan, options, self.report, &is_awaited, &arrived);
             fetched.map(drop).inspect_err(|_| self.note_failure())
         };
 

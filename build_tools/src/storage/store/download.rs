@@ -116,7 +116,9 @@ pub fn run(store: &Store, key: &str, download: Download, report: &dyn Report) ->
     let link = store.link(report);
     let get = |header| match &store.place {
         Place::S3(bucket) => bucket.get(key, header, &[206, 304, 404, 416], link),
-        _ => Request::get(format!("{store}/{}", address::encode(key)), header).send(link.retry_policy),
+        Place::Web(_) | Place::Folder(_) => {
+            Request::get(format!("{store}/{}", address::encode(key)), header).send(link.retry_policy)
+        }
     };
     let transfer = || download.by_http(&get, &|received| report.activity(key, received));
     let error = match store.check_online().and_then(|()| link.retry(key, || download.attempt(&transfer))) {
