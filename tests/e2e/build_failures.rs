@@ -140,7 +140,8 @@ fn a_kill_at_fifty_random_moments_never_needs_cleaning() {
 fn a_second_run_in_one_build_folder_names_the_first_and_waits() {
     let sandbox = Sandbox::new();
     let (running, go) = (sandbox.arg("../running"), sandbox.arg("../go"));
-    sandbox.script_component("slow", &[], &format!("touch {running}; until [ -e {go} ]; do sleep 0.05; done"));
+    // A file that appears would be an input that changed during the build.
+    sandbox.script_component("slow", &[], &format!("touch {running}; cat {go}")).sh("mkfifo ../go");
     let mut first = start(&sandbox, "build");
     wait_until("make runs", || sandbox.exists("../running"));
     let log = std::fs::File::create(sandbox.path("../second")).unwrap();

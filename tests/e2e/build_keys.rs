@@ -122,13 +122,13 @@ fn random_edits_give_what_a_clean_build_gives() {
         sandbox.build("");
         let mut clean = sandbox.rockwright(&format!("build --build-dir ../clean{round}"));
         clean.env("ROCKWRIGHT_CACHE_DIR", sandbox.path(&format!("../cache{round}"))).run().ok();
-        for part in ["dist/demo", "artifacts"] {
-            assert_eq!(
-                sandbox.listing(&format!("build/{part}")),
-                sandbox.listing(&format!("../clean{round}/{part}")),
-                "{history:#?}"
-            );
-        }
+        let [ours, clean] = ["build".to_owned(), format!("../clean{round}")].map(|dir| {
+            // Only a record may tell that a result is incremental.
+            let records = sandbox.sh(&format!("grep -hv '\"incremental\"' {dir}/artifacts/*.json"));
+            let files = ["dist/demo", "artifacts"].map(|part| sandbox.listing(&format!("{dir}/{part}"))).join("\n");
+            files.lines().filter(|line| !line.ends_with(".json")).collect::<String>() + &records
+        });
+        assert_eq!(ours, clean, "{history:#?}");
     }
 }
 

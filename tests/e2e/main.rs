@@ -48,3 +48,4 @@ mod relocation;
 mod rocm_base;
 mod setup;
 mod store;
+mod trust;

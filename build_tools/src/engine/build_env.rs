@@ -86,6 +86,8 @@ impl<'a> BuildEnv<'a> {
         // In its direct mode ccache runs no preprocessor, so neither it nor we would see a header that is now found first.
         env.set("CCACHE_NODIRECT", "1");
         env.set("CCACHE_NODEPEND", "1");
+        // The compiler writes there on its behalf.
+        env.set("CCACHE_TEMPDIR", unit.dir.join("ccache"));
         env.set_search_paths()?;
         for (name, value) in &job.flags.variables {
             env.set(name, env.fill(value)?);

@@ -170,7 +170,7 @@ impl<'a> Component<'a> {
     fn without_building(&self, unit: &Unit, stage: &Snapshot) -> Result<Share> {
         let Session { options, report, distrust, .. } = self.session;
         let last = LastResult::load(unit)?;
-        let mut reasons = last_result::reasons(unit, last.as_ref(), stage);
+        let mut reasons = last_result::reasons(unit, last.as_ref(), stage, false);
         if unit.job.is_forced() {
             let flag = if *distrust == Distrust::Selection { "--audit selects" } else { "--rebuild names" };
             reasons.insert(0, format!("{flag} it"));

@@ -64,7 +64,7 @@ impl Session<'_> {
                     for unit in component.units(job)? {
                         let (last, key) = (LastResult::load(&unit)?, unit.inputs.key());
                         let changes =
-                            last_result::reasons(&unit, last.as_ref(), stages[name].part(unit.family_name()).1);
+                            last_result::reasons(&unit, last.as_ref(), stages[name].part(unit.family_name()).1, true);
                         let next = match changes.is_empty() {
                             true => Outcome::Fresh,
                             false if sharing::is_cached(&unit)? => Outcome::Restored,

@@ -1,11 +1,16 @@
 //! Build folders and cached stages.
 
-use super::{ALL_FRESH, ALL_RESTORED, assert_holds, build, run_with_tools, stored};
+use super::{ALL_BUILT, ALL_FRESH, assert_holds, build, run_with_tools, stored};
 use crate::support::projects::DIST;
 
 #[test]
-fn a_build_folder_is_fresh_and_knows_why_it_is_no_longer() {
+fn a_build_folder_is_built_again_once_because_nothing_was_observed_in_it() {
     let sandbox = stored(&["project", "sources", "build"]);
+    let first = build(&sandbox, "").ok();
+    assert_eq!(
+        (first.outcomes(), first.reason("notes")),
+        (ALL_BUILT.into(), "what its last build read is not known".into())
+    );
     assert_eq!(build(&sandbox, "").ok().outcomes(), ALL_FRESH);
     assert_holds(&sandbox, DIST, 2);
     assert_eq!(run_with_tools(&sandbox, "test --json").ok().json()["passed"], 1);
@@ -33,17 +38,18 @@ fn a_build_folder_is_cleaned_without_a_build_first() {
 }
 
 #[test]
-fn the_cache_restores_every_stage_also_after_a_collection() {
+fn the_caches_entries_open_and_outlast_a_collection_but_are_not_trusted() {
     let sandbox = stored(&["project", "sources", "cache"]);
-    sandbox.run("cache gc").ok();
-    assert_eq!(build(&sandbox, "").ok().never_says("damaged").outcomes(), ALL_RESTORED);
+    let entries = sandbox.sh("ls ../cache/stages-v1/entries | wc -l");
+    assert_eq!(sandbox.run("cache gc --json").ok().json()["entries"].to_string(), entries);
+    assert_eq!(build(&sandbox, "").ok().never_says("damaged").outcomes(), ALL_BUILT);
     assert_holds(&sandbox, DIST, 2);
 }
 
 #[test]
-fn the_remote_cache_restores_every_stage() {
+fn the_remote_caches_entries_are_passed_over_without_complaint() {
     let sandbox = stored(&["project", "sources", "remote-cache"]);
-    assert_eq!(build(&sandbox, "--remote-cache ../remote-cache").ok().outcomes(), ALL_RESTORED);
+    assert_eq!(build(&sandbox, "--remote-cache ../remote-cache").ok().never_says("remote cache").outcomes(), ALL_BUILT);
     assert_holds(&sandbox, DIST, 2);
 }
 
@@ -52,7 +58,7 @@ fn the_recipes_build_from_nothing_and_the_result_upgrades_a_prefix() {
     let sandbox = stored(&["project", "sources", "prefix"]);
     sandbox.edit("parts/tool/files/bin/tool", "tool 2", "tool 3");
     sandbox.sh("cd parts/tool/files/share/tool; mv only-in-2 only-in-3");
-    assert_eq!(build(&sandbox, "").ok().outcomes(), ALL_FRESH.replace("fresh", "built"));
+    assert_eq!(build(&sandbox, "").ok().outcomes(), ALL_BUILT);
     sandbox.run("install --from build/artifacts --output-dir ../prefix").ok();
     assert_holds(&sandbox, "../prefix", 3);
     sandbox.run("verify ../prefix").ok();

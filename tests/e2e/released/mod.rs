@@ -8,7 +8,7 @@ mod sources;
 use crate::support::{Outcome, REPOSITORY, Run, Sandbox};
 
 const ALL_FRESH: &str = "kernels=fresh notes=fresh rocm-base=fresh tool=fresh";
-const ALL_RESTORED: &str = "kernels=restored notes=restored rocm-base=restored tool=restored";
+const ALL_BUILT: &str = "kernels=built notes=built rocm-base=built tool=built";
 
 /// A sandbox with these archives of `tests/released/stored`. Every file is new, or old downloads would be dropped.
 fn stored(names: &[&str]) -> Sandbox {

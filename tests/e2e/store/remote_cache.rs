@@ -104,13 +104,13 @@ fn a_cache_out_of_reach_costs_one_warning() {
 }
 
 #[test]
-fn a_web_server_serves_it_with_one_request_for_each_entry() {
+fn a_web_server_serves_it_with_one_request_for_each_entry_and_one_for_its_inputs() {
     let sandbox = project();
     sandbox.build(WRITE);
     let server = Server::http(&sandbox.path("../remote"));
     server.inject(&[Fault::Drop(20)]);
     let outcome = build(&sandbox, "two", &format!("--remote-cache {}", server.url)).never_says("warning");
-    assert_eq!((outcome.outcomes(), server.take_requests().len()), ("base=restored top=restored".into(), 3));
+    assert_eq!((outcome.outcomes(), server.take_requests().len()), ("base=restored top=restored".into(), 5));
 }
 
 #[test]

@@ -119,7 +119,7 @@ fn a_second_machine_builds_from_the_remote_cache() {
     let relay = Relay::to(server.port());
     let mut read = on_machine(&sandbox, "two", "build --json --remote-cache s3://public/cache");
     let outcome = read.env("AWS_ENDPOINT_URL", &relay.url).run().ok().never_says("warning");
-    assert_eq!((outcome.outcomes(), relay.count(&[" HTTP/"])), ("base=restored top=restored".into(), 2));
+    assert_eq!((outcome.outcomes(), relay.count(&[" HTTP/"])), ("base=restored top=restored".into(), 4));
     assert_installed(&sandbox, "../two/build/dist/demo");
 
     sandbox.write("parts/base/text", "new");

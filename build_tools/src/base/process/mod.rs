@@ -8,7 +8,7 @@ pub(crate) mod trace;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -31,6 +31,8 @@ type Watcher<'a> = Box<dyn FnMut(&str) -> Result<()> + 'a>;
 /// A command with no standard input, whose whole process tree ends with it.
 pub struct Cmd<'a> {
     command: Command,
+    /// Kept apart, because a traced child must enter it later than `Command` would.
+    dir: Option<PathBuf>,
     timeout: Option<Duration>,
     foreground: bool,
     stops_descendants: bool,
@@ -48,7 +50,15 @@ impl<'a> Cmd<'a> {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        Cmd { command, timeout: None, foreground: false, stops_descendants: false, watcher: None, tracer: None }
+        Cmd {
+            command,
+            dir: None,
+            timeout: None,
+            foreground: false,
+            stops_descendants: false,
+            watcher: None,
+            tracer: None,
+        }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -60,7 +70,7 @@ impl<'a> Cmd<'a> {
     }
 
     pub fn dir(self, dir: &Path) -> Self {
-        self.with(|command| command.current_dir(dir))
+        Cmd { dir: Some(dir.to_owned()), ..self }
     }
 
     pub fn env(self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
@@ -140,7 +150,7 @@ impl<'a> Cmd<'a> {
     pub fn interact(mut self) -> Result<ExitStatus> {
         let program = self.command.get_program().to_owned();
         let failure = || format!("cannot run `{}`", program.display());
-        let mut child = self.command.stdin(Stdio::inherit()).spawn().with_context(failure)?;
+        let mut child = spawn(self.command.stdin(Stdio::inherit()), self.dir.as_deref()).with_context(failure)?;
         loop {
             interrupt::forget_interrupts();
             match child.try_wait().with_context(failure)? {
@@ -154,14 +164,15 @@ impl<'a> Cmd<'a> {
         check_interrupt()?;
         match self.tracer {
             Some(tracer) => trace::during(tracer, |spawn| self.start_and_wait(spawn, output)),
-            None => self.start_and_wait(&|command| Ok(command.spawn()?), output),
+            None => self.start_and_wait(&spawn, output),
         }
     }
 
     fn start_and_wait(mut self, spawn: &trace::Spawn, output: Option<&Path>) -> Result<ExitStatus> {
         let program = self.command.get_program().to_string_lossy().into_owned();
         let tree = if self.foreground { None } else { Some(os::ProcessTree::enclose(&mut self.command)?) };
-        let mut child = spawn(&mut self.command).with_context(|| format!("cannot run `{program}`"))?;
+        let mut child =
+            spawn(&mut self.command, self.dir.as_deref()).with_context(|| format!("cannot run `{program}`"))?;
         tree.iter().for_each(|tree| tree.adopt(&child));
         let id = child.id();
         let (sender, ended) = mpsc::channel();
@@ -209,6 +220,11 @@ impl<'a> Cmd<'a> {
             _ => Ok(()),
         }
     }
+}
+
+fn spawn(command: &mut Command, dir: Option<&Path>) -> Result<std::process::Child> {
+    dir.map(|dir| command.current_dir(dir));
+    Ok(command.spawn()?)
 }
 
 /// For a wrapper that is itself inside a build: runs `words` with our streams and group, and gives its exit code.

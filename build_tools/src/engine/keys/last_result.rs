@@ -35,8 +35,8 @@ impl LastResult {
     }
 }
 
-/// Why `unit` is not as it was last staged; empty if it is.
-pub fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot) -> Vec<String> {
+/// Why `unit` is not as it was last staged; empty if it is. Unless `all` are wanted, a new key spares the look at the host.
+pub fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot, all: bool) -> Vec<String> {
     let why = || if unit.dir.join("result").exists() { "its build state is damaged" } else { "not built here before" };
     let Some(last) = last else { return vec![why().to_owned()] };
     let (session, mut reasons) = (unit.job.session, Vec::new());
@@ -48,6 +48,7 @@ pub fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot) -> Vec<
         }
     }
     match &last.evidence {
+        _ if !all && !reasons.is_empty() => {}
         Some(evidence) => {
             // A file of the project is known under two names.
             reasons.extend(indexmap::IndexSet::<String>::from_iter(session.machine.changes(&evidence.observations)));

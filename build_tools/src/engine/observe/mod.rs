@@ -8,8 +8,9 @@ mod sightings;
 mod zones;
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -40,8 +41,8 @@ pub struct Observer<'a> {
 
 #[derive(Default)]
 struct Seen {
-    /// Where each path leads that has been used since the last link was made.
-    places: HashMap<(std::ffi::OsString, bool), (PathBuf, Zone)>,
+    /// Where each path leads that has been used since the last link was made: to a last link, and through it.
+    places: [HashMap<OsString, (Arc<Path>, Zone)>; 2],
     outside: Sightings,
     inherited: Observations,
     refused: IndexSet<PathBuf>,
@@ -114,14 +115,15 @@ impl<'a> Observer<'a> {
         all
     }
 
-    fn place(&self, seen: &mut Seen, path: &Path, follows: bool) -> (PathBuf, Zone) {
-        let place = seen.places.entry((path.into(), follows)).or_insert_with(|| {
-            let path = Zones::resolve_in(&self.job.session.layout.work, path, follows);
-            let climbs = path.iter().any(|part| part == "..");
-            let zone = self.zones.zone(&if climbs { layout::resolve(&path) } else { path.clone() });
-            (path, zone)
-        });
-        place.clone()
+    fn place(&self, seen: &mut Seen, spelled: &Path, follows: bool) -> (Arc<Path>, Zone) {
+        let places = &mut seen.places[usize::from(follows)];
+        if let Some(known) = places.get(spelled.as_os_str()) {
+            return known.clone();
+        }
+        let path = Zones::resolve_in(&self.job.session.layout.work, spelled, follows);
+        let climbs = path.iter().any(|part| part == "..");
+        let zone = self.zones.zone(&if climbs { layout::resolve(&path) } else { path.clone() });
+        places.entry(spelled.into()).or_insert((path.into(), zone)).clone()
     }
 
     fn is_launcher(&self, process: &Process) -> bool {
@@ -149,12 +151,15 @@ impl<'a> Observer<'a> {
         if seen.outside.sees_again(machine, what, path) {
             return;
         }
+        if what != Use::List && self.zones.leads_to_landmark(path) {
+            return;
+        }
         let only_looks = matches!(what, Use::Look | Use::LookAtLink);
         let folder = path.parent().unwrap_or(path);
         let is_search = machine.search_path.iter().any(|dir| dir == folder);
         let is_launchers = self.launchers.iter().any(|name| path.ends_with(name))
             || process.is_some_and(|it| what != Use::Run && !(only_looks && is_search) && self.is_launcher(it));
-        let is_landmark = self.zones.leads_to_landmark(path) || machine.search_path.iter().any(|dir| dir == path);
+        let is_landmark = machine.search_path.iter().any(|dir| dir == path);
         // Python's cache stands for a source file, which it then only looks at.
         let is_bytecode = path.iter().any(|part| part == "__pycache__");
         if is_launchers || is_bytecode || (what != Use::List && is_landmark) {
@@ -167,7 +172,7 @@ impl<'a> Observer<'a> {
     fn write(&self, seen: &mut Seen, process: &Process, what: Use, path: &Path, follows: bool) -> Answer {
         let (path, zone) = self.place(seen, path, follows);
         if what == Use::CreateLink || (matches!(what, Use::Remove | Use::Replace) && path.is_symlink()) {
-            seen.places.clear();
+            seen.places = Default::default();
         }
         if zone == Zone::Own {
             return Answer::Allow;
@@ -219,7 +224,7 @@ impl Tracer for Observer<'_> {
         let (path, zone) = self.place(seen, path, what != Use::LookAtLink);
         // make lists the folder of each header in a depfile, to see whether it could make that header.
         if matches!(zone, Zone::Host | Zone::Scratch) && process.args[0].ends_with("make") {
-            if what == Use::List && seen.last_look.get(&process.id).is_some_and(|it| layout::resolve(it) == path) {
+            if what == Use::List && seen.last_look.get(&process.id).is_some_and(|it| layout::resolve(it) == *path) {
                 return Answer::Allow;
             }
             if what == Use::Look && seen.outside.was_read(&path) {

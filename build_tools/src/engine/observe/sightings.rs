@@ -20,7 +20,9 @@ pub struct Sightings {
     /// What the build has put into a scratch folder, and what it has only added to.
     made: HashSet<PathBuf>,
     changed: HashSet<PathBuf>,
+    /// Of what it has made, what it reads, and what it first looked for in vain.
     read_back: HashSet<PathBuf>,
+    missed: HashSet<PathBuf>,
     unsteady: Option<String>,
 }
 
@@ -72,6 +74,7 @@ impl Sightings {
     pub fn see(&mut self, machine: &Machine, what: Use, path: &Path, program: &str) {
         let reads = matches!(what, Use::Read | Use::Run);
         if self.is_made(path) {
+            self.missed.extend((!path.exists()).then(|| path.to_owned()));
             return self.read_back.extend(reads.then(|| path.to_owned()));
         }
         if reads && self.changed.contains(path) {
@@ -115,11 +118,13 @@ impl Sightings {
             if was_read || !(self.is_made(path) || self.changed.contains(path)) {
                 unsteady = unsteady.or_else(|| first.has_changed(machine, path).then(|| text(path)));
                 found.extend(first.inputs.iter().cloned());
-            } else if self.read_back.contains(path) && path.is_file() {
-                // The build keeps a cache of its own there, which the next one would read.
-                let input = Input::Read(machine.name_of(path));
-                found.push((input.clone(), machine.state_of(&input)));
             }
+        }
+        // The build keeps a cache of its own there, which the next one would read.
+        let was_sought = |path: &&PathBuf| self.missed.contains(*path) || self.files.contains_key(path.as_os_str());
+        for path in self.read_back.iter().filter(was_sought).filter(|path| path.is_file()) {
+            let input = Input::Read(machine.name_of(path));
+            found.push((input.clone(), machine.state_of(&input)));
         }
         for (folder, (names, programs)) in &self.listings {
             for program in programs {

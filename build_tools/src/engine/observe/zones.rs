@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use super::machine::variable_path;
 use crate::base::files;
+use crate::engine::layout;
 use crate::engine::relocate::PREFIX;
 use crate::engine::unit::Job;
-use crate::engine::{helpers, layout};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Zone {
@@ -68,7 +68,7 @@ impl Zones {
         let paths = |names: &[&str]| Vec::from_iter(names.iter().map(PathBuf::from));
         let users: Vec<_> = ["HOME", "TMPDIR", "XDG_CACHE_HOME"].into_iter().filter_map(variable_path).collect();
         let ours = vec![session.project.root.clone(), layout.root.clone(), layout.work.clone(), files::cache_dir()?];
-        let mut given = vec![deps.to_owned(), helpers::dir(layout), session.program.clone()];
+        let mut given = vec![deps.to_owned(), layout.shared(""), session.program.clone()];
         given.extend(job.toolchain()?.map(|toolchain| toolchain.prefix));
         let landmarks = [&users[..], &ours, &given, &[job.dir.clone(), job.recipe_dir.clone()]].concat();
         given.extend(home.iter().flat_map(|home| NO_INPUTS_AT_HOME.map(|name| home.join(name))));

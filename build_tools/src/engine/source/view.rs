@@ -25,6 +25,8 @@ struct Record {
     source: String,
     /// The pin and patches, or the folder.
     origin: String,
+    #[serde(default)]
+    edited_inputs: Vec<String>,
     /// The digest of the view as the last build left it, with what that generated in it.
     left: String,
 }
@@ -69,7 +71,9 @@ impl<'a> View<'a> {
         let has_generated = record.left != record.source;
         let changes = source.changes_since(&record.source).filter(|changes| {
             let may_orphan = has_generated && changes.iter().any(|(_, how)| *how == "removed");
-            !may_orphan && view.snapshot.digest().to_string() == record.left
+            let (then, now) = (BTreeSet::from_iter(&record.edited_inputs), BTreeSet::from_iter(&source.edited_inputs));
+            let only_times_differ = (&then ^ &now).iter().any(|name| changes.iter().all(|(it, _)| it != *name));
+            !may_orphan && !only_times_differ && view.snapshot.digest().to_string() == record.left
         });
         let Some(changes) = changes else { return View::renew(source, origin) };
         let (mut wanted, snapshot) = (view.snapshot.clone(), checked_snapshot(source)?);
@@ -86,6 +90,7 @@ impl<'a> View<'a> {
         };
         let is_pristine = changes.is_empty() && !has_generated && wanted.files().all(|(name, _)| has_first_time(name));
         (record.source, record.left) = (source.digest.to_string(), wanted.digest().to_string());
+        record.edited_inputs = source.edited_inputs.clone();
         View::save(source, record, is_pristine)
     }
 
@@ -98,11 +103,8 @@ impl<'a> View<'a> {
             File::options().write(true).open(view.path(name))?.set_modified(source.first_time_of(name))?;
         }
         let epoch = format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
-        View::save(
-            source,
-            Record { epoch, source: source.digest.to_string(), origin, left: source.digest.to_string() },
-            true,
-        )
+        let (digest, edited_inputs) = (source.digest.to_string(), source.edited_inputs.clone());
+        View::save(source, Record { epoch, source: digest.clone(), origin, edited_inputs, left: digest }, true)
     }
 
     fn save(source: &'a Source, record: Record, is_pristine: bool) -> Result<View<'a>> {

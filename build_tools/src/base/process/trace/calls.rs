@@ -1,5 +1,8 @@
 //! The system calls that a trace stops at, and the filter that picks them.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use libc::{c_long, sock_filter};
 
 use super::Use;
@@ -30,7 +33,6 @@ const SECOND: Argument = (None, 1);
 const AT: Argument = (Some(0), 1);
 const FCHMODAT2: c_long = 452;
 
-/// The most frequent come first.
 const CALLS: &[(c_long, Call)] = &[
     (libc::SYS_openat, Call::Open(AT, 2)),
     (libc::SYS_newfstatat, Call::Stat(3)),
@@ -99,7 +101,8 @@ fn all() -> impl Iterator<Item = &'static (c_long, Call)> {
 }
 
 pub fn find(number: i32) -> Option<Call> {
-    all().find(|(known, _)| *known == c_long::from(number)).map(|(_, call)| *call)
+    static BY_NUMBER: LazyLock<BTreeMap<c_long, Call>> = LazyLock::new(|| all().copied().collect());
+    BY_NUMBER.get(&number.into()).copied()
 }
 
 /// A classic BPF program over `seccomp_data`: the call's number at 0, the architecture at 4, the arguments from 16.

@@ -66,14 +66,18 @@ pub struct Process {
     pub is_loading: bool,
     /// Where the loader's code lies.
     loader: u64,
+    /// For GCC's compiler proper, which makes most calls: its working folder, which it never leaves.
+    gcc_folder: Option<PathBuf>,
     program: OnceCell<PathBuf>,
 }
 
 impl Process {
     fn of(id: u32) -> Process {
         let line = std::fs::read(format!("/proc/{id}/cmdline")).unwrap_or_default();
-        let args = String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect();
-        Process { id, args, is_loading: false, loader: 0, program: OnceCell::new() }
+        let args = Vec::from_iter(String::from_utf8_lossy(&line).split('\0').map(str::to_owned));
+        let is_gcc = ["/cc1", "/cc1plus"].iter().any(|end| args[0].ends_with(end));
+        let gcc_folder = is_gcc.then(|| std::fs::read_link(format!("/proc/{id}/cwd")).ok()).flatten();
+        Process { id, args, is_loading: false, loader: 0, gcc_folder, program: OnceCell::new() }
     }
 
     /// With symlinks resolved; for a script, its interpreter.
@@ -88,11 +92,12 @@ impl Process {
     }
 }
 
-pub type Spawn<'a> = dyn Fn(&mut Command) -> anyhow::Result<Child> + 'a;
+/// Starts a command in a folder.
+pub type Spawn<'a> = dyn Fn(&mut Command, Option<&Path>) -> anyhow::Result<Child> + 'a;
 
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 pub fn during<T>(_: &dyn Tracer, run: impl FnOnce(&Spawn) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    run(&|command| Ok(command.spawn()?))
+    run(&super::spawn)
 }
 
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]

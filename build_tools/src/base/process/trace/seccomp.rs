@@ -4,12 +4,14 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::io::{self, PipeReader};
+use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, mpsc};
+use std::sync::{LazyLock, Mutex, mpsc};
 
 use anyhow::Result;
 use libc::{seccomp_notif, seccomp_notif_resp};
@@ -17,9 +19,11 @@ use libc::{seccomp_notif, seccomp_notif_resp};
 use super::calls::{self, Argument, Call};
 use super::{Answer, Process, Spawn, Tracer, Use};
 use crate::base::parallel;
-use crate::base::process::Cmd;
+use crate::base::process::{self, Cmd};
 
 const PAGE: usize = 4096;
+/// The size that glibc's `realpath` gives to `readlink`.
+const REALPATH_BUFFER: u64 = 1023;
 /// The loader's system calls lie closer together than this, and other code farther away.
 const LOADER_SIZE: u64 = 64 << 10;
 /// `SECCOMP_IOCTL_NOTIF_SET_FLAGS`. From Linux 6.6 on, its flag 1 hands the processor straight to the other side.
@@ -34,9 +38,12 @@ pub fn obstacle() -> Option<&'static str> {
             Answer::Allow
         }
     }
+    if std::env::var_os("ROCKWRIGHT_NO_OBSERVING").is_some_and(|value| !value.is_empty()) {
+        return Some("ROCKWRIGHT_NO_OBSERVING is set");
+    }
     static WORKS: LazyLock<bool> = LazyLock::new(|| {
         let (trial, mut command) = (Trial(false.into()), Cmd::new("/bin/sh").args(["-c", "test -e /dev/null"]).command);
-        let ended = traced(&trial, |spawn| Ok(spawn(command.stderr(std::process::Stdio::null()))?.wait()?));
+        let ended = traced(&trial, |spawn| Ok(spawn(command.stderr(std::process::Stdio::null()), None)?.wait()?));
         ended.is_ok_and(|status| status.success()) && trial.0.into_inner()
     });
     let needs = "that needs Linux 5.5, seccomp notifications that nothing else listens to, and the right to read a \
@@ -46,21 +53,56 @@ pub fn obstacle() -> Option<&'static str> {
 
 /// Calls `run` with a way to start one child, which `tracer` sees until `run` returns.
 pub fn during<T>(tracer: &dyn Tracer, run: impl FnOnce(&Spawn) -> Result<T>) -> Result<T> {
-    if obstacle().is_some() { run(&|command| Ok(command.spawn()?)) } else { traced(tracer, run) }
+    if obstacle().is_some() { run(&process::spawn) } else { traced(tracer, run) }
 }
 
 fn traced<T>(tracer: &dyn Tracer, run: impl FnOnce(&Spawn) -> Result<T>) -> Result<T> {
-    let ((end, running), (sender, listener)) = (io::pipe()?, mpsc::channel());
-    let serving = move || listener.recv().map(|listener| serve(&listener, &end, tracer));
-    let (_, result) = parallel::both(serving, move || {
-        let _running = running;
-        // A filter belongs to one thread, and to the children that it starts.
-        run(&|command| {
-            let start = || listen().map(|listener| drop(sender.send(listener))).and_then(|()| command.spawn());
-            Ok(parallel::both(start, || ())?.0?)
+    let ((order, ordered), (start, started), (hand_over, listener)) =
+        (mpsc::channel(), mpsc::channel(), mpsc::channel());
+    let has_ended = &AtomicBool::new(false);
+    // A filter belongs to one thread, and to the children that it starts.
+    let filtered = move || {
+        for (mut command, dir) in ordered {
+            let dir: Option<PathBuf> = dir;
+            let _ = start.send((spawn(&mut command, dir.as_deref(), &hand_over), command));
+        }
+        has_ended.store(true, Ordering::SeqCst);
+        // Wakes the other thread.
+        let _ = Path::new("/dev").exists();
+    };
+    let serving = move || listener.recv().map(|listener| serve(&listener, has_ended, tracer));
+    let running = move || {
+        run(&move |command, dir| {
+            order.send((std::mem::replace(command, Command::new("")), dir.map(Path::to_owned)))?;
+            let child;
+            (child, *command) = started.recv()?;
+            child
         })
-    })?;
-    result
+    };
+    let (_, inner) = parallel::both(serving, || parallel::both(filtered, running))?;
+    inner?.1
+}
+
+/// If we are killed while the child waits for an answer, only the closing of every copy of the listener frees it. So it
+/// closes its own before its first call that stops, and no two children begin with a copy of each other's.
+fn spawn(command: &mut Command, dir: Option<&Path>, sender: &mpsc::Sender<OwnedFd>) -> Result<Child> {
+    static STARTING: Mutex<()> = Mutex::new(());
+    let dir = dir.map(|dir| std::ffi::CString::new(dir.as_os_str().as_bytes())).transpose()?;
+    let (_turn, listener) = (STARTING.lock(), listen()?);
+    let number = listener.as_raw_fd();
+    sender.send(listener)?;
+    // SAFETY: between fork and exec, this makes two system calls and allocates nothing.
+    unsafe {
+        command.pre_exec(move || {
+            libc::close(number);
+            if dir.as_ref().is_none_or(|dir| libc::chdir(dir.as_ptr()) == 0) {
+                Ok(())
+            } else {
+                Err(io::Error::last_os_error())
+            }
+        });
+    }
+    Ok(command.spawn()?)
 }
 
 fn listen() -> io::Result<OwnedFd> {
@@ -86,38 +128,28 @@ fn listen() -> io::Result<OwnedFd> {
     }
 }
 
-fn serve(listener: &OwnedFd, end: &PipeReader, tracer: &dyn Tracer) {
+fn serve(listener: &OwnedFd, has_ended: &AtomicBool, tracer: &dyn Tracer) {
     let (listener, mut processes) = (listener.as_raw_fd(), HashMap::new());
-    loop {
-        let mut waits = [listener, end.as_raw_fd()].map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 });
-        // SAFETY: each call gets a live value of the type that it expects, and all zeros are a valid request.
-        unsafe {
-            if libc::poll(waits.as_mut_ptr(), 2, -1) < 0 {
-                continue;
-            }
-            if waits[1].revents != 0 || waits[0].revents & libc::POLLIN == 0 && waits[0].revents & libc::POLLHUP != 0 {
-                return;
-            }
-            let mut request: seccomp_notif = std::mem::zeroed();
-            if waits[0].revents & libc::POLLIN == 0
-                || libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request) < 0
-            {
-                continue;
-            }
-            let (error, flags) = match answer(&request, &mut processes, tracer) {
-                Ok(Answer::ReadOnly) => (-libc::EROFS, 0),
-                Ok(Answer::Absent) => (-libc::ENOENT, 0),
-                outcome => {
-                    // The others are a bad pointer or descriptor, or a process that is gone: the call fails too.
-                    if outcome.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
-                        tracer.misses("one of its programs does not let itself be read");
-                    }
-                    (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
-                }
-            };
-            let mut response = seccomp_notif_resp { id: request.id, val: 0, error, flags };
-            libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response);
+    while !has_ended.load(Ordering::SeqCst) {
+        // SAFETY: all zeros are a valid request, and the kernel fills in no more than one.
+        let mut request: seccomp_notif = unsafe { std::mem::zeroed() };
+        if unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request) } < 0 {
+            continue;
         }
+        let (error, flags) = match answer(&request, &mut processes, tracer) {
+            Ok(Answer::ReadOnly) => (-libc::EROFS, 0),
+            Ok(Answer::Absent) => (-libc::ENOENT, 0),
+            outcome => {
+                // The others are a bad pointer or descriptor, or a process that is gone: the call fails too.
+                if outcome.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+                    tracer.misses("one of its programs does not let itself be read");
+                }
+                (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
+            }
+        };
+        let mut response = seccomp_notif_resp { id: request.id, val: 0, error, flags };
+        // SAFETY: the kernel only reads the response.
+        unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
     }
 }
 
@@ -156,11 +188,18 @@ fn answer(request: &seccomp_notif, processes: &mut HashMap<u32, Process>, tracer
     });
     process.is_loading &= place.abs_diff(process.loader) < LOADER_SIZE;
     match call {
+        // GCC tries to shorten the path of every system header, one part at a time, which is most of a build's calls.
+        // When that fails it goes on with the path as it is, as it does with -fno-canonical-system-headers.
+        Some(Call::Uses(Use::LookAtLink, (_, text)))
+            if process.gcc_folder.is_some() && args[text + 2] == REALPATH_BUFFER =>
+        {
+            return Ok(Answer::Absent);
+        }
         Some(Call::List) => return Ok(tracer.uses(process, Use::List, &folder_of(id, args[0] as i32)?)),
         Some(Call::Connect) => match i32::from(u16::from_ne_bytes(read(id, args[1])?)) {
             libc::AF_INET | libc::AF_INET6 => tracer.connects(process, None),
             libc::AF_UNIX => {
-                tracer.connects(process, Some(&path_at(id, libc::AT_FDCWD, args[1] + 2)?.unwrap_or_default()))
+                tracer.connects(process, Some(&path_at(process, libc::AT_FDCWD, args[1] + 2)?.unwrap_or_default()))
             }
             _ => {}
         },
@@ -170,7 +209,7 @@ fn answer(request: &seccomp_notif, processes: &mut HashMap<u32, Process>, tracer
         if index > 0 && uses[index - 1] == uses[index] {
             continue;
         }
-        let Some(path) = path_at(id, folder.map_or(libc::AT_FDCWD, |at| args[at] as i32), args[text])? else {
+        let Some(path) = path_at(process, folder.map_or(libc::AT_FDCWD, |at| args[at] as i32), args[text])? else {
             continue;
         };
         // The first thing that glibc's loader does.
@@ -216,21 +255,22 @@ fn folder_of(id: u32, descriptor: i32) -> io::Result<PathBuf> {
 }
 
 /// `None` for an empty one, which means the descriptor itself.
-fn path_at(id: u32, folder: i32, mut address: u64) -> io::Result<Option<PathBuf>> {
-    let mut text = Vec::new();
-    while text.len() < PAGE {
+fn path_at(process: &Process, folder: i32, address: u64) -> io::Result<Option<PathBuf>> {
+    let (mut text, mut length) = ([0; PAGE], 0);
+    while length < PAGE {
         // The next page may not exist.
-        let (start, count) = (text.len(), (PAGE - address as usize % PAGE).min(256));
-        text.resize(start + count, 0);
-        transfer(libc::process_vm_readv, id, address, &mut text[start..])?;
-        if let Ok(found) = std::ffi::CStr::from_bytes_until_nul(&text) {
-            return Ok(match Path::new(OsStr::from_bytes(found.to_bytes())) {
-                _ if found.is_empty() => None,
-                path if path.has_root() => Some(path.to_owned()),
-                path => Some(folder_of(id, folder)?.join(path)),
-            });
-        }
-        address += count as u64;
+        let from = address.wrapping_add(length as u64);
+        let end = PAGE.min(length + (PAGE - from as usize % PAGE).min(256));
+        transfer(libc::process_vm_readv, process.id, from, &mut text[length..end])?;
+        length = end;
+        let Ok(found) = std::ffi::CStr::from_bytes_until_nul(&text[..length]) else { continue };
+        let path = Path::new(OsStr::from_bytes(found.to_bytes()));
+        return Ok(match (found.to_bytes().first(), &process.gcc_folder) {
+            (None, _) => None,
+            (Some(b'/'), _) => Some(path.to_owned()),
+            (_, Some(fixed)) if folder == libc::AT_FDCWD => Some(fixed.join(path)),
+            _ => Some(folder_of(process.id, folder)?.join(path)),
+        });
     }
     Ok(None)
 }
