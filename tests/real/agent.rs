@@ -127,6 +127,10 @@ fn amdclang_serves_where_there_is_no_hipcc() {
     let path = real.sandbox.path_without(&["hipcc*", "hipconfig*"]);
     let path = format!("{}:{path}", real.sandbox.arg("../rocm/bin"));
     let mut build = real.command(&format!("{AGENT} --amdgpu-families gfx90a,gfx1250"));
+    // Another PATH finds other tools, with which the base would be built again.
+    real.build(&format!("{AGENT} --amdgpu-families gfx90a"));
+    real.sandbox.copy_in(&crate::folder("real/build/artifacts"), "../store");
+    build.arg("--from").arg(real.sandbox.path("../store"));
     build.arg("--build-dir").arg(crate::folder("real/build")).env("PATH", &path);
     build.run().ok().says("for gfx1250: amdclang++ cannot build for gfx1250");
     check_driver(&real, "tests/rocm-debug-agent");

@@ -137,6 +137,9 @@ fn a_file_that_changes_during_the_build_keeps_the_result_out_of_every_cache_even
     });
     sandbox.sh("rm ../host/gate; touch ../host/gate");
     assert_eq!(build(&sandbox, "").outcomes(), "tool=built");
+
+    let sandbox = printing("cat $(H)/file; ln $(H)/file linked");
+    build(sandbox.write("../host/file", "1"), SHARE).says("tool: added to");
 }
 
 #[test]
@@ -212,7 +215,14 @@ fn a_signal_never_makes_an_observed_call_fail() {
 fn an_undeclared_header_or_static_library_is_named_with_its_package() {
     let compile = "printf '#include <stdio.h>\\n#include <zlib.h>\\n#include <v.h>\\nint main(){}' | $(CC) -I$(H) -xc - -l:libz.a";
     let sandbox = printing(compile);
-    let run = build(sandbox.write("../host/v.h", ""), "").says("does not declare").says("/usr/include/z");
+    sandbox
+        .write("../host/tried.h", "")
+        .append("parts/recipe-tool.toml", &format!("env.H = '{}'\n", sandbox.arg("../host")));
+    sandbox.append("parts/tool/configure", "touch conftest.c; $CC -include $H/tried.h -E conftest.c\n");
+    let run = build(sandbox.write("../host/v.h", ""), "")
+        .never_says("tried.h")
+        .says("does not declare")
+        .says("/usr/include/z");
     run.says("(package zlib1g-dev)").says("host/v.h (in no package)").never_says("stdio");
     sandbox.append("parts/recipe-tool.toml", "host = ['zlib']\n");
     build(&sandbox, "").says("host/v.h").never_says("zlib1g");

@@ -53,6 +53,10 @@ pub fn is_hardlinked(metadata: &Metadata) -> bool {
     metadata.nlink() > 1
 }
 
+pub(crate) fn link_count(metadata: &Metadata) -> u64 {
+    metadata.nlink()
+}
+
 /// Equal for two names of one file; `None` where the system cannot tell.
 pub fn file_id(metadata: &Metadata) -> Option<(u64, u64)> {
     Some((metadata.dev(), metadata.ino()))

@@ -126,3 +126,7 @@ impl ProcessTree {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 }
+
+pub(crate) fn link_count(_: &Metadata) -> u64 {
+    1
+}

@@ -18,7 +18,7 @@ pub fn warn(env: &BuildEnv, observations: &Observations) -> Result<()> {
     let (mut read, mut run) = (BTreeSet::new(), BTreeSet::new());
     for (input, _) in &observations.inputs {
         match input {
-            Input::Read(name) => read.insert(machine.path_of(name)),
+            Input::Read(name) if env.observer.has_used(&machine.path_of(name)) => read.insert(machine.path_of(name)),
             Input::Run(name) => run.insert(machine.path_of(name)),
             _ => false,
         };

@@ -7,7 +7,7 @@ mod programs;
 mod sightings;
 mod zones;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -28,6 +28,9 @@ use crate::host::compiler::LAUNCHERS;
 
 /// Longer than a child gets between being asked to stop and being killed.
 const STOPPING_TIME: Duration = Duration::from_secs(3);
+
+/// What autoconf and CMake call the files of their tests.
+const TRIALS: [&str; 3] = ["conftest", "cmTC_", "CMakeCCompilerId"];
 
 pub struct Observer<'a> {
     job: &'a Job<'a>,
@@ -55,6 +58,9 @@ struct Seen {
     last_sign_of_configure: Option<Instant>,
     configuring: BTreeSet<u32>,
     was_killed: bool,
+    /// The processes that only try something for a configure script, and the outside files that others have read.
+    trying: BTreeSet<u32>,
+    used: HashSet<OsString>,
 }
 
 impl<'a> Observer<'a> {
@@ -89,6 +95,11 @@ impl<'a> Observer<'a> {
     /// For work in another unit that read these files of the source.
     pub fn inherit_source_reads(&self, names: &BTreeSet<String>) {
         locked(&self.seen).source_reads.iter_mut().for_each(|own| own.extend(names.iter().cloned()));
+    }
+
+    /// Whether more than a test of the configuration has read this outside file.
+    pub fn has_used(&self, path: &Path) -> bool {
+        locked(&self.seen).used.contains(path.as_os_str())
     }
 
     /// The paths that tools were kept from writing since the last call.
@@ -147,6 +158,12 @@ impl<'a> Observer<'a> {
                 names.extend(path.strip_prefix(&self.view).map(text));
             }
             return;
+        }
+        if what == Use::Read
+            && !seen.used.contains(path.as_os_str())
+            && process.is_some_and(|it| !seen.trying.contains(&it.id))
+        {
+            seen.used.insert(path.into());
         }
         if seen.outside.sees_again(machine, what, path) {
             return;
@@ -256,11 +273,15 @@ impl Tracer for Observer<'_> {
         if process.args.iter().take(2).any(|arg| arg.ends_with("/configure")) {
             seen.configuring.insert(process.id);
         }
+        if process.args.iter().any(|arg| TRIALS.iter().any(|name| arg.contains(name))) {
+            seen.trying.insert(process.id);
+        }
     }
 
     fn ends(&self, id: u32) {
         let seen = &mut *locked(&self.seen);
         seen.configuring.remove(&id);
+        seen.trying.remove(&id);
         seen.last_look.remove(&id);
     }
 

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use super::inputs::{Input, Observations, State};
 use super::machine::{self, Machine};
+use crate::base::os;
 use crate::base::process::trace::Use;
 use crate::base::tree::Fingerprint;
 use crate::engine::build_env::text;
@@ -28,6 +30,7 @@ pub struct Sightings {
 
 struct Sighting {
     fingerprint: Option<Fingerprint>,
+    metadata: Option<Metadata>,
     uses: Vec<Use>,
     inputs: Vec<(Input, State)>,
 }
@@ -36,7 +39,14 @@ impl Sighting {
     /// A file that was written and put back counts as changed, since the build may have read it in between.
     fn has_changed(&self, machine: &Machine, path: &Path) -> bool {
         let was_read = self.inputs.iter().any(|(it, _)| matches!(it, Input::Read(_) | Input::Run(_)));
-        (was_read && path.is_file() && Fingerprint::of_path(path) != self.fingerprint)
+        // conda, ccache and perf make hardlinks, which change a fingerprint too.
+        let is_only_linked = || {
+            self.metadata.as_ref().zip(path.metadata().ok()).is_some_and(|(then, now)| {
+                let facts = |it: &Metadata| (it.modified().ok(), os::file_id(it));
+                facts(then) == facts(&now) && os::link_count(then) != os::link_count(&now)
+            })
+        };
+        (was_read && path.is_file() && Fingerprint::of_path(path) != self.fingerprint && !is_only_linked())
             || self.inputs.iter().any(|(input, state)| machine.state_of(input) != *state)
     }
 }
@@ -94,7 +104,7 @@ impl Sightings {
             _ if program.starts_with("python") && name.ends_with(".py") => Input::Read(name),
             _ => Input::Look(name),
         };
-        let first = || Sighting { fingerprint, uses: Vec::new(), inputs: Vec::new() };
+        let first = || Sighting { fingerprint, metadata: path.metadata().ok(), uses: Vec::new(), inputs: Vec::new() };
         let sighting = self.files.entry(path.into()).or_insert_with(first);
         sighting.uses.push(what);
         if sighting.inputs.iter().all(|(known, _)| *known != input) {
