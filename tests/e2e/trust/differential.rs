@@ -102,10 +102,15 @@ fn compare_with_clean_builds(is_cmake: bool) {
         }
         build("own", "cache", super::SHARE).run().ok();
         let outcomes = build("second", "new-cache", super::SHARE).run().ok().outcomes();
-        shared += usize::from(outcomes.contains("app=restored"));
-        sandbox.sh("rm -rf ../new-cache/stages-v1");
-        build("clean", "new-cache", "").run().ok();
-        let clean = result("clean");
+        // Where the second machine has compiled the program, that is a clean build already.
+        let is_shared = outcomes.contains("app=restored");
+        if is_shared {
+            sandbox.sh("rm -rf ../new-cache/stages-v1");
+            build("clean", "new-cache", "").run().ok();
+            shared += 1;
+        }
+        let clean = result(if is_shared { "clean" } else { "second" });
+        assert!(clean.contains(&format!("DEP {}", sandbox.read("sources/amd/dep/version"))), "after {history:?}");
         assert_eq!([result("own"), result("second")], [clean.as_str(); 2], "seed {seed}, after {history:?}");
     }
     println!("{steps} steps with no difference; in {shared} the second machine restored the program");
