@@ -69,7 +69,7 @@ fn world(is_cmake: bool) -> Sandbox {
 
 fn compare_with_clean_builds(is_cmake: bool) {
     let number = |name: &str, usual: u64| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (steps, seed) = (number("ROCKWRIGHT_TEST_STEPS", 12), number("ROCKWRIGHT_TEST_SEED", 5));
+    let (steps, seed) = (number("ROCKWRIGHT_TEST_STEPS", 10), number("ROCKWRIGHT_TEST_SEED", 5));
     let (sandbox, mut random) = (world(is_cmake), fastrand::Rng::with_seed(seed * 2 + u64::from(is_cmake)));
     let build = |folder: &str, cache: &str, args: &str| {
         let options = sandbox.read("../options");
@@ -83,14 +83,15 @@ fn compare_with_clean_builds(is_cmake: bool) {
     let result = |folder: &str| {
         sandbox.sh(&format!("cd ../{folder}/dist/demo; bin/app; cat include/dep.h; sha256sum < bin/app"))
     };
-    let (mut history, mut shared) = (Vec::new(), 0);
+    let (mut history, mut states, mut shared) = (Vec::new(), [0; CHANGES.len()], 0);
     for _ in 0..steps {
         // A flip of the last few things makes it likely that a state comes back.
         let is_near = !history.is_empty() && random.bool();
         let recent =
             |random: &mut fastrand::Rng| history.iter().rev().nth(random.usize(..2)).map(|it: &(usize, u8, &str)| it.0);
         let change = is_near.then(|| recent(&mut random)).flatten().unwrap_or_else(|| random.usize(..CHANGES.len()));
-        let (state, signal) = (random.u8(..2), ["INT", "KILL"].get(random.usize(..10)).copied().unwrap_or_default());
+        states[change] ^= 1;
+        let (state, signal) = (states[change], ["INT", "KILL"].get(random.usize(..10)).copied().unwrap_or_default());
         history.push((change, state, signal));
         sandbox.sh(&format!("{PUT}; n={state}; {}; rm -rf ../second ../clean ../new-cache/stages-v1", CHANGES[change]));
         if !signal.is_empty() {
