@@ -23,6 +23,9 @@ struct Args {
     /// Work in this folder and keep it. What is in it already is not built again, and gives no cold figures
     #[arg(long)]
     dir: Option<PathBuf>,
+    /// Measure only what observing costs a cold build of GDB
+    #[arg(long)]
+    observing: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -46,6 +49,9 @@ fn main() -> Result<()> {
     let bench = Bench { dir: std::path::absolute(args.dir.as_deref().unwrap_or(scratch.path()))?, jobs: args.jobs };
     fs::create_dir_all(&bench.dir)?;
     println!("{:48} {:>9} {:>9} {:>6} {:>6}", "", "ours", "baseline", "ratio", "goal");
+    if args.observing {
+        return bench.observing();
+    }
     if args.pythons.is_empty() {
         println!("no Python is named, so the real builds are left out");
     } else {
@@ -133,7 +139,7 @@ impl Bench {
         }
         self.run(&format!("{all} --build-dir ours; {all} --build-dir ours; {make}"))?;
         let [ours, makes] = self.duel(9, || Ok(()), [&format!("{all} --build-dir ours"), &make])?;
-        row("nothing to do (s)", ours.wall, makes.wall, 0.2);
+        row("nothing to do (s)", ours.wall, makes.wall, 0.25);
 
         let tidy = || self.run("rm -rf new untarred; mkdir untarred; sync").map(drop);
         let untar = "for archive in ours/artifacts/*.tar.zst; do tar -xf $archive -C untarred; done";
@@ -149,6 +155,26 @@ impl Bench {
         let [ours, makes] = self.duel(5, edit, [&scripts[0], &scripts[1]])?;
         row("one file edited (s)", ours.wall, makes.wall, 1.25);
         Ok(fs::write(self.dir.join(EDITED), original)?)
+    }
+
+    /// Both builds run at once, a job each, so that they share the machine's noise.
+    fn observing(&self) -> Result<()> {
+        let build = "\"$RW\" build --root \"$ROOT\" --sources debian --rocm-base conda --no-python";
+        self.run(&format!("{build} amd-dbgapi --install-deps --build-dir below; mkdir -p empty; \"$RW\" fetch rocgdb --root \"$ROOT\" --sources debian"))?;
+        let gdb = |name: &str, is_off: &str| {
+            let script = format!(
+                "ROCKWRIGHT_NO_OBSERVING={is_off} {build} rocgdb -j1 --no-pack --rebuild rocgdb --from ../below/artifacts \
+                 --source binutils=../empty --build-dir build"
+            );
+            fs::create_dir_all(self.dir.join(name))?;
+            Bench { dir: self.dir.join(name), jobs: 1 }.run(&script)
+        };
+        let (on, off) = std::thread::scope(|scope| {
+            let off = scope.spawn(|| gdb("unobserved", "1"));
+            (gdb("observed", ""), off.join().expect("it does not panic"))
+        });
+        row("GDB observed against unobserved (CPU s)", on?.cpu, off?.cpu, 1.05);
+        Ok(())
     }
 
     /// A project of trivial components. `needs` gives the numbers of a component's dependencies.

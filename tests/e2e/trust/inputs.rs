@@ -179,6 +179,7 @@ fn what_cannot_be_observed_is_not_shared_and_that_is_said_once() {
         |args: &str| sandbox.command(sandbox.path("../forbid")).arg(BINARY).args(args.split(' ')).run().ok();
     let run = forbidden(&format!("build {SHARE}"));
     assert_eq!(run.stderr.matches("warning: builds cannot be observed on this machine").count(), 1, "{}", run.stderr);
+    forbidden("doctor").says("builds cannot be observed");
     assert_eq!(forbidden("build --json").outcomes(), "second=fresh tool=fresh");
     assert_eq!(elsewhere(&sandbox).0, "second=built tool=built");
     assert_eq!(build(&sandbox, "--build-dir ../third").outcomes(), "second=built tool=built");

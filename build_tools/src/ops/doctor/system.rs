@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Checks, Finding, Intent, Level, Question};
+use crate::base::process::trace;
 use crate::base::{files, os, size};
 use crate::host::resources::{self, BYTES_PER_JOB};
 use crate::model::project::topology::Platform;
@@ -17,9 +18,17 @@ pub(super) fn start(checks: &mut Checks) {
         checks.start("gpu", "gpu", |_| {
             Ok(Machine::this().gpus().map_or_else(lacking, |targets| Finding::ok(targets.join(", "))))
         });
+        checks.start("observing", "observing", |_| Ok(observing()));
         let free = Finding::ok("a debugger may run programs and attach to them");
         checks.start("ptrace", "ptrace", |_| Ok(Machine::this().tracing().map_or(free, lacking)));
     }
+}
+
+fn observing() -> Finding {
+    trace::obstacle().map_or(Finding::ok("builds are observed, so their results can be shared"), |obstacle| {
+        let remedy = "use --rebuild after a change of the host, and fill a remote cache from another machine";
+        Finding::new(Level::Warning, format!("builds cannot be observed: {obstacle}"), remedy)
+    })
 }
 
 fn lacking(lack: Lack) -> Finding {
