@@ -1,6 +1,7 @@
 //! The one way to run work that waits, on plain threads. Work that only computes goes to rayon instead.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 
 use anyhow::{Context, Result};
@@ -52,6 +53,11 @@ fn map_until<I: Sync, T: Send>(
     process::check_interrupt()?;
     results.sort_by_key(|(index, _)| *index);
     Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// A thread that panics ends the run, so what it left behind may be read until then.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Starts rayon's threads, unless they run already. Left to itself it takes one for each processor, and panics if it cannot.

@@ -142,7 +142,10 @@ pub fn judge(env: &BuildEnv, step: &str, status: ExitStatus) -> Result<()> {
 pub fn check_configure_logs(env: &BuildEnv) -> Result<()> {
     let logs = walkdir::WalkDir::new(env.unit.build_dir()).max_depth(4).into_iter().flatten();
     for log in logs.filter(|it| env.unit.job.builder.configure_logs().iter().any(|name| it.file_name() == *name)) {
-        if let Some(line) = lines(log.path()).find(|line| OF_THE_MACHINE.iter().any(|sign| line.contains(sign))) {
+        if let Some(line) = lines(log.path())
+            .filter(|line| !line.starts_with("| "))
+            .find(|line| OF_THE_MACHINE.iter().any(|sign| line.contains(sign)))
+        {
             let (task, log) = (env.unit.task(), shown(log.path()));
             let message = format!(
                 "{task}: a test of the configuration was cut short\n  {log}: {line}\n  free disk space or memory, and run the command again"

@@ -136,14 +136,17 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
         mark_hand_made(unit, false)?;
         unit.python.map_or(Ok(()), |python| embed::prepare(unit, python))?;
     }
-    env.observer.noting_source_reads(&mut state.configured_from, || job.builder.configure(env, view, &need))?;
-    if unit.variant.is_some() {
-        reuse::first_observations(env)?.inspect(|first| env.observer.inherit(first));
-    }
-    if from_empty && job.builder.has_movable_subfolders() {
-        borrow_from_sibling(env, &state)?;
-    }
-    let compiled = job.builder.compile(env, from_empty);
+    let compiled = view.share(env, || {
+        env.observer.noting_source_reads(&mut state.configured_from, || job.builder.configure(env, view, &need))?;
+        job.builder.sought_along_path(env).into_iter().for_each(|input| env.observer.add(input));
+        if unit.variant.is_some() {
+            reuse::first_observations(env)?.inspect(|first| env.observer.inherit(first));
+        }
+        if from_empty && job.builder.has_movable_subfolders() {
+            borrow_from_sibling(env, &state)?;
+        }
+        anyhow::Ok(job.builder.compile(env, from_empty))
+    })?;
     // Whatever made the first make fail may have spoiled the configuration before it.
     let is_suspect = from_empty
         && compiled.as_ref().is_err_and(|it| it.downcast_ref().is_some_and(|it: &StepFailed| !it.is_of_source));

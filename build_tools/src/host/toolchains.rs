@@ -1,12 +1,13 @@
 //! The toolchains that recipes name. Builds are keyed by their pins, so one is fetched only when a build must run.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 
 use super::Request;
 use super::compiler::Compiler;
 use super::conda::Environment;
+use crate::base::parallel::locked;
 use crate::base::report::Report;
 use crate::model::project::Project;
 
@@ -39,7 +40,7 @@ impl Toolchains {
             );
         }
         let environment = environment(project, name)?;
-        let _turn = self.fetching.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = locked(&self.fetching);
         if environment.is_made() {
             return Ok(());
         }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use crate::base::parallel::locked;
 use crate::base::report::Report;
 use crate::base::tree::{Folder, Rules, Snapshot};
 use crate::base::{files, names};
@@ -15,7 +16,7 @@ use crate::storage::store::{Store, Wanted};
 
 /// Fails if a cache, or `store`, held anything else than what the session has just built.
 pub(super) fn conclude(session: &Session, store: Option<&Store>) -> Result<()> {
-    let mut differing = session.differences.lock().unwrap_or_else(std::sync::PoisonError::into_inner).clone();
+    let mut differing = locked(&session.differences).clone();
     differing.extend(store.map(|store| compare(session, store)).transpose()?.unwrap_or_default());
     differing.dedup();
     ensure!(

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 
 use super::archives;
+use crate::base::parallel::locked;
 use crate::base::{files, names, tree};
 use crate::engine::Session;
 use crate::model::record::Record;
@@ -16,7 +17,7 @@ pub(super) struct Current(Mutex<HashMap<String, (String, bool)>>);
 
 impl Current {
     pub fn add(&self, name: &str, build: String, is_packed: bool) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned(), (build, is_packed));
+        locked(&self.0).insert(name.to_owned(), (build, is_packed));
     }
 
     /// Withdraws other builds of these components, and all that was made against those.

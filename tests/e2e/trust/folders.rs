@@ -191,3 +191,25 @@ fn a_release_is_built_from_empty_and_only_an_incremental_result_is_pushed_with_a
     assert_eq!(sandbox.sh("tar xOf build/demo-linux-2.tar.zst demo-2/made"), "2");
     sandbox.run("push --to ../second-store").ok().never_says("--rebuild");
 }
+
+#[test]
+fn what_one_family_generated_in_the_view_brings_its_inputs_to_the_other() {
+    let sandbox = printing("cat $(srcdir)/table");
+    sandbox.append("parts/tool/Makefile.in", "made: $(srcdir)/table\n$(srcdir)/table:\n\tcp $(H)/table $@\n");
+    sandbox.append("features/BUILD_TOPOLOGY.toml", "type = 'target-specific'\n");
+    sandbox.write("features/gpu-families.toml", "default = ['a', 'b']\n[families]\na = ['gfx90a']\nb = ['gfx942']\n");
+    build(sandbox.write("../host/table", "1"), "-j1");
+    build(sandbox.write("../host/table", "2"), "-j1").says("tool (a): built").says("tool (b): built");
+}
+
+#[test]
+fn an_interrupt_keeps_the_work_of_a_build_that_writes_in_its_view() {
+    let sandbox = printing("echo 1");
+    let top = sandbox.arg("../");
+    let rules = format!(
+        "made: gate\ngate:\n\ttouch $(srcdir)/new; [ -e {top}/reached ] || {{ sleep 3; touch {top}/reached; sleep 600; }}\n"
+    );
+    sandbox.append("parts/tool/Makefile.in", &rules);
+    interrupt(&sandbox);
+    sandbox.build("").never_says("tool: configure");
+}

@@ -14,6 +14,15 @@ fn each_kind_of_outside_change_is_named_and_reaches_this_folder_and_other_machin
         ("cat $(H)/file || echo 1", ":", "echo 2 > file", "host/file is new"),
         ("test -d $(H)/dir && echo 1 || echo 2", "mkdir dir", "rmdir dir", "host/dir is gone"),
         ("echo $(words $(wildcard $(H)/*.h))", "touch a.h", "touch b.h", "the list of files in"),
+        ("echo $(words $(wildcard $(H)/*.so.*))", "touch a.so.1", "touch a.so.2", "the list of files in"),
+        ("test -s $(H)/file && echo 2 || echo 1", "touch file", "echo > file", "host/file changed"),
+        ("touch log; mv log $(H); cat $(H)/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
+        (
+            "test -e $(H)/m.py; cd $(H); python3 -c 'import m'",
+            "echo 'print(1)' > m.py; /usr/bin/python3 -m compileall m.py",
+            "echo 'print(2 )' > m.py",
+            "host/m.py changed",
+        ),
         ("readlink $(H)/link", "ln -s 1 link", "ln -sf 2 link", "host/link changed"),
         (
             "cd $(H)/now; cat v",
@@ -49,7 +58,7 @@ fn each_kind_of_outside_change_is_named_and_reaches_this_folder_and_other_machin
 #[test]
 fn one_key_serves_each_state_of_the_host_and_what_was_never_read_counts_for_nothing() {
     let sandbox = printing("cat $(H)/read; test -e $(H)/looked-at");
-    sandbox.write("../host/looked-at", "");
+    sandbox.write("../host/looked-at", "old");
     for text in ["1", "2"] {
         build(sandbox.write("../host/read", text), SHARE);
     }
@@ -81,6 +90,11 @@ fn the_searches_of_make_and_cmake_count_only_the_names_that_they_seek() {
     sandbox.write("../host/unrelated/x", "").write("../host/include/unrelated.h", "");
     let again = build(&sandbox, "");
     assert_eq!(again.outcomes(), "other=fresh tool=fresh", "{}", again.stderr);
+    sandbox.write("../other/lib/cmake/Extra/ExtraConfig.cmake", "").sh("mkdir ../other/bin");
+    build_with(&sandbox, "", &[("PATH", &format!("{}:/usr/bin:/bin", sandbox.arg("../other/bin")))]).ok();
+    assert_eq!(made(&sandbox), "1");
+    build(&sandbox, "");
+    assert_eq!(made(&sandbox), "0");
     build(sandbox.write("../host/first/extra-2/ExtraConfig.cmake", ""), "");
     assert_eq!(made(&sandbox), "1");
 }
@@ -184,6 +198,7 @@ fn what_cannot_be_observed_is_not_shared_and_that_is_said_once() {
     assert_eq!(elsewhere(&sandbox).0, "second=built tool=built");
     assert_eq!(build(&sandbox, "--build-dir ../third").outcomes(), "second=built tool=built");
     sandbox.run("push --to ../store --require-clean").exits(1);
+    assert_eq!(build(&sandbox, "").reason("tool"), "its last build was not observed");
 
     let server = crate::fetch_servers::Server::http(&sandbox.path("parts"));
     let sandbox = printing(&format!("curl -s {}/recipe-tool.toml", server.url));

@@ -13,12 +13,14 @@ fn each_way_to_write_outside_is_refused_and_the_error_says_how_to_allow_it() {
         "mv $(P)/file .",
         "chmod 0 $(P)/file",
         "ln -s $(P) p; touch p/new",
+        "ln $(P)/file l; echo x > l",
     ] {
         let sandbox = printing(write);
         sandbox.write("mine/file", "kept").append("parts/recipe-tool.toml", "env.P = '@recipe_dir@/../mine'\n");
         let before = sandbox.listing("mine");
         let remedy = format!("add `writable = [\"{}\"]`", sandbox.arg("mine"));
         build_with(&sandbox, "", &[]).exits(1).says("may not write outside its folders").says(&remedy);
+        sandbox.sh("rm -rf build");
         assert_eq!(sandbox.listing("mine"), before, "{write}");
     }
     let sandbox = printing("echo x > $(P)/new");
@@ -27,6 +29,12 @@ fn each_way_to_write_outside_is_refused_and_the_error_says_how_to_allow_it() {
         .append("parts/recipe-tool.toml", "env.P = '@recipe_dir@/../mine'\nwritable = ['../mine']\n");
     build(&sandbox, "").never_says("warning");
     assert!(sandbox.exists("mine/new"));
+}
+
+#[test]
+fn copying_a_link_is_no_write_to_its_target() {
+    let sandbox = printing("ln -s /usr/bin/env a; ln -s $(prefix)/x b; cp -a b c; tar cf t a; rm a; tar xf t");
+    build(&sandbox, "").never_says("warning");
 }
 
 #[test]

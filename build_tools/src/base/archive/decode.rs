@@ -15,6 +15,7 @@ use zstd::zstd_safe;
 use super::damaged;
 use super::encode::LARGEST_FRAME;
 use super::workers::{Pending, Workers};
+use crate::base::parallel::locked;
 use crate::base::process;
 
 const STREAM_CHUNK: usize = 1 << 20;
@@ -42,7 +43,7 @@ impl Chunk {
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        self.spares.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.buffer));
+        locked(&self.spares).push(std::mem::take(&mut self.buffer));
     }
 }
 

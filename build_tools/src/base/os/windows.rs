@@ -6,7 +6,7 @@ use std::os::windows::fs::{MetadataExt, symlink_dir, symlink_file};
 use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use win32job::{ExtendedLimitInfo, Job};
@@ -28,6 +28,8 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
         outcome => outcome,
     }
 }
+
+use crate::base::parallel::locked;
 
 /// A link to a folder counts as a folder here.
 pub fn remove_file(path: &Path) -> io::Result<()> {
@@ -112,7 +114,7 @@ impl ProcessTree {
 
     /// Takes in the child that the enclosed command became, and all that it starts from now on.
     pub fn adopt(&self, child: &Child) {
-        if let Some(job) = &*self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(job) = &*locked(&self.0) {
             // This fails for a child that has ended already.
             let _ = job.assign_process(child.as_raw_handle() as isize);
         }
@@ -123,7 +125,7 @@ impl ProcessTree {
     }
 
     pub fn stop(&self, _force: bool) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        locked(&self.0).take();
     }
 }
 

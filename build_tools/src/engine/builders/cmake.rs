@@ -11,6 +11,7 @@ use super::staleness::{Need, extension, is_code};
 use crate::base::process::Cmd;
 use crate::base::{files, tree};
 use crate::engine::build_env::BuildEnv;
+use crate::engine::observe::inputs::Input;
 use crate::engine::relocate::PREFIX;
 use crate::engine::source::{Source, View};
 use crate::engine::unit::Job;
@@ -59,9 +60,18 @@ impl Builder for Cmake {
         let of_path = env.unit.job.session.machine.search_path.iter().map(|dir| layout::resolve(dir));
         let is_prefix = ["/", "/usr", "/usr/local", "/opt"].iter().any(|it| prefix == Path::new(it))
             || of_path.into_iter().any(|dir| dir == prefix || dir.parent() == Some(prefix));
-        let cache = std::fs::read_to_string(env.unit.build_dir().join("CMakeCache.txt")).ok().filter(|_| is_prefix)?;
-        let packages = cache.lines().filter_map(|line| Some(format!("{}*", line.split_once("_DIR:PATH=")?.0)));
-        Some(["*.a", "*.so", "cmake"].map(str::to_owned).into_iter().chain(packages).collect())
+        is_prefix.then(|| ["*.a", "*.so", "cmake"].map(str::to_owned).into_iter().chain(packages_sought(env)).collect())
+    }
+
+    /// The parent of each folder on PATH is a prefix.
+    fn sought_along_path(&self, env: &BuildEnv) -> Option<Input> {
+        let multiarch = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
+        let folders =
+            [".", "lib", "lib64", "share", &multiarch].map(|it| [format!("../{it}"), format!("../{it}/cmake")]);
+        let folders = folders.into_iter().flatten().chain([".".to_owned()]);
+        Some(packages_sought(env))
+            .filter(|it| !it.is_empty())
+            .map(|packages| Input::AlongPath(folders.collect(), packages))
     }
 
     fn configure_logs(&self) -> &'static [&'static str] {
@@ -93,6 +103,12 @@ impl Builder for Cmake {
         let command = env.command("cmake").args(["--install", ".", "--config", env.unit.job.flags.build_type]);
         env.run("install", command.env("DESTDIR", destination))
     }
+}
+
+/// Patterns for the folders of the packages that `find_package` has looked for.
+fn packages_sought(env: &BuildEnv) -> Vec<String> {
+    let cache = std::fs::read_to_string(env.unit.build_dir().join("CMakeCache.txt")).unwrap_or_default();
+    cache.lines().filter_map(|line| Some(format!("{}*", line.split_once("_DIR:PATH=")?.0))).collect()
 }
 
 fn child<'a>(env: &BuildEnv<'a>, action: &str) -> Cmd<'a> {

@@ -14,6 +14,7 @@ use anyhow::Result;
 
 use self::staleness::Need;
 use super::build_env::BuildEnv;
+use super::observe::inputs::Input;
 use super::source::{Source, View};
 use super::unit::Job;
 use crate::model::project::recipe;
@@ -42,6 +43,11 @@ pub trait Builder: Sync {
 
     /// If `program` lists the host's `folder` only to find certain names: patterns of those. Others then do not count.
     fn names_sought(&self, _env: &BuildEnv, _program: &str, _folder: &Path) -> Option<Vec<String>> {
+        None
+    }
+
+    /// What configuring would have found on another PATH, beyond programs.
+    fn sought_along_path(&self, _env: &BuildEnv) -> Option<Input> {
         None
     }
 

@@ -4,15 +4,15 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::hash::Digest;
 use crate::base::names;
+use crate::base::parallel::locked;
 use crate::base::process::trace;
 use crate::base::tree::{Folder, Snapshot};
 use crate::engine::observe::inputs::Observations;
-use crate::engine::observe::machine::locked;
 use crate::engine::unit::Unit;
 use crate::engine::{Distrust, Session, install};
 use crate::storage::cache::Condition;
@@ -76,6 +76,10 @@ pub fn keep(unit: &Unit, folder: &Folder, evidence: &Evidence) -> Result<()> {
     let (Session { cache, report, .. }, task) = (session, unit.task());
     match (trace::obstacle(), &evidence.observations) {
         (_, Observations { unsteady: Some(what), .. }) => {
+            ensure!(
+                session.distrust != Distrust::Selection,
+                "{what} changed during the build, so it cannot be audited"
+            );
             report.warn(&format!("{task}: {what} changed during the build, so the result is not cached; build again"));
             return Ok(());
         }

@@ -23,7 +23,11 @@ pub enum Input {
     Search(String),
     Variable(String),
     Processor,
+    /// The names that match a pattern of the second list, in the folders of the first as seen from each folder of PATH.
+    AlongPath(Vec<String>, Vec<String>),
 }
+
+pub const UNOBSERVABLE: &str = "builds cannot be observed here";
 
 /// A digest of what was found, if anything.
 pub type State = Option<Digest>;
@@ -56,7 +60,7 @@ impl Input {
     pub fn path(&self) -> Option<&str> {
         match self {
             Input::Read(it) | Input::Run(it) | Input::Look(it) | Input::Link(it) | Input::Listing(it, _) => Some(it),
-            Input::Search(_) | Input::Variable(_) | Input::Processor => None,
+            Input::Search(_) | Input::Variable(_) | Input::Processor | Input::AlongPath(..) => None,
         }
     }
 
@@ -66,6 +70,7 @@ impl Input {
             Input::Listing(folder, _) => format!("the list of files in {folder}"),
             Input::Search(name) => format!("the {name} on PATH"),
             Input::Variable(name) => format!("the variable {name}"),
+            Input::AlongPath(..) => "the list of packages that PATH leads to".to_owned(),
             Input::Processor => "the processor".to_owned(),
             _ => self.path().unwrap_or_default().to_owned(),
         }

@@ -3,11 +3,15 @@
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex};
 use std::time::SystemTime;
 
-use super::inputs::{Input, Observations, State};
+use indexmap::IndexSet;
+
+use super::inputs::{Input, Observations, State, UNOBSERVABLE};
 use crate::base::hash::Digest;
+use crate::base::parallel::locked;
+use crate::base::process::trace;
 use crate::base::tree::{self, Fingerprint};
 use crate::base::{files, os};
 use crate::engine::build_env::text;
@@ -30,10 +34,6 @@ pub struct Machine {
     checked: Mutex<HashMap<Input, State>>,
 }
 
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn digests_file() -> Option<PathBuf> {
     Some(files::cache_dir().ok()?.join("indexes/host"))
 }
@@ -47,10 +47,10 @@ pub fn variable_path(name: &str) -> Option<PathBuf> {
     path.filter(|path| path.is_absolute() && path.parent().is_some()).map(|path| path.components().collect())
 }
 
-/// The names in a folder, less those that an upgrade or a run of Python changes without anything being new.
+/// The names in a folder, less the one that a run of Python adds.
 pub fn names_in(folder: &Path) -> Option<Vec<String>> {
     let names = fs::read_dir(folder).ok()?.flatten().map(|entry| tree::name_of(&entry.file_name()));
-    let mut names = Vec::from_iter(names.filter(|name| name != "__pycache__" && !name.contains(".so.")));
+    let mut names = Vec::from_iter(names.filter(|name| name != "__pycache__"));
     names.sort();
     Some(names)
 }
@@ -95,24 +95,27 @@ impl Machine {
     /// A sentence for each way in which this machine is not as `observations` say.
     pub fn changes<'a>(&'a self, observations: &'a Observations) -> impl Iterator<Item = String> + 'a {
         let unsteady = observations.unsteady.iter().map(|what| format!("{what} changed while it was being built"));
-        unsteady.chain(observations.inputs.iter().filter_map(|(input, then)| {
-            let known = locked(&self.checked).get(input).copied();
-            // What was checked before a build ran may have changed since.
-            let now = known.filter(|known| known == then).unwrap_or_else(|| {
-                let now = self.state_of(input);
-                locked(&self.checked).insert(input.clone(), now);
-                now
-            });
-            let how = match (then, &now) {
-                _ if *then == now => return None,
-                _ if matches!(input, Input::Listing(..)) => "changed",
-                (None, _) => "is new",
-                (_, None) => "is gone",
-                _ => "changed",
-            };
-            let path = input.path().map(|name| crate::engine::shown(&self.path_of(name))).unwrap_or_default();
-            Some(format!("{} {how}", input.with_path(path).subject()))
-        }))
+        let was_blind = observations.gap.as_deref() == Some(UNOBSERVABLE) && trace::obstacle().is_none();
+        unsteady.chain(was_blind.then(|| "its last build was not observed".to_owned())).chain(
+            observations.inputs.iter().filter_map(|(input, then)| {
+                let known = locked(&self.checked).get(input).copied();
+                // What was checked before a build ran may have changed since.
+                let now = known.filter(|known| known == then).unwrap_or_else(|| {
+                    let now = self.state_of(input);
+                    locked(&self.checked).insert(input.clone(), now);
+                    now
+                });
+                let how = match (then, &now) {
+                    _ if *then == now => return None,
+                    _ if matches!(input, Input::Listing(..)) => "changed",
+                    (None, _) => "is new",
+                    (_, None) => "is gone",
+                    _ => "changed",
+                };
+                let path = input.path().map(|name| crate::engine::shown(&self.path_of(name))).unwrap_or_default();
+                Some(format!("{} {how}", input.with_path(path).subject()))
+            }),
+        )
     }
 
     pub fn holds(&self, observations: &Observations) -> bool {
@@ -132,7 +135,17 @@ impl Machine {
             Input::Search(name) => {
                 let is_program =
                     |path: &PathBuf| fs::metadata(path).is_ok_and(|it| it.is_file() && os::is_executable(&it));
-                Digest::of(self.real(&self.search_path.iter().map(|dir| tree::join(dir, name)).find(is_program)?))
+                // CMake looks for headers there too.
+                let mut found = self.search_path.iter().map(|dir| tree::join(dir, name)).filter(|path| path.is_file());
+                Digest::of(self.real(&found.clone().find(is_program).or_else(|| found.next())?))
+            }
+            Input::AlongPath(folders, patterns) => {
+                let folders = self.search_path.iter().flat_map(|dir| folders.iter().map(move |it| dir.join(it)));
+                let folders = IndexSet::<PathBuf>::from_iter(folders.flat_map(dunce::canonicalize));
+                let found = |dir: &PathBuf| {
+                    Some(format!("{} {}", self.name_of(dir), state_of_names(&names_in(dir)?, patterns)?))
+                };
+                Digest::of(folders.iter().filter_map(found).collect::<String>())
             }
             Input::Variable(name) => Digest::of(self.name_of(Path::new(&std::env::var_os(name)?))),
             Input::Processor => {
@@ -154,6 +167,9 @@ impl Machine {
         match metadata.is_dir() {
             // What is then read in the folder may be known to us only by its real path.
             true => Digest::of(format!("folder {}", self.real(path))),
+            false if metadata.is_file() && metadata.len() == 0 => {
+                Digest::of(format!("empty {}", os::is_executable(metadata)))
+            }
             false => Digest::of(format!("{} {}", metadata.is_file(), os::is_executable(metadata))),
         }
     }

@@ -5,6 +5,7 @@ pub mod leaks;
 pub mod machine;
 mod programs;
 mod sightings;
+mod writes;
 mod zones;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -17,12 +18,13 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use self::inputs::{Input, Observations};
-use self::machine::locked;
 use self::sightings::Sightings;
 use self::zones::{Zone, Zones, is_in};
 use super::build_env::text;
+use super::builders::staleness;
 use super::layout;
 use super::unit::Job;
+use crate::base::parallel::locked;
 use crate::base::process::trace::{self, Answer, Process, Tracer, Use};
 use crate::host::compiler::LAUNCHERS;
 
@@ -58,6 +60,9 @@ struct Seen {
     last_sign_of_configure: Option<Instant>,
     configuring: BTreeSet<u32>,
     was_killed: bool,
+    has_written_view: bool,
+    /// The outside files to which the build has made hardlinks.
+    linked: HashMap<(u64, u64), PathBuf>,
     /// The processes that only try something for a configure script, and the outside files that others have read.
     trying: BTreeSet<u32>,
     used: HashSet<OsString>,
@@ -97,6 +102,15 @@ impl<'a> Observer<'a> {
         locked(&self.seen).source_reads.iter_mut().for_each(|own| own.extend(names.iter().cloned()));
     }
 
+    pub fn has_written_view(&self) -> bool {
+        locked(&self.seen).has_written_view
+    }
+
+    /// For what a tool has used without a trace of it in its calls.
+    pub fn add(&self, input: Input) {
+        locked(&self.seen).outside.add(&self.job.session.machine, input);
+    }
+
     /// Whether more than a test of the configuration has read this outside file.
     pub fn has_used(&self, path: &Path) -> bool {
         locked(&self.seen).used.contains(path.as_os_str())
@@ -120,7 +134,7 @@ impl<'a> Observer<'a> {
         let (seen, job) = (locked(&self.seen), self.job);
         let mut all = seen.outside.conclude(job, narrow);
         if job.import.is_none() {
-            all.gap = trace::obstacle().map(|_| "builds cannot be observed here".to_owned()).or(all.gap);
+            all.gap = trace::obstacle().map(|_| inputs::UNOBSERVABLE.to_owned()).or(all.gap);
         }
         all.add(&seen.inherited);
         all
@@ -185,37 +199,6 @@ impl<'a> Observer<'a> {
         let lister = process.and_then(|it| it.program().file_name()).unwrap_or_default();
         seen.outside.see(machine, what, path, &text(Path::new(lister)));
     }
-
-    fn write(&self, seen: &mut Seen, process: &Process, what: Use, path: &Path, follows: bool) -> Answer {
-        let (path, zone) = self.place(seen, path, follows);
-        if what == Use::CreateLink || (matches!(what, Use::Remove | Use::Replace) && path.is_symlink()) {
-            seen.places = Default::default();
-        }
-        if zone == Zone::Own {
-            return Answer::Allow;
-        }
-        let exists = path.symlink_metadata().is_ok();
-        let real = match (follows, path.parent().zip(path.file_name())) {
-            (false, Some((folder, name))) => layout::resolve(folder).join(name),
-            _ => layout::resolve(&path),
-        };
-        if (matches!(what, Use::Create | Use::CreateLink) && exists)
-            || (what == Use::Remove && !exists)
-            || self.is_launcher(process)
-        {
-            return Answer::Allow;
-        }
-        match self.zones.zone(&real) {
-            Zone::Own => {}
-            Zone::Scratch => seen.outside.writes(&path, what != Use::Change),
-            _ if path.iter().any(|part| part == "__pycache__") => return Answer::ReadOnly,
-            _ => {
-                seen.refused.insert(real);
-                return Answer::ReadOnly;
-            }
-        }
-        Answer::Allow
-    }
 }
 
 impl Tracer for Observer<'_> {
@@ -224,13 +207,12 @@ impl Tracer for Observer<'_> {
         if seen.configuring.contains(&process.id) {
             seen.last_sign_of_configure = Some(Instant::now());
         }
-        match what {
-            Use::Overwrite | Use::Change => return self.write(seen, process, what, path, true),
-            Use::Create | Use::CreateLink | Use::Replace | Use::Remove => {
-                return self.write(seen, process, what, path, false);
-            }
-            _ => {}
+        if !matches!(what, Use::Look | Use::LookAtLink | Use::Read | Use::List | Use::Run) {
+            return self.write(seen, process, what, path);
         }
+        // Python only looks at a module whose bytecode it has.
+        let is_module = what == Use::Look && path.as_os_str().as_encoded_bytes().ends_with(b".py");
+        let what = if is_module && !process.args[0].ends_with("make") { Use::Read } else { what };
         // LD_LIBRARY_PATH is there for the programs that the build makes. The host's must keep their own libraries.
         if process.is_loading && is_in(path, self.deps) {
             let program = process.program();
@@ -244,7 +226,7 @@ impl Tracer for Observer<'_> {
             if what == Use::List && seen.last_look.get(&process.id).is_some_and(|it| layout::resolve(it) == *path) {
                 return Answer::Allow;
             }
-            if what == Use::Look && seen.outside.was_read(&path) {
+            if what == Use::Look && seen.outside.was_read(&path) && staleness::is_header(&text(&path)) {
                 seen.last_look.extend(path.parent().map(|folder| (process.id, folder.to_owned())));
             }
         }

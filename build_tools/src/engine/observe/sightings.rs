@@ -101,7 +101,6 @@ impl Sightings {
             _ if fingerprint.is_none() => Input::Look(name),
             Use::Run => Input::Run(name),
             Use::Read => Input::Read(name),
-            _ if program.starts_with("python") && name.ends_with(".py") => Input::Read(name),
             _ => Input::Look(name),
         };
         let first = || Sighting { fingerprint, metadata: path.metadata().ok(), uses: Vec::new(), inputs: Vec::new() };

@@ -58,7 +58,7 @@ pub struct Zones {
 /// Much quicker than [`Path::starts_with`], for paths without doubled separators.
 pub fn is_in(path: &Path, top: &Path) -> bool {
     let (path, top) = (path.as_os_str().as_encoded_bytes(), top.as_os_str().as_encoded_bytes());
-    path.strip_prefix(top).is_some_and(|rest| rest.is_empty() || rest[0] == b'/' || top == b"/")
+    path.strip_prefix(top).is_some_and(|rest| rest.is_empty() || std::path::is_separator(rest[0].into()) || top == b"/")
 }
 
 impl Zones {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::files;
 use crate::base::hash::Digest;
+use crate::base::parallel::locked;
 use crate::model::plan::Plan;
 use crate::model::project::Project;
 
@@ -61,13 +62,13 @@ impl Durations {
     }
 
     pub fn record(&self, component: &str, task: &str, took: Duration) {
-        let mut measured = self.measured.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut measured = locked(&self.measured);
         measured.push((component.to_owned(), task.to_owned(), took.as_secs()));
     }
 
     /// These are only estimates, so those that are lost to a kill, a race or a full disk do no harm.
     pub fn save(&self) {
-        let measured = std::mem::take(&mut *self.measured.lock().unwrap_or_else(PoisonError::into_inner));
+        let measured = std::mem::take(&mut *locked(&self.measured));
         if measured.is_empty() {
             return;
         }

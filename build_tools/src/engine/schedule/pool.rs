@@ -11,6 +11,7 @@ use jobserver::{Acquired, Client, FromEnvErrorKind, HelperThread};
 
 use crate::base::archive::Workers;
 use crate::base::os;
+use crate::base::parallel::locked;
 use crate::base::process::Cmd;
 use crate::base::report::Report;
 use crate::host::resources;
@@ -67,7 +68,7 @@ fn reopen_named_pipe() -> Option<(File, String)> {
 
 impl Shared {
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     /// Gives back the tokens that nobody here holds or waits for.

@@ -5,6 +5,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::{Condvar, Mutex, PoisonError};
 
+use crate::base::parallel::locked;
+
 /// Others wait for a stage, so that goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Step {
@@ -59,7 +61,7 @@ impl Queue {
 
     /// A source has arrived, or a component is staged.
     pub fn arrive(&self, node: usize) {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = locked(&self.state);
         for &dependent in &self.dependents[node] {
             state.unmet[dependent] -= 1;
             if state.unmet[dependent] == 0 {
@@ -71,7 +73,7 @@ impl Queue {
 
     /// Waits for the most urgent task. `None` once no task is ready and none can become so.
     pub fn next(&self) -> Option<Turn<'_>> {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = locked(&self.state);
         let woken = self.changed.wait_while(state, |state| state.ready.is_empty() && state.running > 0);
         let mut state = woken.unwrap_or_else(PoisonError::into_inner);
         let (step, _, Reverse(component)) = state.ready.pop()?;
@@ -91,7 +93,7 @@ impl Drop for Turn<'_> {
         let (queue, Task { component, step }) = (self.queue, self.task);
         let is_staged = self.has_succeeded && step == Step::Stage;
         is_staged.then(|| queue.arrive(component));
-        let mut state = queue.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = locked(&queue.state);
         state.ready.extend(is_staged.then_some((Step::Finish, 0, Reverse(component))));
         state.running -= 1;
         queue.changed.notify_all();

@@ -5,6 +5,7 @@ mod view;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -32,6 +33,8 @@ pub struct Source {
     /// Generators' inputs that were edited after their output, which is all that counts of the files' time stamps.
     pub edited_inputs: Vec<String>,
     pub root: PathBuf,
+    /// By a tool, in this run.
+    pub is_view_written: AtomicBool,
     survey: Survey,
     overlay: Option<Folder>,
     /// Made only when it is needed, which a run with nothing to do is spared.
@@ -73,7 +76,8 @@ impl Source {
         let stamp = survey.stamp().map(|stamp| (stamp, overlay.as_ref().map(|overlay| overlay.snapshot.digest())));
         let (root, dir, stamp_file) = (root.to_owned(), dir.to_owned(), dir.join("source.stamp"));
         let (digest, edited_inputs, snapshot) = (Digest::of(""), Vec::new(), OnceLock::new());
-        let mut source = Source { digest, edited_inputs, root, survey, overlay, snapshot, dir };
+        let mut source =
+            Source { digest, edited_inputs, root, is_view_written: false.into(), survey, overlay, snapshot, dir };
         (source.digest, source.edited_inputs) = match files::read_packed(&stamp_file, FORMAT)? {
             Some((seen, facts)) if Some(seen) == stamp => facts,
             _ => {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+use std::sync::{Mutex, RwLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, ensure};
@@ -11,10 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, Source};
 use crate::base::files;
+use crate::base::parallel::locked;
 use crate::base::tree::{Folder, Rules, Snapshot, Times, Transfer};
 use crate::engine::build_env::{BuildEnv, SOURCE_DATE_EPOCH, text};
 use crate::engine::observe::inputs::Observations;
-use crate::engine::observe::machine::locked;
 
 const RECORD: &str = "source.json";
 
@@ -27,7 +28,8 @@ struct Record {
     origin: String,
     #[serde(default)]
     edited_inputs: Vec<String>,
-    /// The digest of the view as the last build left it, with what that generated in it.
+    /// The digest of the view as the last build left it, with what that generated in it. Empty if that is not known
+    /// because the run was interrupted.
     left: String,
 }
 
@@ -38,6 +40,9 @@ pub struct View<'a> {
     pub is_pristine: bool,
     /// What the generator that has run in it in this run read: outside, and of the source.
     generated: Mutex<Option<(Observations, BTreeSet<String>)>>,
+    /// What the units that wrote in it have used outside.
+    of_writers: Mutex<Observations>,
+    in_use: RwLock<()>,
 }
 
 impl Source {
@@ -73,7 +78,9 @@ impl<'a> View<'a> {
             let may_orphan = has_generated && changes.iter().any(|(_, how)| *how == "removed");
             let (then, now) = (BTreeSet::from_iter(&record.edited_inputs), BTreeSet::from_iter(&source.edited_inputs));
             let only_times_differ = (&then ^ &now).iter().any(|name| changes.iter().all(|(it, _)| it != *name));
-            !may_orphan && !only_times_differ && view.snapshot.digest().to_string() == record.left
+            !may_orphan
+                && !only_times_differ
+                && (record.left.is_empty() || view.snapshot.digest().to_string() == record.left)
         });
         let Some(changes) = changes else { return View::renew(source, origin) };
         let (mut wanted, snapshot) = (view.snapshot.clone(), checked_snapshot(source)?);
@@ -109,7 +116,14 @@ impl<'a> View<'a> {
 
     fn save(source: &'a Source, record: Record, is_pristine: bool) -> Result<View<'a>> {
         files::write_record(&source.dir.join(RECORD), FORMAT, &record)?;
-        Ok(View { source, record, is_pristine, generated: Mutex::default() })
+        Ok(View {
+            source,
+            record,
+            is_pristine,
+            generated: Mutex::default(),
+            of_writers: Mutex::default(),
+            in_use: RwLock::default(),
+        })
     }
 
     pub fn epoch(&self) -> &str {
@@ -118,8 +132,22 @@ impl<'a> View<'a> {
 
     /// Accepts what builds have written into it. After a kill that has not happened, and the view is made anew.
     pub fn close(mut self) -> Result<()> {
-        self.record.left = self.source.scan_view()?.snapshot.digest().to_string();
+        self.record.left = self.source.scan_view().map(|view| view.snapshot.digest().to_string()).unwrap_or_default();
         View::save(self.source, self.record, false).map(drop)
+    }
+
+    /// Runs one unit's tools. It may take a file that another has generated here, so their inputs count for it too.
+    pub fn share<T>(&self, env: &BuildEnv, work: impl FnOnce() -> T) -> T {
+        let (in_use, result) = (self.in_use.read(), work());
+        if env.observer.has_written_view() {
+            locked(&self.of_writers).add(&env.observations());
+        }
+        drop(in_use);
+        if self.source.is_view_written.load(Ordering::Relaxed) {
+            drop(self.in_use.write());
+            env.observer.inherit(&locked(&self.of_writers));
+        }
+        result
     }
 
     /// Runs `generate` unless another unit has, whose inputs then count for this one too.

@@ -4,10 +4,11 @@
 //! on, and the next changes only what differs. There are about as many trees as components that build at once.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use anyhow::{Context, Result};
 
+use crate::base::parallel::locked;
 use crate::base::process::trace;
 use crate::base::tree::{self, Folder, Rules, Snapshot, Times, Transfer};
 use crate::base::{files, os};
@@ -36,7 +37,7 @@ pub struct DepsTree<'a> {
 
 impl SpareTrees {
     fn lock(&self) -> MutexGuard<'_, Option<Vec<Spare>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 }
 

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexSet;
 
 use super::{Checks, Finding, Intent, Level, Question};
+use crate::base::parallel::locked;
 use crate::base::report::{Report, Silent};
 use crate::host::hip::{self, Hip};
 use crate::host::probes::Probes;
@@ -49,10 +50,10 @@ struct Heard {
 
 impl Report for Heard {
     fn note(&self, message: &str) {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(message.replacen("ROCm base: ", "", 1));
+        locked(&self.notes).push(message.replacen("ROCm base: ", "", 1));
     }
     fn warn(&self, message: &str) {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(message.to_owned());
+        locked(&self.warnings).push(message.to_owned());
     }
 }
 

@@ -3,7 +3,7 @@
 mod html;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 use serde_json::json;
 
 use crate::base::files;
+use crate::base::parallel::locked;
 use crate::base::report::Report;
 use crate::model::plan::Plan;
 
@@ -47,7 +48,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn advance(&self, task: &str, step: Option<&str>) {
-        let mut spans = self.spans.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut spans = locked(&self.spans);
         let now = self.start.elapsed();
         spans.iter_mut().filter(|span| span.task == task && span.end.is_none()).for_each(|span| span.end = Some(now));
         let step = step.map(|step| step.split(" (").next().unwrap_or(step).to_owned());
@@ -57,7 +58,7 @@ impl<'a> Recorder<'a> {
     /// Writes `timings.html` and `timings.json` (Chrome's trace format) into `dir`, and gives their paths.
     pub fn write(&self, plan: &Plan, dir: &Path) -> Result<[PathBuf; 2]> {
         let total = self.start.elapsed();
-        let mut spans = self.spans.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut spans = locked(&self.spans).clone();
         spans.iter_mut().for_each(|span| span.end = span.end.or(Some(total)));
         mark_critical_path(&mut spans, plan);
         let tasks: IndexSet<&str> = spans.iter().map(|span| span.task.as_str()).collect();

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::{Cache, Condition, LAYOUT, bundle, condition};
 use crate::base::hash::Digest;
 use crate::base::net::{FailureKind, RetryPolicy};
+use crate::base::parallel::locked;
 use crate::base::report::Report;
 use crate::base::tree::Snapshot;
 use crate::base::{files, process, size};
@@ -30,7 +31,7 @@ pub struct Remote {
     may_write: AtomicBool,
     is_down: AtomicBool,
     has_warned: AtomicBool,
-    /// Entries that a good result may replace.
+    /// The entries that a good result may replace, and the keys of which it may replace those that hold here.
     damaged: Mutex<HashSet<Digest>>,
 }
 
@@ -208,7 +209,7 @@ impl Remote {
     }
 
     fn damaged(&self) -> std::sync::MutexGuard<'_, HashSet<Digest>> {
-        self.damaged.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.damaged)
     }
 
     fn bear(&self, error: &anyhow::Error, consequence: &str, report: &dyn Report) -> Result<()> {

@@ -29,6 +29,10 @@ pub enum Use {
     Overwrite,
     /// Writes into a file, or changes its mode or times.
     Change,
+    /// The same for a symlink itself.
+    ChangeLink,
+    /// Gives it another name, through which it could be written.
+    Hardlink,
     /// Makes a file or folder, unless the name is taken.
     Create,
     /// The same for a symlink.

@@ -130,11 +130,12 @@ fn listen() -> io::Result<OwnedFd> {
 
 fn serve(listener: &OwnedFd, has_ended: &AtomicBool, tracer: &dyn Tracer) {
     let (listener, mut processes) = (listener.as_raw_fd(), HashMap::new());
+    let is_passing = || matches!(io::Error::last_os_error().raw_os_error(), Some(libc::EINTR | libc::ENOENT));
     while !has_ended.load(Ordering::SeqCst) {
         // SAFETY: all zeros are a valid request, and the kernel fills in no more than one.
         let mut request: seccomp_notif = unsafe { std::mem::zeroed() };
         if unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut request) } < 0 {
-            continue;
+            if is_passing() { continue } else { return }
         }
         let (error, flags) = match answer(&request, &mut processes, tracer) {
             Ok(Answer::ReadOnly) => (-libc::EROFS, 0),
@@ -149,7 +150,14 @@ fn serve(listener: &OwnedFd, has_ended: &AtomicBool, tracer: &dyn Tracer) {
         };
         let mut response = seccomp_notif_resp { id: request.id, val: 0, error, flags };
         // SAFETY: the kernel only reads the response.
-        unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
+        while unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) } < 0 {
+            match io::Error::last_os_error().kind() {
+                io::ErrorKind::Interrupted => {}
+                io::ErrorKind::NotFound => break,
+                // Linux before 5.5 cannot let a call go on. Closing the listener makes it fail.
+                _ => return,
+            }
+        }
     }
 }
 
@@ -164,8 +172,12 @@ fn answer(request: &seccomp_notif, processes: &mut HashMap<u32, Process>, tracer
             &[(Use::LookAtLink, (Some(0), 1))]
         }
         Some(Call::Stat(_)) => &[(Use::Look, (Some(0), 1))],
+        Some(Call::ChangeAt(flags)) if args[flags] as i32 & libc::AT_SYMLINK_NOFOLLOW != 0 => {
+            &[(Use::ChangeLink, (Some(0), 1))]
+        }
+        Some(Call::ChangeAt(_)) => &[(Use::Change, (Some(0), 1))],
         Some(Call::Rename(from, to)) => &[(Use::Read, from), (Use::Remove, from), (Use::Replace, to)],
-        Some(Call::Link(from, to)) => &[(Use::Read, from), (Use::Create, to)],
+        Some(Call::Link(from, to)) => &[(Use::Read, from), (Use::Hardlink, from), (Use::Create, to)],
         Some(Call::List | Call::Connect) => &[],
         Some(Call::SetSignal) => return restart_after_handler(id, args[1]).map(|()| Answer::Allow),
         Some(Call::Exit) => {

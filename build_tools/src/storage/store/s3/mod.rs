@@ -6,7 +6,7 @@ mod sign;
 mod upload;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -19,6 +19,7 @@ use crate::base::names;
 use crate::base::names::usage;
 use crate::base::net::FailureKind;
 use crate::base::net::http::{Header, Request, Response};
+use crate::base::parallel::locked;
 
 /// Our own note of an object's hash, since an ETag is none.
 const SHA256_HEADER: &str = "x-amz-meta-sha256";
@@ -106,7 +107,7 @@ impl Bucket {
     }
 
     fn region(&self) -> String {
-        self.region.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.region).clone()
     }
 
     fn url(&self, region: &str) -> String {
@@ -190,7 +191,7 @@ impl Bucket {
             let field = |name| listing::field(&body, "Error", name);
             let home = response.header("x-amz-bucket-region").map(str::to_owned).or(field("Region"));
             if let Some(home) = home.filter(|home| !has_moved && *home != region && is_name(home)) {
-                (*self.region.lock().unwrap_or_else(PoisonError::into_inner), has_moved) = (home, true);
+                (*locked(&self.region), has_moved) = (home, true);
             } else if is_expected && field("Code").as_deref() != Some("NoSuchBucket") {
                 return Ok(response);
             } else {
