@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::builders::{hip, rocm_base, werror};
+use super::keys::sharing;
 use super::observe::Observer;
 use super::observe::inputs::Observations;
 use super::python::reuse;
@@ -15,7 +16,8 @@ use super::relocate::PREFIX;
 use super::schedule::durations;
 use super::stage::deps::DepsTree;
 use super::unit::Unit;
-use super::{failure, helpers};
+use super::{Distrust, failure, helpers};
+use crate::base::hash::Digest;
 use crate::base::process::Cmd;
 use crate::base::tree::Folder;
 use crate::base::{files, names, process, tree};
@@ -83,11 +85,7 @@ impl<'a> BuildEnv<'a> {
         // Programs that a build makes and runs need not free their memory.
         env.set("ASAN_OPTIONS", "detect_leaks=0");
         env.set("PYTHONDONTWRITEBYTECODE", "1");
-        // In its direct mode ccache runs no preprocessor, so neither it nor we would see a header that is now found first.
-        env.set("CCACHE_NODIRECT", "1");
-        env.set("CCACHE_NODEPEND", "1");
-        // The compiler writes there on its behalf.
-        env.set("CCACHE_TEMPDIR", unit.dir.join("ccache"));
+        env.set_up_ccache()?;
         env.set_search_paths()?;
         for (name, value) in &job.flags.variables {
             env.set(name, env.fill(value)?);
@@ -115,6 +113,24 @@ impl<'a> BuildEnv<'a> {
     fn dep_dirs(&self, names: &[&str]) -> Vec<PathBuf> {
         let all = self.dep_prefixes.iter().flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
         all.filter(|name| self.deps.snapshot.entries.contains_key(name)).map(|name| self.deps.path(&name)).collect()
+    }
+
+    /// ccache knows less of a compilation than we do, and must not hand back what we would build again.
+    fn set_up_ccache(&mut self) -> Result<()> {
+        let (unit, session) = (self.unit, self.unit.job.session);
+        // In its direct mode it runs no preprocessor, so nobody would see a header that is now found first.
+        self.set("CCACHE_NODIRECT", "1");
+        self.set("CCACHE_NODEPEND", "1");
+        // The compiler writes there on its behalf.
+        self.set("CCACHE_TEMPDIR", unit.dir.join("ccache"));
+        let compilers = self.compilers.iter().flatten().map(|it| it.identity.as_str()).collect::<String>();
+        self.set("CCACHE_NAMESPACE", self.get("CCACHE_NAMESPACE") + &Digest::of(compilers).short());
+        let mut earlier = session.cache.conditions(unit.inputs.key()).peekable();
+        let has_host_changed = earlier.peek().is_some() && !sharing::is_cached(unit)?;
+        if has_host_changed || session.distrust == Distrust::Selection {
+            self.set("CCACHE_RECACHE", "1");
+        }
+        Ok(())
     }
 
     fn set_search_paths(&mut self) -> Result<()> {

@@ -100,6 +100,17 @@ fn the_searches_of_make_and_cmake_count_only_the_names_that_they_seek() {
 }
 
 #[test]
+fn another_virtual_environment_is_another_python() {
+    let sandbox = printing("python3 -c 'import sys; print(sys.prefix[-1])'");
+    for name in ["1", "2"] {
+        sandbox.sh(&format!("/usr/bin/python3 -m venv --without-pip ../env{name}"));
+        build_with(&sandbox, "", &[("PATH", &format!("{}/bin:/usr/bin:/bin", sandbox.arg(&format!("../env{name}"))))])
+            .ok();
+        assert_eq!(made(&sandbox), name);
+    }
+}
+
+#[test]
 fn a_variable_counts_only_where_a_script_asks_for_it() {
     for (script, outcome) in [("echo $PYENV_VERSION", "tool=built"), ("echo 1", "tool=fresh")] {
         let sandbox = printing("gen");
@@ -175,6 +186,13 @@ fn a_launchers_own_files_are_no_inputs_and_a_ccache_hit_hides_nothing() {
     sandbox.sh("mv ../away ../home/.cache/ccache");
     build(sandbox.write("../host/a/v.h", "int from_a = 1;\n"), "--launcher ccache");
     assert_eq!(made(&sandbox), "from_a");
+
+    // ccache cannot know what the assembler reads.
+    sandbox.write("../host/a/v.h", format!("__asm__(\".include \\\"{}\\\"\");\n", sandbox.arg("../host/more.s")));
+    for name in ["from_one", "from_two"] {
+        build(sandbox.write("../host/more.s", format!(".ascii \"{name}\"\n")), "--launcher ccache");
+        assert_eq!(made(&sandbox), name);
+    }
 }
 
 #[test]

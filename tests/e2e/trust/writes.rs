@@ -60,6 +60,13 @@ fn the_home_and_temporary_folders_stay_writable_and_a_cache_kept_there_is_an_inp
 }
 
 #[test]
+fn a_tool_may_write_its_state_back_unchanged() {
+    let sandbox = printing("cat $$HOME/state > copy; cp copy $$HOME/state");
+    build(sandbox.write("../home/state", "1"), "").never_says("warning");
+    assert_eq!(build(&sandbox, "").outcomes(), "tool=fresh");
+}
+
+#[test]
 fn a_dependencys_library_reaches_the_builds_programs_and_not_the_hosts() {
     let sandbox =
         printing("echo 'int main(){return ours();}' | $(CC) -w -xc - $(LDFLAGS) -l:libz.so.1 -o m; ./m; echo $$?");

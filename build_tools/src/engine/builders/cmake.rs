@@ -60,7 +60,9 @@ impl Builder for Cmake {
         let of_path = env.unit.job.session.machine.search_path.iter().map(|dir| layout::resolve(dir));
         let is_prefix = ["/", "/usr", "/usr/local", "/opt"].iter().any(|it| prefix == Path::new(it))
             || of_path.into_iter().any(|dir| dir == prefix || dir.parent() == Some(prefix));
-        is_prefix.then(|| ["*.a", "*.so", "cmake"].map(str::to_owned).into_iter().chain(packages_sought(env)).collect())
+        let holds_packages = ["lib/cmake", "lib64/cmake", "share/cmake"].iter().any(|it| folder.ends_with(it));
+        (is_prefix || holds_packages)
+            .then(|| ["*.a", "*.so", "*cmake"].map(str::to_owned).into_iter().chain(packages_sought(env)).collect())
     }
 
     /// The parent of each folder on PATH is a prefix.

@@ -137,7 +137,11 @@ impl Machine {
                     |path: &PathBuf| fs::metadata(path).is_ok_and(|it| it.is_file() && os::is_executable(&it));
                 // CMake looks for headers there too.
                 let mut found = self.search_path.iter().map(|dir| tree::join(dir, name)).filter(|path| path.is_file());
-                Digest::of(self.real(&found.clone().find(is_program).or_else(|| found.next())?))
+                let found = found.clone().find(is_program).or_else(|| found.next())?;
+                // Outside the system's folder a link's own place may matter, as that of a virtual environment's Python does.
+                let place =
+                    found.parent().map(|dir| self.real(dir)).filter(|dir| found.is_symlink() && dir != "/usr/bin");
+                Digest::of(self.real(&found) + &place.unwrap_or_default())
             }
             Input::AlongPath(folders, patterns) => {
                 let folders = self.search_path.iter().flat_map(|dir| folders.iter().map(move |it| dir.join(it)));

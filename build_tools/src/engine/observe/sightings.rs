@@ -36,8 +36,8 @@ struct Sighting {
 }
 
 impl Sighting {
-    /// A file that was written and put back counts as changed, since the build may have read it in between.
-    fn has_changed(&self, machine: &Machine, path: &Path) -> bool {
+    /// A file that was written and put back by another counts as changed, since the build may have read it in between.
+    fn has_changed(&self, machine: &Machine, path: &Path, is_written_by_build: bool) -> bool {
         let was_read = self.inputs.iter().any(|(it, _)| matches!(it, Input::Read(_) | Input::Run(_)));
         // conda, ccache and perf make hardlinks, which change a fingerprint too.
         let is_only_linked = || {
@@ -46,7 +46,11 @@ impl Sighting {
                 facts(then) == facts(&now) && os::link_count(then) != os::link_count(&now)
             })
         };
-        (was_read && path.is_file() && Fingerprint::of_path(path) != self.fingerprint && !is_only_linked())
+        (was_read
+            && !is_written_by_build
+            && path.is_file()
+            && Fingerprint::of_path(path) != self.fingerprint
+            && !is_only_linked())
             || self.inputs.iter().any(|(input, state)| machine.state_of(input) != *state)
     }
 }
@@ -75,7 +79,7 @@ impl Sightings {
             return true;
         }
         let is_made = self.is_made(path);
-        if !is_made && !self.changed.contains(path) && first.has_changed(machine, path) {
+        if !is_made && !self.changed.contains(path) && first.has_changed(machine, path, false) {
             self.unsteady.get_or_insert_with(|| text(path));
         }
         !is_made
@@ -124,8 +128,9 @@ impl Sightings {
         let (mut found, mut unsteady) = (Vec::new(), self.unsteady.clone());
         for (path, first) in self.files.iter().map(|(path, first)| (Path::new(path), first)) {
             let was_read = first.inputs.iter().any(|(it, _)| matches!(it, Input::Read(_) | Input::Run(_)));
-            if was_read || !(self.is_made(path) || self.changed.contains(path)) {
-                unsteady = unsteady.or_else(|| first.has_changed(machine, path).then(|| text(path)));
+            let is_written = self.is_made(path) || self.changed.contains(path);
+            if was_read || !is_written {
+                unsteady = unsteady.or_else(|| first.has_changed(machine, path, is_written).then(|| text(path)));
                 found.extend(first.inputs.iter().cloned());
             }
         }
