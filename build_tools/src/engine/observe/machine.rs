@@ -138,9 +138,9 @@ impl Machine {
                 // CMake looks for headers there too.
                 let mut found = self.search_path.iter().map(|dir| tree::join(dir, name)).filter(|path| path.is_file());
                 let found = found.clone().find(is_program).or_else(|| found.next())?;
-                // Outside the system's folder a link's own place may matter, as that of a virtual environment's Python does.
-                let place =
-                    found.parent().map(|dir| self.real(dir)).filter(|dir| found.is_symlink() && dir != "/usr/bin");
+                // A virtual environment's Python is only a link, and goes by where that lies.
+                let is_in_environment = found.with_file_name("../pyvenv.cfg").exists();
+                let place = found.parent().filter(|_| is_in_environment).map(|dir| self.real(dir));
                 Digest::of(self.real(&found) + &place.unwrap_or_default())
             }
             Input::AlongPath(folders, patterns) => {
