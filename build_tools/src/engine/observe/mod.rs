@@ -190,10 +190,10 @@ impl<'a> Observer<'a> {
         let is_search = machine.search_path.iter().any(|dir| dir == folder);
         let is_launchers = self.launchers.iter().any(|name| path.ends_with(name))
             || process.is_some_and(|it| what != Use::Run && !(only_looks && is_search) && self.is_launcher(it));
-        let is_landmark = machine.search_path.iter().any(|dir| dir == path);
+        let is_on_path = machine.search_path.iter().any(|dir| dir == path);
         // Python's cache stands for a source file, which it then only looks at.
         let is_bytecode = path.iter().any(|part| part == "__pycache__");
-        if is_launchers || is_bytecode || (what != Use::List && is_landmark) {
+        if is_launchers || is_bytecode || (what != Use::List && is_on_path) {
             return;
         }
         let lister = process.and_then(|it| it.program().file_name()).unwrap_or_default();
@@ -229,6 +229,10 @@ impl Tracer for Observer<'_> {
             if what == Use::Look && seen.outside.was_read(&path) && staleness::is_header(&text(&path)) {
                 seen.last_look.extend(path.parent().map(|folder| (process.id, folder.to_owned())));
             }
+        }
+        // A test of `getcwd` finds its way up by listing every folder above it.
+        if what == Use::List && is_in(&self.job.dir, &path) && seen.trying.contains(&process.id) {
+            return Answer::Allow;
         }
         self.note(seen, Some(process), what, &path, zone);
         Answer::Allow
