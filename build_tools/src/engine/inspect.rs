@@ -63,13 +63,16 @@ impl Session<'_> {
                 for job in &component.jobs()? {
                     for unit in component.units(job)? {
                         let (last, key) = (LastResult::load(&unit)?, unit.inputs.key());
-                        let changes =
+                        let mut changes =
                             last_result::reasons(&unit, last.as_ref(), stages[name].part(unit.family_name()).1, true);
                         let next = match changes.is_empty() {
                             true => Outcome::Fresh,
                             false if sharing::is_cached(&unit)? => Outcome::Restored,
                             false => Outcome::Built,
                         };
+                        if next == Outcome::Built && last.is_none() {
+                            changes.extend(sharing::mismatch(&unit));
+                        }
                         let (component, task, key) = (name.clone(), unit.task(), key.to_string());
                         let last_reason = last.map(|last| last.reason);
                         explanations.push(Explanation { component, task, key, next, changes, last_reason });

@@ -68,6 +68,8 @@ fn one_key_serves_each_state_of_the_host_and_what_was_never_read_counts_for_noth
         assert_eq!(build(sandbox.write("../host/read", text), "").outcomes(), "tool=restored");
         assert_eq!(elsewhere(&sandbox), ("tool=restored".into(), text.into()));
     }
+    let explained = sandbox.write("../host/read", "3").run("explain tool --build-dir ../new").ok();
+    explained.says("since the cached result was built, ");
 }
 
 #[test]

@@ -57,6 +57,13 @@ pub fn is_cached(unit: &Unit) -> Result<bool> {
     Ok(unit.cache_keys()?.into_iter().any(|key| usable(unit.job.session, key).next().is_some()))
 }
 
+/// What keeps the newest cached result of this key from being used here.
+pub fn mismatch(unit: &Unit) -> Option<String> {
+    let Session { cache, machine, .. } = unit.job.session;
+    let evidence: Evidence = cache.conditions(unit.inputs.key()).next()?.read()?;
+    machine.changes(&evidence.observations).next().map(|change| format!("since the cached result was built, {change}"))
+}
+
 /// Gives the result, and the words for the cache that had it.
 pub fn restore(unit: &Unit) -> Result<Option<(Folder, Evidence, &'static str)>> {
     let (session, keys) = (unit.job.session, unit.cache_keys()?);
