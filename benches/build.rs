@@ -23,9 +23,6 @@ struct Args {
     /// Work in this folder and keep it. What is in it already is not built again, and gives no cold figures
     #[arg(long)]
     dir: Option<PathBuf>,
-    /// Measure only what observing costs a cold build of GDB
-    #[arg(long)]
-    observing: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -49,9 +46,6 @@ fn main() -> Result<()> {
     let bench = Bench { dir: std::path::absolute(args.dir.as_deref().unwrap_or(scratch.path()))?, jobs: args.jobs };
     fs::create_dir_all(&bench.dir)?;
     println!("{:48} {:>9} {:>9} {:>6} {:>6}", "", "ours", "baseline", "ratio", "goal");
-    if args.observing {
-        return bench.observing();
-    }
     if args.pythons.is_empty() {
         println!("no Python is named, so the real builds are left out");
     } else {
@@ -70,16 +64,26 @@ fn row(what: &str, ours: f64, baseline: f64, goal: f64) {
 impl Bench {
     fn run(&self, script: &str) -> Result<Cost> {
         let mut command = Command::new("time");
-        command.args(["-f", "%U %S %M", "-o", "cost", "sh", "-ec", script]).current_dir(&self.dir);
+        let cost = tempfile::NamedTempFile::new()?;
+        command.args(["-f", "%U %S %M", "-o"]).arg(cost.path()).args(["sh", "-ec", script]).current_dir(&self.dir);
         command.env_clear().envs(std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("CARGO")));
         command.env_remove("LD_LIBRARY_PATH").env("ROCKWRIGHT_CACHE_DIR", self.dir.join("cache"));
         let start = Instant::now();
         let output = command.env("RW", env!("CARGO_BIN_EXE_rockwright")).env("ROOT", REPOSITORY).output();
         let (wall, output) = (start.elapsed().as_secs_f64(), output.context("cannot run GNU time; install it")?);
         ensure!(output.status.success(), "`{script}` failed: {}", String::from_utf8_lossy(&output.stderr));
-        let cost = fs::read_to_string(self.dir.join("cost"))?;
+        let cost = fs::read_to_string(cost.path())?;
         let numbers: Vec<f64> = cost.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
         Ok(Cost { wall, cpu: numbers[0] + numbers[1], megabytes: numbers[2] / 1024.0 })
+    }
+
+    /// Scripts that run at the same time share the machine's noise.
+    fn at_once(&self, scripts: [String; 3]) -> Result<[Cost; 3]> {
+        let [first, second, third] = std::thread::scope(|scope| {
+            let runs = scripts.each_ref().map(|script| scope.spawn(|| self.run(script)));
+            runs.map(|run| run.join().expect("it does not panic"))
+        });
+        Ok([first?, second?, third?])
     }
 
     /// The median runs of two scripts that take turns, after `prepare` each time.
@@ -95,7 +99,7 @@ impl Bench {
     }
 
     /// The recipe's configure, make and install commands for GDB, as one would type them.
-    fn by_hand(&self, python: &str) -> Result<[String; 3]> {
+    fn by_hand(&self, python: &str, jobs: usize) -> Result<[String; 3]> {
         let project = Project::open(Some(REPOSITORY.as_ref()))?;
         let gdb = &project.recipe("rocgdb")?.builds["gdb"];
         let args =
@@ -105,38 +109,41 @@ impl Bench {
         let install = shell_line(gdb.make_install.iter().flatten());
         Ok([
             format!("{enter}; $top/gdb-source/configure --prefix=/opt/x --with-python={python} {args}"),
-            format!("{enter}; make -j{} {}", self.jobs, shell_line(&gdb.make)),
-            format!("{enter}; make -j{} {install} DESTDIR=$top/hand-installed", self.jobs),
+            format!("{enter}; make -j{jobs} {}", shell_line(&gdb.make)),
+            format!("{enter}; make -j{jobs} {install} DESTDIR=$top/hand-installed"),
         ]
         .map(|script| format!("({script}) >> hand.log 2>&1")))
     }
 
     fn real(&self, pythons: &[PathBuf]) -> Result<()> {
-        let build = format!(
-            "\"$RW\" build --root \"$ROOT\" --sources debian --rocm-base conda -j{} --source rocgdb=gdb-source",
-            self.jobs
-        );
+        let build = "\"$RW\" build --root \"$ROOT\" --sources debian --rocm-base conda --source rocgdb=gdb-source";
         let named = |pythons: &[PathBuf]| {
             pythons.iter().map(|it| format!(" --python {}", shell_line([it]))).collect::<String>()
         };
         let first = shell_line(&pythons[..1]);
         let variant = format!("--variant $({first} -c 'import sys; print(\"py%d.%d\" % sys.version_info[:2])')");
-        let all = format!("{build} rocgdb{}", named(pythons));
-        let [configure, make, install] = self.by_hand(&first)?;
+        let all = |jobs: usize| format!("{build} rocgdb -j{jobs}{}", named(pythons));
 
         if !self.dir.join("gdb-source").exists() {
             self.run("\"$RW\" fetch rocgdb --root \"$ROOT\" --sources debian; cp -a \"$ROOT/sources/debian/rocgdb\" gdb-source")?;
             self.run(&format!(
-                "{build} amd-dbgapi --install-deps --build-dir ours; cp -a ours/dist/rocm deps; mkdir empty"
+                "for dir in ours unobserved; do {build} amd-dbgapi --install-deps --build-dir $dir; done; \
+                 cp -a ours/dist/rocm deps; mkdir empty"
             ))?;
-            let plain = self.run(&format!("{configure}; {make}; {install}"))?;
             // The baseline is GDB alone, so the binutils are left out of the cold figures.
-            let one = self.run(&format!("{all} --build-dir ours --source binutils=empty {variant}"))?;
-            let others = self.run(&format!("{all} --build-dir ours --source binutils=empty"))?;
-            row(&format!("{} variants, cold (CPU s)", pythons.len() + 1), one.cpu + others.cpu, plain.cpu, 1.7);
-            row("one variant, cold (s)", one.wall, plain.wall, 1.05);
+            let cold = format!("{} --source binutils=empty", all(1));
+            let [plain, one, unobserved] = self.at_once([
+                self.by_hand(&first, 1)?.join("; "),
+                format!("{cold} --build-dir ours {variant}"),
+                format!("ROCKWRIGHT_NO_OBSERVING=1 {cold} --build-dir unobserved {variant}"),
+            ])?;
             row("one variant, cold (CPU s)", one.cpu, plain.cpu, 1.05);
+            row("the same, unobserved (CPU s)", unobserved.cpu, plain.cpu, 1.05);
+            row("observed against unobserved (CPU s)", one.cpu, unobserved.cpu, 1.05);
+            let others = self.run(&format!("{} --source binutils=empty --build-dir ours", all(self.jobs)))?;
+            row(&format!("{} variants, cold (CPU s)", pythons.len() + 1), one.cpu + others.cpu, plain.cpu, 1.7);
         }
+        let (all, [_, make, install]) = (all(self.jobs), self.by_hand(&first, self.jobs)?);
         self.run(&format!("{all} --build-dir ours; {all} --build-dir ours; {make}"))?;
         let [ours, makes] = self.duel(9, || Ok(()), [&format!("{all} --build-dir ours"), &make])?;
         row("nothing to do (s)", ours.wall, makes.wall, 0.25);
@@ -155,26 +162,6 @@ impl Bench {
         let [ours, makes] = self.duel(5, edit, [&scripts[0], &scripts[1]])?;
         row("one file edited (s)", ours.wall, makes.wall, 1.25);
         Ok(fs::write(self.dir.join(EDITED), original)?)
-    }
-
-    /// Both builds run at once, a job each, so that they share the machine's noise.
-    fn observing(&self) -> Result<()> {
-        let build = "\"$RW\" build --root \"$ROOT\" --sources debian --rocm-base conda --no-python";
-        self.run(&format!("{build} amd-dbgapi --install-deps --build-dir below; mkdir -p empty; \"$RW\" fetch rocgdb --root \"$ROOT\" --sources debian"))?;
-        let gdb = |name: &str, is_off: &str| {
-            let script = format!(
-                "ROCKWRIGHT_NO_OBSERVING={is_off} {build} rocgdb -j1 --no-pack --rebuild rocgdb --from ../below/artifacts \
-                 --source binutils=../empty --build-dir build"
-            );
-            fs::create_dir_all(self.dir.join(name))?;
-            Bench { dir: self.dir.join(name), jobs: 1 }.run(&script)
-        };
-        let (on, off) = std::thread::scope(|scope| {
-            let off = scope.spawn(|| gdb("unobserved", "1"));
-            (gdb("observed", ""), off.join().expect("it does not panic"))
-        });
-        row("GDB observed against unobserved (CPU s)", on?.cpu, off?.cpu, 1.05);
-        Ok(())
     }
 
     /// A project of trivial components. `needs` gives the numbers of a component's dependencies.
