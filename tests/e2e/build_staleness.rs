@@ -115,7 +115,7 @@ fn autoreconf_runs_in_the_private_copy_and_only_when_the_build_system_changes() 
         "parts/hi/configure.ac",
         "AC_INIT([hi], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_DEFINE([N], [1])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
     );
-    sandbox.run("build").exits(1).says("add `autoreconf = true`");
+    sandbox.run("build").exits(1).says("and `autoreconf = true`");
     sandbox.append("parts/recipe-hi.toml", "autoreconf = true\n").build("").says("hi: autoreconf");
     let answer = || sandbox.sh("build/dist/demo/bin/hi || echo $?");
     assert_eq!((answer(), sandbox.sh("ls parts/hi | xargs")), ("1".into(), "Makefile.am configure.ac hi.c".into()));

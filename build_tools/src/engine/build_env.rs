@@ -55,12 +55,13 @@ impl<'a> BuildEnv<'a> {
         let (job, deps) = (unit.job, tree.folder());
         let session = job.session;
         let mut placeholders = vec![
-            ("source", job.source.as_ref().map(|source| text(&source.view()))),
+            ("source", unit.source_copy().map(|copy| text(&copy))),
             ("recipe_dir", Some(text(&job.recipe_dir))),
             ("build_dir", Some(text(&unit.build_dir()))),
             ("deps", Some(text(&deps.root))),
             ("toolchain", job.toolchain()?.map(|toolchain| text(&toolchain.prefix))),
             ("prefix", Some(PREFIX.to_owned())),
+            ("destdir", Some(text(&super::install::destination(unit)))),
             ("stamp", session.project.topology.metadata.stamp.clone()),
             ("variant", unit.variant.map(str::to_owned)),
             ("python_config", unit.python.map(|_| text(&super::python::embed::config_script(unit)))),
@@ -110,7 +111,7 @@ impl<'a> BuildEnv<'a> {
     }
 
     /// Those of `names` that the dependencies have, in each of their prefixes.
-    fn dep_dirs(&self, names: &[&str]) -> Vec<PathBuf> {
+    pub fn dep_dirs(&self, names: &[&str]) -> Vec<PathBuf> {
         let all = self.dep_prefixes.iter().flat_map(|prefix| names.iter().map(move |name| format!("{prefix}{name}")));
         all.filter(|name| self.deps.snapshot.entries.contains_key(name)).map(|name| self.deps.path(&name)).collect()
     }
@@ -123,7 +124,11 @@ impl<'a> BuildEnv<'a> {
         self.set("CCACHE_NODEPEND", "1");
         // The compiler writes there on its behalf.
         self.set("CCACHE_TEMPDIR", unit.dir.join("ccache"));
-        let compilers = self.compilers.iter().flatten().map(|it| it.identity.as_str()).collect::<String>();
+        let mut compilers = self.compilers.iter().flatten().map(|it| it.identity.as_str()).collect::<String>();
+        // A dependency may be the compiler, of which ccache sees only the driver.
+        if ["CC", "CXX"].iter().any(|name| unit.job.recipe.env.contains_key(*name)) {
+            compilers += &self.deps.snapshot.digest().short();
+        }
         self.set("CCACHE_NAMESPACE", self.get("CCACHE_NAMESPACE") + &Digest::of(compilers).short());
         let mut earlier = session.cache.conditions(unit.inputs.key()).peekable();
         let has_host_changed = earlier.peek().is_some() && !sharing::is_cached(unit)?;
@@ -237,19 +242,14 @@ impl<'a> BuildEnv<'a> {
     }
 
     pub fn source_dir(&self) -> PathBuf {
-        self.unit
-            .job
-            .source
-            .iter()
-            .flat_map(|source| [source.view(), self.unit.job.subdir().to_owned()])
-            .filter(|part| *part != Path::new(""))
-            .collect()
+        let parts = self.unit.source_copy().into_iter().flat_map(|copy| [copy, self.unit.job.subdir().to_owned()]);
+        parts.filter(|part| *part != Path::new("")).collect()
     }
 
     /// `program`, ready to run in the build folder.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Cmd<'a> {
         let command = Cmd::new(program).with(|command| command.env_clear().envs(&self.variables));
-        self.unit.job.session.pool.share_with(command.dir(&self.unit.build_dir()))
+        self.unit.job.session.pool.share_with(command.dir(&self.unit.work_dir()))
     }
 
     pub fn log(&self, step: &str) -> PathBuf {

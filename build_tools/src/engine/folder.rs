@@ -13,7 +13,7 @@ use super::keys::inputs::Inputs;
 use super::keys::sharing::Evidence;
 use super::observe::inputs::Observations;
 use super::python::{embed, reuse};
-use super::source::View;
+use super::source::{View, copy};
 use super::unit::Unit;
 use super::{Cancelled, Distrust};
 use crate::base::files;
@@ -89,6 +89,9 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
     if session.distrust != Distrust::Nothing {
         return reset("no incremental result is wanted");
     }
+    if !unit.job.builder.can_resume() {
+        return reset("its builder always starts anew");
+    }
     let declared = common.changes_since(&before.common).chain(unit.setup.changes_since(&before.own));
     if let Some(change) = declared.map(|(_, change)| change).chain(session.machine.changes(&before.observations)).next()
     {
@@ -96,8 +99,14 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
     }
     let changes = view.source.changes_since(&before.source.to_string());
     let Some(changes) = changes else { return reset("its source is no longer known") };
+    if let Some(name) = copy::rewritten(view.source, before.source, &unit.build_dir(), &to_copy(unit, view, before)) {
+        return Need::Reset(format!("the build has its own {name}"));
+    }
     let mut most = Need::Compile;
     for (name, how) in changes {
+        if how != "changed" && unit.job.recipe.is_in_source() {
+            return Need::Reset(format!("{name} was {how}"));
+        }
         let is_read = before.configured_from.contains(&name);
         most = most.max(staleness::need(unit.job.builder, view.source, &unit.build_dir(), &name, how, is_read));
         if matches!(most, Need::Reset(_)) {
@@ -105,6 +114,12 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
         }
     }
     most
+}
+
+/// The edits that a build folder lacks which is a copy of the source.
+fn to_copy(unit: &Unit, view: &View, before: &State) -> Vec<String> {
+    let changes = unit.job.recipe.is_in_source().then(|| view.source.changes_since(&before.source.to_string()));
+    changes.flatten().into_iter().flatten().filter(|(_, how)| *how == "changed").map(|(name, _)| name).collect()
 }
 
 pub fn must_be_emptied(env: &BuildEnv, view: &View) -> Result<bool> {
@@ -119,6 +134,7 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
     let (need, key) = (need(unit, view, before.as_ref(), &common), unit.inputs.key());
     let before = before.filter(|_| !matches!(need, Need::Reset(_)));
     let from_empty = before.is_none();
+    let edits = before.as_ref().map(|before| to_copy(unit, view, before)).unwrap_or_default();
     let is_repeated = |before: &State| before.is_pristine && before.key == key && before.phase == Phase::Compiled;
     let is_pristine = before.as_ref().map_or(view.is_pristine, is_repeated);
     let (observations, configured_from) = before.map(|it| (it.observations, it.configured_from)).unwrap_or_default();
@@ -135,18 +151,29 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
         files::remove(&unit.dir.join("folder.json"))?;
         mark_hand_made(unit, false)?;
         unit.python.map_or(Ok(()), |python| embed::prepare(unit, python))?;
+        if job.recipe.is_in_source() {
+            copy::lay(view.source, &unit.build_dir())?;
+        }
     }
+    copy::update(view.source, &unit.build_dir(), &edits)?;
+    let mut compiled_from = BTreeSet::new();
     let compiled = view.share(env, || {
         env.observer.noting_source_reads(&mut state.configured_from, || job.builder.configure(env, view, &need))?;
         job.builder.sought_along_path(env).into_iter().for_each(|input| env.observer.add(input));
         if unit.variant.is_some() {
             reuse::first_observations(env)?.inspect(|first| env.observer.inherit(first));
         }
-        if from_empty && job.builder.has_movable_subfolders() {
+        if from_empty && job.builder.has_movable_subfolders() && !job.recipe.is_in_source() {
             borrow_from_sibling(env, &state)?;
         }
-        anyhow::Ok(job.builder.compile(env, from_empty))
+        anyhow::Ok(env.observer.noting_source_reads(&mut compiled_from, || job.builder.compile(env, from_empty)))
     })?;
+    // Hand-written rules often lack a prerequisite. The state on disk is still `Untrusted`, which empties the folder.
+    if let Some(name) = edits.iter().find(|name| !compiled_from.contains(*name)) {
+        compiled?;
+        job.session.report.note(&format!("{}: make did not read the changed {name}, so it starts anew", unit.task()));
+        return build(env, view, install);
+    }
     // Whatever made the first make fail may have spoiled the configuration before it.
     let is_suspect = from_empty
         && compiled.as_ref().is_err_and(|it| it.downcast_ref().is_some_and(|it: &StepFailed| !it.is_of_source));

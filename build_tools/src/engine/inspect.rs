@@ -105,7 +105,7 @@ impl Session<'_> {
             let before = source.map(|source| source.scan_view()).transpose()?;
             unit.job.provide_toolchain()?;
             unit.python.map(|python| embed::prepare(unit, python)).transpose()?;
-            files::create_dir(&unit.build_dir())?;
+            files::create_dir(&unit.work_dir())?;
             let deps = component.deps_tree(unit)?;
             let env = BuildEnv::new(unit, &deps)?;
             let (program, args) = command.split_first().context("no command is given")?;

@@ -1,4 +1,4 @@
-//! From sources to stages: keys, the cache, the job pool, and the two builders.
+//! From sources to stages: keys, the cache, the job pool, and the builders.
 
 mod build_env;
 mod builders;

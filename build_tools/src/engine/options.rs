@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::base::names;
 use crate::host::compiler::Compiler;
+use crate::model::project::builders::Kind;
 use crate::model::project::recipe::Builder;
 use crate::model::project::topology::{Topology, is_valid_name};
 use crate::storage::cache::Remote;
@@ -34,7 +35,7 @@ pub struct Options {
 #[derive(Default)]
 pub struct Scoped(Vec<(Option<String>, String)>);
 
-/// CMake's build types with the flags that both builders get.
+/// CMake's build types with the flags that every builder gets.
 const BUILD_TYPES: [(&str, &str); 4] =
     [("Release", "-O2"), ("RelWithDebInfo", "-O2 -g"), ("Debug", "-O0 -g"), ("MinSizeRel", "-Os")];
 
@@ -78,8 +79,13 @@ impl Options {
         found.ok_or_else(|| names::usage(names::unknown("build type", typed, BUILD_TYPES.map(|(name, _)| name))))
     }
 
-    /// An argument for all components goes to the builder whose syntax it has: `-D…` is CMake's.
+    #[doc(hidden)]
     pub fn configure_args_of(&self, component: &str, builder: Builder) -> Vec<String> {
+        self.arguments_of(component, Kind::of(builder))
+    }
+
+    /// An argument for all components goes to the builder whose syntax it has: `-D…` is CMake's.
+    pub(crate) fn arguments_of(&self, component: &str, builder: Kind) -> Vec<String> {
         let applies = |name: &Option<String>, arg: &str| match name {
             Some(name) => name == component,
             None => super::builders::of(builder).takes_argument(arg),

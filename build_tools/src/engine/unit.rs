@@ -16,6 +16,7 @@ use crate::host::conda::Environment;
 use crate::host::python::Python;
 use crate::host::{requirements, toolchains};
 use crate::model::plan::{Origin, PlannedBuild};
+use crate::model::project::builders::detect;
 use crate::model::project::families::Family;
 use crate::model::project::recipe::{Build, SourceRef, Step};
 use crate::sources;
@@ -23,6 +24,7 @@ use crate::sources;
 /// Raised whenever the same inputs start to give another result, which retires all older keys.
 const RULES: u32 = 1;
 pub const NO_PYTHON: &str = "pynone";
+const BUILD_DIR: &str = "build";
 pub const SOURCE: &str = "the source";
 
 /// One build of a component, with what its units share.
@@ -64,7 +66,7 @@ impl<'a> Job<'a> {
         planned: &'a PlannedBuild,
     ) -> Result<Option<Job<'a>>> {
         let recipe = &planned.recipe;
-        let builder = recipe.builder.context("the recipe has no builder")?;
+        let builder = recipe.kind().context("the recipe has no builder")?;
         let dir = session.layout.work_of(component).join(name);
         let recipe_dir = session.project.root.join(&session.project.recipe(component)?.dir);
         let root = match &planned.origin {
@@ -143,9 +145,23 @@ impl<'a> Job<'a> {
 
     fn check_entry_point(&self) -> Result<()> {
         let Some(source) = &self.source else { return Ok(()) };
-        let Some((file, remedy)) = self.builder.missing_entry_point(self, source) else { return Ok(()) };
+        let Some(file) = self.builder.missing_entry_point(self, source) else { return Ok(()) };
         let folder = source.root.join(self.subdir());
-        bail!("{} has no {file}; check the recipe's `source` and `builder`{remedy}", folder.display())
+        let advice = match detect(|file| source.has(&self.subdir().join(file))) {
+            Some(seen) => format!("it has {}, so write `{}` in the recipe", seen.file, seen.keys().join("` and `")),
+            None => "check the recipe's `source` and `builder`".to_owned(),
+        };
+        bail!("{} has no {file}; {advice}", folder.display())
+    }
+
+    /// The name in the source of a file in the view, or in a unit's copy of it.
+    pub fn name_in_source<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+        let mut parts = path.strip_prefix(&self.dir).ok()?.iter();
+        let is_of_source = match self.recipe.is_in_source() {
+            true => parts.nth(1)? == BUILD_DIR,
+            false => parts.next()? == source::VIEW_DIR,
+        };
+        is_of_source.then_some(parts.as_path())
     }
 
     fn setup_inputs(&self) -> Result<Inputs> {
@@ -153,7 +169,7 @@ impl<'a> Job<'a> {
         let mut inputs = Inputs::default();
         inputs.add("Rockwright's build rules", RULES);
         inputs.add("the build's name", format!("{} {}", self.component, self.name));
-        let builder = self.recipe.builder.map(|name| format!("{name:?} {}", self.subdir().display()));
+        let builder = self.recipe.kind().map(|name| format!("{name:?} {}", self.subdir().display()));
         inputs.add("the builder", builder.unwrap_or_default());
         if let Some(import) = &self.import {
             inputs.add("the ROCm base", import.digest);
@@ -163,6 +179,9 @@ impl<'a> Job<'a> {
             inputs.add("the C++ compiler", host.cxx.as_ref().map_or("", |cxx| &cxx.identity));
             self.flags.add_to(&mut inputs);
             inputs.add("autoreconf", if self.recipe.autoreconf { "on" } else { "" });
+            inputs.add("in_source", if self.recipe.in_source { "on" } else { "" });
+            inputs.add("ninja", if self.recipe.ninja { "on" } else { "" });
+            inputs.add("the commands", Vec::from_iter(self.recipe.commands.iter().map(shell_line)).join("; "));
             inputs.add("the toolchain", self.toolchain()?.map_or(String::new(), |it| it.packages.join(" ")));
             inputs.add("werror", if super::builders::werror::is_dropped(self) { "off" } else { "" });
             inputs.add("the make arguments", shell_line(&self.recipe.make));
@@ -179,7 +198,8 @@ impl<'a> Job<'a> {
     /// The recipe's texts that reach configure or the compiler, placeholders and all.
     pub fn setup_texts(&self) -> impl Iterator<Item = &String> {
         let variants = self.recipe.python.iter().flat_map(|python| python.with.iter().chain(&python.without));
-        self.flags.args.iter().chain(self.flags.variables.values()).chain(&self.recipe.make).chain(variants)
+        let commands = self.recipe.make.iter().chain(self.recipe.commands.iter().flatten());
+        self.flags.args.iter().chain(self.flags.variables.values()).chain(commands).chain(variants)
     }
 
     /// Adds each file or folder that `texts` name through `@recipe_dir@`.
@@ -248,7 +268,18 @@ impl Unit<'_> {
     }
 
     pub fn build_dir(&self) -> PathBuf {
-        self.dir.join("build")
+        self.dir.join(BUILD_DIR)
+    }
+
+    /// The copy of the source that its tools work on.
+    pub fn source_copy(&self) -> Option<PathBuf> {
+        self.job.source.as_ref().map(|it| if self.job.recipe.is_in_source() { self.build_dir() } else { it.view() })
+    }
+
+    /// Where its tools start.
+    pub fn work_dir(&self) -> PathBuf {
+        let subdir = self.job.subdir().components().filter(|_| self.job.recipe.is_in_source());
+        self.build_dir().components().chain(subdir).collect()
     }
 
     pub fn variant_args(&self) -> &[String] {
@@ -278,7 +309,8 @@ impl Unit<'_> {
             let kind = if run_deps.iter().any(|dep| dep == name) { "dependency" } else { "build dependency" };
             inputs.add(format!("the {kind} {name}"), staged.closure_for(self.family_name()));
         }
-        inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), shell_line));
+        let installs = |args: &Vec<String>| if args.is_empty() { "none".to_owned() } else { shell_line(args) };
+        inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), installs));
         inputs.add("the install folder", job.recipe.install_under.as_deref().unwrap_or_default());
         inputs.add("--split-debug", if job.session.options.split_debug && job.import.is_none() { "on" } else { "" });
         let steps: Vec<&Step> = self.steps().collect();

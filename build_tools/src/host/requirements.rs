@@ -63,9 +63,7 @@ pub struct Catalogue(BTreeMap<String, Requirement>);
 
 /// What `build` declares, and what its builder needs.
 pub fn of_build<'a>(component: &Component, build: &'a Build) -> Vec<&'a str> {
-    let implied = build.builder.map_or(&["cc"][..], |builder| builder.tools(!component.deps.is_empty()));
-    let generators = ["autoconf", "automake", "libtoolize"].into_iter().filter(|_| build.autoreconf);
-    implied.iter().copied().chain(generators).chain(build.host.iter().map(String::as_str)).collect()
+    build.tools(!component.deps.is_empty()).into_iter().chain(build.host.iter().map(String::as_str)).collect()
 }
 
 /// All that fetching and building `plan` asks of a host that has nothing yet.

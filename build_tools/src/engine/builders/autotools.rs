@@ -2,26 +2,26 @@
 
 use std::path::Path;
 
-use aho_corasick::AhoCorasick;
 use anyhow::Result;
 
 use super::Builder;
-use super::staleness::{Need, extension, is_code, is_header};
-use crate::base::process::Cmd;
+use super::make::make;
+use super::staleness::{Need, extension, is_code, is_included_unseen, is_named_in};
 use crate::base::{os, tree};
 use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::relocate::PREFIX;
 use crate::engine::source::{Source, View};
 use crate::engine::unit::Job;
+use crate::model::project::builders::MAKEFILES;
 
 pub struct Autotools;
 
 impl Builder for Autotools {
-    fn missing_entry_point(&self, job: &Job, source: &Source) -> Option<(&'static str, &'static str)> {
+    fn missing_entry_point(&self, job: &Job, source: &Source) -> Option<&'static str> {
         let lacks = |file: &str| !source.has(&job.subdir().join(file));
         match job.recipe.autoreconf {
-            true => (lacks("configure.ac") && lacks("configure.in")).then_some(("configure.ac", "")),
-            false => lacks("configure").then_some(("configure", ", or add `autoreconf = true` to have it generated")),
+            true => (lacks("configure.ac") && lacks("configure.in")).then_some("configure.ac"),
+            false => lacks("configure").then_some("configure"),
         }
     }
 
@@ -36,8 +36,7 @@ impl Builder for Autotools {
     fn need_after(&self, source: &Source, build_dir: &Path, name: &str, how: &str) -> Option<Need> {
         let file = tree::split(name).1;
         let is_unfollowed = if is_code(name) {
-            let is_included = || is_header(name) || is_named_in(source, is_code, &format!("{file}\""));
-            how == "removed" || (!has_depfiles(build_dir) && is_included())
+            how == "removed" || is_included_unseen(source, build_dir, name)
         } else {
             shapes_makefiles(name) || is_named_in(source, |it| tree::split(it).1 == "configure", &format!("/{file}"))
         };
@@ -52,11 +51,13 @@ impl Builder for Autotools {
         if *need == Need::Compile {
             return Ok(());
         }
-        if env.unit.job.recipe.autoreconf {
+        let job = env.unit.job;
+        if job.recipe.autoreconf {
             let command = env.command("autoreconf").args(["--force", "--install"]).dir(&env.source_dir());
             let macros = format!("{}:{}", env.get("ACLOCAL_PATH"), text(&env.deps.path("share/aclocal")));
             let command = command.env("ACLOCAL_PATH", macros.trim_start_matches(':'));
-            view.generate_once(env, || env.begin("autoreconf").and_then(|()| env.run("autoreconf", command)))?;
+            let generate = || env.begin("autoreconf").and_then(|()| env.run("autoreconf", command));
+            if job.recipe.in_source { generate() } else { view.generate_once(env, generate) }?;
         }
         env.begin("configure")?;
         let script = env.source_dir().join("configure");
@@ -64,7 +65,14 @@ impl Builder for Autotools {
         let is_program = script.metadata().is_ok_and(|metadata| os::is_executable(&metadata));
         let command = if is_program { env.command(script) } else { env.command("sh").arg(script) };
         let command = command.args([format!("--prefix={PREFIX}"), format!("--libdir={PREFIX}/lib")]);
-        env.run("configure", command.args(env.configure_args()?))
+        let configured = env.run("configure", command.args(env.configure_args()?));
+        let has_makefile = MAKEFILES.iter().any(|name| env.unit.work_dir().join(name).exists());
+        let is_autoconfs = job.recipe.autoreconf || view.source.has(&job.subdir().join("configure.ac"));
+        if !has_makefile && !is_autoconfs && !job.recipe.in_source {
+            let advice = "if it works only inside its source, add `in_source = true` to the recipe";
+            job.session.report.note(&format!("{}: configure has made no Makefile; {advice}", env.unit.task()));
+        }
+        configured
     }
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
@@ -77,23 +85,7 @@ impl Builder for Autotools {
     }
 }
 
-fn make<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
-    // Without this, make keeps what a failed command half wrote and calls it up to date.
-    env.command("make").arg("--eval=.DELETE_ON_ERROR:")
-}
-
 fn shapes_makefiles(name: &str) -> bool {
     let file = tree::split(name).1;
     file.starts_with("configure") || file.starts_with("Makefile") || matches!(extension(name), "in" | "mk" | "m4")
-}
-
-fn is_named_in(source: &Source, is_searched: impl Fn(&str) -> bool, text: &str) -> bool {
-    let (Ok(search), Ok(snapshot)) = (AhoCorasick::new([text]), source.snapshot()) else { return true };
-    let mut searched = snapshot.files().filter(|(name, _)| is_searched(name));
-    searched.any(|(name, _)| std::fs::read(tree::join(&source.view(), name)).is_ok_and(|bytes| search.is_match(&bytes)))
-}
-
-fn has_depfiles(build_dir: &Path) -> bool {
-    let is_depfile = |path: &Path| path.extension().is_some_and(|kind| ["d", "Po", "Plo"].iter().any(|it| kind == *it));
-    walkdir::WalkDir::new(build_dir).into_iter().flatten().any(|entry| is_depfile(entry.path()))
 }

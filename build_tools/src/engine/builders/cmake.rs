@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::Builder;
-use super::staleness::{Need, extension, is_code};
+use super::staleness::{Need, extension, is_code, remove_generated};
 use crate::base::process::Cmd;
 use crate::base::{files, tree};
 use crate::engine::build_env::BuildEnv;
@@ -24,8 +24,8 @@ pub const CHILD: &str = "__cmake";
 pub struct Cmake;
 
 impl Builder for Cmake {
-    fn missing_entry_point(&self, job: &Job, source: &Source) -> Option<(&'static str, &'static str)> {
-        (!source.has(&job.subdir().join("CMakeLists.txt"))).then_some(("CMakeLists.txt", ""))
+    fn missing_entry_point(&self, job: &Job, source: &Source) -> Option<&'static str> {
+        (!source.has(&job.subdir().join("CMakeLists.txt"))).then_some("CMakeLists.txt")
     }
 
     fn takes_argument(&self, argument: &str) -> bool {
@@ -80,21 +80,17 @@ impl Builder for Cmake {
         &["CMakeError.log", "CMakeConfigureLog.yaml"]
     }
 
-    fn configure(&self, env: &BuildEnv, _: &View, need: &Need) -> Result<()> {
+    fn configure(&self, env: &BuildEnv, view: &View, need: &Need) -> Result<()> {
         match need {
             Need::Compile => return Ok(()),
             // An old cache would keep the old defaults of the project's options.
             Need::Configure => files::remove(&env.unit.build_dir().join("CMakeCache.txt"))?,
-            Need::Regenerate => {
-                let entries = walkdir::WalkDir::new(env.unit.build_dir()).into_iter();
-                let outside_objects = entries.filter_entry(|entry| entry.file_name() != "CMakeFiles").flatten();
-                outside_objects.filter(|it| !it.file_type().is_dir()).try_for_each(|it| files::remove(it.path()))?;
-            }
+            Need::Regenerate => remove_generated(&env.unit.build_dir(), |path| path.ends_with("CMakeFiles"))?,
             Need::Reset(_) => {}
         }
         env.begin("configure")?;
         env.run("configure", configure_command(env)?)?;
-        export_compile_commands(env)
+        super::export_compile_commands(env, &build_env::text(&view.source.view()))
     }
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
@@ -115,6 +111,7 @@ fn packages_sought(env: &BuildEnv) -> Vec<String> {
 
 fn child<'a>(env: &BuildEnv<'a>, action: &str) -> Cmd<'a> {
     let command = env.command(&env.unit.job.session.program).args([CHILD, action]);
+    let command = if env.unit.job.recipe.ninja { command.env("CMAKE_GENERATOR", "Ninja") } else { command };
     command.arg(env.source_dir()).arg(&env.unit.dir).arg(env.unit.job.flags.build_type)
 }
 
@@ -151,17 +148,6 @@ fn configure_command<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
     }
     settings.extend(super::hip::cmake_settings(env)?);
     Ok(child(env, "configure").args(settings.iter().map(|it| format!("-D{it}"))).args(env.configure_args()?))
-}
-
-/// Puts CMake's list of compile commands beside the stage, with the source's real paths, for editors.
-fn export_compile_commands(env: &BuildEnv) -> Result<()> {
-    let job = env.unit.job;
-    let list = std::fs::read_to_string(env.unit.build_dir().join("compile_commands.json"));
-    let (Ok(list), Some(source)) = (list, &job.source) else { return Ok(()) };
-    let real = serde_json::to_string(&build_env::text(&source.root))?;
-    let stage = job.session.layout.stage(job.session.project.recipe(job.component)?, job.component);
-    let list = list.replace(&build_env::text(&source.view()), real.trim_matches('"'));
-    files::write(&stage.with_file_name("compile_commands.json"), list)
 }
 
 /// What the child does with the arguments after [`CHILD`].

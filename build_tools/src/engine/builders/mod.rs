@@ -4,7 +4,10 @@ mod autotools;
 pub mod cmake;
 mod conda_paths;
 pub mod hip;
+mod make;
+mod meson;
 pub mod rocm_base;
+mod script;
 pub mod staleness;
 pub mod werror;
 
@@ -13,16 +16,17 @@ use std::path::Path;
 use anyhow::Result;
 
 use self::staleness::Need;
-use super::build_env::BuildEnv;
+use super::build_env::{BuildEnv, text};
 use super::observe::inputs::Input;
 use super::source::{Source, View};
 use super::unit::Job;
-use crate::model::project::recipe;
+use crate::base::files;
+use crate::model::project::builders::Kind;
 
 /// The engine decides when each of these runs; a builder knows only how. The defaults suit one that has no source.
 pub trait Builder: Sync {
-    /// The file that `source` lacks for a build to start, and a remedy to add to the usual one.
-    fn missing_entry_point(&self, _job: &Job, _source: &Source) -> Option<(&'static str, &'static str)> {
+    /// The file that `source` lacks for a build to start.
+    fn missing_entry_point(&self, _job: &Job, _source: &Source) -> Option<&'static str> {
         None
     }
 
@@ -34,6 +38,11 @@ pub trait Builder: Sync {
     /// Whether it is told of launchers and the RUNPATH by settings of its own, rather than in `CC` and `LDFLAGS`.
     fn has_own_compiler_settings(&self) -> bool {
         false
+    }
+
+    /// Whether it may run again in a folder that holds an earlier build.
+    fn can_resume(&self) -> bool {
+        true
     }
 
     /// What a build folder needs after a change of a source file that configuring has read. `None` as below.
@@ -80,10 +89,23 @@ pub trait Builder: Sync {
     fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()>;
 }
 
-pub fn of(name: recipe::Builder) -> &'static dyn Builder {
-    match name {
-        recipe::Builder::Cmake => &cmake::Cmake,
-        recipe::Builder::Autotools => &autotools::Autotools,
-        recipe::Builder::RocmBase => &rocm_base::RocmBase,
+pub fn of(kind: Kind) -> &'static dyn Builder {
+    match kind {
+        Kind::Cmake => &cmake::Cmake,
+        Kind::Autotools => &autotools::Autotools,
+        Kind::Meson => &meson::Meson,
+        Kind::Make => &make::Make,
+        Kind::Script => &script::Script,
+        Kind::RocmBase => &rocm_base::RocmBase,
     }
+}
+
+/// Puts the build folder's list of compile commands beside the stage, with the source's real paths, for editors.
+fn export_compile_commands(env: &BuildEnv, view_as_spelled: &str) -> Result<()> {
+    let job = env.unit.job;
+    let list = std::fs::read_to_string(env.unit.build_dir().join("compile_commands.json"));
+    let (Ok(list), Some(source)) = (list, &job.source) else { return Ok(()) };
+    let real = serde_json::to_string(&text(&source.root))?;
+    let stage = job.session.layout.stage(job.session.project.recipe(job.component)?, job.component);
+    files::write(&stage.with_file_name("compile_commands.json"), list.replace(view_as_spelled, real.trim_matches('"')))
 }

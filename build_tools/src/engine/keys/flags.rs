@@ -7,7 +7,8 @@ use super::inputs::Inputs;
 use crate::base::names;
 use crate::engine::Session;
 use crate::host::environment;
-use crate::model::project::recipe::{Build, Builder};
+use crate::model::project::builders::Kind;
+use crate::model::project::recipe::Build;
 
 /// Placeholders are not yet filled in, so nothing here names a folder of the build.
 #[derive(Clone)]
@@ -19,7 +20,7 @@ pub struct Flags {
 }
 
 impl Flags {
-    pub fn gather(session: &Session, component: &str, build: &Build, builder: Builder) -> Result<Flags> {
+    pub fn gather(session: &Session, component: &str, build: &Build, builder: Kind) -> Result<Flags> {
         let options = session.options;
         let (build_type, optimization) = options.build_type_of(component)?;
         let (debug_info, build_id) = if options.split_debug { (" -g", "-Wl,--build-id") } else { ("", "") };
@@ -49,7 +50,7 @@ impl Flags {
             let words = [first].into_iter().chain(middle).chain(users.of(component)).filter(|word| !word.is_empty());
             variables.insert(name.to_owned(), words.collect::<Vec<_>>().join(" "));
         }
-        let args = [build.args.clone(), options.configure_args_of(component, builder)].concat();
+        let args = [build.args.clone(), options.arguments_of(component, builder)].concat();
         Ok(Flags { build_type, args, variables })
     }
 

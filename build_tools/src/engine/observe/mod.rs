@@ -169,7 +169,7 @@ impl<'a> Observer<'a> {
         }
         if matches!(zone, Zone::Own | Zone::Given) {
             if let Some(names) = seen.source_reads.as_mut().filter(|_| matches!(what, Use::Read | Use::Run)) {
-                names.extend(path.strip_prefix(&self.view).map(text));
+                names.extend(self.job.name_in_source(path).map(text));
             }
             return;
         }

@@ -1,5 +1,6 @@
 //! A build's source by content.
 
+pub mod copy;
 mod view;
 
 use std::fs;
@@ -18,6 +19,7 @@ use crate::base::{files, tree};
 use crate::model::project::recipe::Build;
 
 const FORMAT: u32 = 1;
+pub const VIEW_DIR: &str = "source";
 const SNAPSHOTS_KEPT: usize = 24;
 /// The ends of the names of generators' inputs, and of the outputs that projects ship beside them.
 const GENERATED: [(&[&str], &[&str]); 3] = [
@@ -122,7 +124,7 @@ impl Source {
     }
 
     pub fn view(&self) -> PathBuf {
-        self.dir.join("source")
+        self.dir.join(VIEW_DIR)
     }
 
     /// Whether `path` is there. A file emptied to a line end, as Debian leaves GDB's manual, is not.
@@ -148,7 +150,11 @@ impl Source {
         if earlier == self.digest.to_string() {
             return Some(Vec::new());
         }
-        let old: Snapshot = files::read_packed(&self.dir.join("snapshots").join(earlier), FORMAT).ok()??;
+        let old = self.remembered(earlier)?;
         Some(self.snapshot().ok()?.changes_since(&old).map(|(name, how)| (name.to_owned(), how)).collect())
+    }
+
+    pub fn remembered(&self, digest: &str) -> Option<Snapshot> {
+        files::read_packed(&self.dir.join("snapshots").join(digest), FORMAT).ok()?
     }
 }

@@ -1,5 +1,6 @@
 //! A project's data files, loaded and checked.
 
+pub(crate) mod builders;
 pub mod channels;
 pub mod families;
 pub mod recipe;

@@ -9,6 +9,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, MapAccess};
 use serde::{Deserialize, Serialize, de};
 
+use super::builders::Kind;
 use super::tests::Tests;
 use super::topology::is_valid_name;
 use crate::base::{files, toml_file};
@@ -26,8 +27,8 @@ pub struct Recipe {
 
 /// The keys of one build. At the top of a file they are shorthand for the only one.
 #[derive(Clone, Default, PartialEq, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields, default)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Build"))]
+#[serde(deny_unknown_fields, default, remote = "Self")]
 pub struct Build {
     descriptor: Option<PathBuf>,
     tests: Option<Tests>,
@@ -35,6 +36,10 @@ pub struct Build {
     builds: IndexMap<String, Build>,
 
     pub source: Option<SourceRef>,
+    #[serde(rename = "builder")]
+    pub(super) kind: Option<Kind>,
+    /// `None` for a builder that [`Builder`] does not have.
+    #[serde(skip)]
     pub builder: Option<Builder>,
     pub args: Vec<String>,
     pub env: IndexMap<String, String>,
@@ -52,6 +57,16 @@ pub struct Build {
     pub overlay: Option<PathBuf>,
     pub only_if: Option<PathBuf>,
     pub autoreconf: bool,
+    /// Autotools: configures and builds inside a copy of the source.
+    pub(crate) in_source: bool,
+    /// CMake: builds with Ninja.
+    pub(crate) ninja: bool,
+    /// Script: the commands, each a program and its arguments.
+    pub(crate) commands: Vec<Vec<String>>,
+    /// The command that runs the project's tests for --check. An empty list runs none.
+    pub(crate) check: Option<Vec<String>>,
+    /// Autotools and make: make's arguments to run the project's tests.
+    pub(crate) make_check: Option<Vec<String>>,
     pub make: Vec<String>,
     pub make_install: Option<Vec<String>>,
     pub install_under: Option<String>,
@@ -61,8 +76,8 @@ pub struct Build {
     pub channels: IndexMap<String, ChannelChange>,
 }
 
+/// The builders of the first release.
 #[derive(Clone, Copy, PartialEq, Debug, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Builder {
     Cmake,
@@ -71,16 +86,9 @@ pub enum Builder {
     RocmBase,
 }
 
-impl Builder {
-    /// The host's tools that every build of this kind needs.
-    pub(crate) fn tools(self, has_deps: bool) -> &'static [&'static str] {
-        match self {
-            Builder::Cmake if cfg!(windows) => &["cc", "cmake", "ninja"],
-            Builder::Cmake => &["cc", "cmake", "make"],
-            Builder::Autotools if has_deps => &["cc", "make", "pkg-config"],
-            Builder::Autotools => &["cc", "make"],
-            Builder::RocmBase => &["cc"],
-        }
+impl<'de> Deserialize<'de> for Build {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Build::deserialize(deserializer).map(|build| Build { builder: build.kind.and_then(Kind::released), ..build })
     }
 }
 
@@ -227,19 +235,11 @@ impl Build {
         let is_inner = self.descriptor.is_none() && self.tests.is_none() && self.builds.is_empty();
         ensure!(is_inner, "`descriptor`, `tests` and `builds` belong at the top");
         ensure!(self.disassembles.is_empty(), "`disassembles` belongs at the top");
-        let builder = self.builder.context("`builder` is missing; add `builder = \"cmake\"` or `\"autotools\"`")?;
-        let imports = builder == Builder::RocmBase;
+        let kind = self.kind.context("`builder` is missing; set it to cmake, autotools, meson, make or script")?;
+        let imports = kind == Kind::RocmBase;
         ensure!(imports == self.import.is_some(), "the `import` table and `builder = \"rocm-base\"` go together");
         ensure!(imports || self.source.is_some(), "`source` is missing; add `source = {{ path = \"DIR\" }}`");
-        let uses_make = !self.make.is_empty() || self.make_install.is_some() || self.autoreconf;
-        ensure!(
-            builder == Builder::Autotools || !uses_make,
-            "`autoreconf`, `make` and `make_install` need the autotools builder"
-        );
-        ensure!(
-            builder == Builder::Cmake || self.werror != Some(false),
-            "`werror = false` needs the cmake builder; put `--disable-werror` into `args`, or `-Wno-error` into the flags"
-        );
+        self.check_keys_of(kind)?;
         let subdirs = self.python.iter().flat_map(|python| &python.subdirs);
         let imported = self.import.iter().flat_map(|import| &import.optional);
         for path in subdirs.chain(imported) {

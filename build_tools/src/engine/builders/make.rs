@@ -1,0 +1,86 @@
+//! A plain Makefile, which builds inside a copy of the source.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Builder;
+use super::staleness::{Need, is_code, is_included_unseen, is_named_in};
+use crate::base::process::Cmd;
+use crate::engine::build_env::{self, BuildEnv, text};
+use crate::engine::install;
+use crate::engine::relocate::PREFIX;
+use crate::engine::source::Source;
+use crate::engine::unit::Job;
+use crate::model::project::builders::MAKEFILES;
+
+pub struct Make;
+
+impl Builder for Make {
+    fn missing_entry_point(&self, job: &Job, source: &Source) -> Option<&'static str> {
+        let names_one =
+            |arg: &String| ["-f", "--file", "--makefile", "-C", "--directory"].iter().any(|it| arg.starts_with(it));
+        let has_one = MAKEFILES.iter().any(|name| source.has(&job.subdir().join(name)));
+        (!has_one && !job.flags.args.iter().chain(&job.recipe.make).any(names_one)).then_some(MAKEFILES[0])
+    }
+
+    fn need_after(&self, source: &Source, build_dir: &Path, name: &str, _: &str) -> Option<Need> {
+        (is_code(name) && !is_included_unseen(source, build_dir, name)).then_some(Need::Compile)
+    }
+
+    fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
+        env.run_timed("build", with_settings(env)?.args(env.fill_all(&env.unit.job.recipe.make)?), from_empty)
+    }
+
+    fn install(&self, env: &BuildEnv, _: &Path) -> Result<()> {
+        let job = env.unit.job;
+        let args = env.fill_all(job.recipe.make_install.as_deref().unwrap_or(&["install".to_owned()]))?;
+        if args.is_empty() {
+            return Ok(());
+        }
+        env.run("install", after_compiling(env)?.args(args)).inspect_err(|_| {
+            let knows_destdir = job.source.iter().any(|source| is_named_in(source, |_| true, "DESTDIR"));
+            if !knows_destdir && job.recipe.make_install.is_none() {
+                job.session.report.note(&format!(
+                    "{}: its Makefile knows no DESTDIR; set its variable for the prefix, as in \
+                     `make_install = [\"install\", \"PREFIX=@destdir@@prefix@\"]`",
+                    env.unit.task()
+                ));
+            }
+        })
+    }
+}
+
+pub fn make<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
+    // Without this, make keeps what a failed command half wrote and calls it up to date.
+    env.command("make").arg("--eval=.DELETE_ON_ERROR:")
+}
+
+/// The variables that say where to install.
+pub fn places(env: &BuildEnv) -> [(&'static str, String); 3] {
+    [("PREFIX", PREFIX.to_owned()), ("prefix", PREFIX.to_owned()), ("DESTDIR", text(&install::destination(env.unit)))]
+}
+
+/// Many Makefiles set `CFLAGS` and `LDFLAGS` outright, and know no `CPPFLAGS`. So the compilers carry our flags too,
+/// but for those that would make them link when they are only asked a question.
+fn with_settings<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
+    let mut settings = Vec::from(places(env));
+    for ((name, flags), compiler) in [("CC", "CFLAGS"), ("CXX", "CXXFLAGS")].into_iter().zip(&env.compilers) {
+        let Some(compiler) = compiler else { continue };
+        let mut words = vec![env.get(name), env.get("CPPFLAGS"), env.get(flags)];
+        let folders = env.dep_dirs(&["lib"]);
+        words.extend(folders.iter().map(|dir| format!("-L{}", text(dir))));
+        let may_be_clang = compiler.identity.contains("clang") || env.unit.job.recipe.env.contains_key(name);
+        words.extend((may_be_clang && !folders.is_empty()).then(|| "-Wno-unused-command-line-argument".to_owned()));
+        words.retain(|word| !word.is_empty());
+        settings.push((name, words.join(" ")));
+    }
+    let command = make(env).env("LD_RUN_PATH", build_env::reserved_runpath());
+    Ok(command.args(settings.iter().map(|(name, value)| format!("{name}={value}"))).args(env.configure_args()?))
+}
+
+/// With the variables that it compiled with, since other values could make it compile again.
+fn after_compiling<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
+    let variables = env.unit.job.recipe.make.iter().filter(|arg| arg.contains('='));
+    Ok(with_settings(env)?.args(env.fill_all(variables)?))
+}
