@@ -33,7 +33,7 @@ fn a_chain_of_libraries_is_found_from_every_name_with_or_without_our_link_flags(
 
 #[test]
 fn a_patchelf_that_damages_its_file_is_noticed() {
-    let sandbox = installing(CHAIN);
+    let sandbox = installing(&format!("unset LD_RUN_PATH\n{CHAIN}"));
     sandbox.write("../bin/patchelf", "#!/bin/sh\ntruncate -s 100 \"$3\"\n");
     let path = format!("{}:/usr/bin:/bin", sandbox.arg("../bin"));
     sandbox.rockwright("build").env("PATH", path).run().exits(1).says("patchelf damaged its copy");

@@ -60,7 +60,7 @@ impl<'a> BuildEnv<'a> {
             ("build_dir", Some(text(&unit.build_dir()))),
             ("deps", Some(text(&deps.root))),
             ("toolchain", job.toolchain()?.map(|toolchain| text(&toolchain.prefix))),
-            ("prefix", Some(PREFIX.to_owned())),
+            ("prefix", Some(job.prefix().to_owned())),
             ("destdir", Some(text(&super::install::destination(unit)))),
             ("stamp", session.project.topology.metadata.stamp.clone()),
             ("variant", unit.variant.map(str::to_owned)),
@@ -205,6 +205,8 @@ impl<'a> BuildEnv<'a> {
         for (name, value) in hip::variables(job, &maps, &format!("{} {reserve}", link.join(" "))) {
             self.set(name, value);
         }
+        // For rules that ignore our flags, whose programs would otherwise need patchelf.
+        self.set("LD_RUN_PATH", reserved_runpath());
         link.extend((!has_settings).then_some(reserve));
         for (name, ours) in
             [("CPPFLAGS", includes), ("CFLAGS", maps.clone()), ("CXXFLAGS", maps), ("LDFLAGS", link.join(" "))]

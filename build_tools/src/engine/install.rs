@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::build_env::BuildEnv;
 use super::builders::rocm_base;
 use super::python::embed;
-use super::relocate::{self, PREFIX, Surroundings, debug_info};
+use super::relocate::{self, Surroundings, debug_info};
 use super::unit::Unit;
 use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, tree};
@@ -24,7 +24,7 @@ pub fn destination(unit: &Unit) -> PathBuf {
 pub fn install(env: &BuildEnv) -> Result<Folder> {
     let (unit, job) = (env.unit, env.unit.job);
     let destination = destination(unit);
-    let root = destination.join(PREFIX.trim_start_matches('/'));
+    let root = destination.join(job.prefix().trim_start_matches('/'));
     env.begin(STEP)?;
     files::remove(&destination)?;
     files::create_dir(&root)?;

@@ -22,7 +22,7 @@ use crate::model::project::recipe::{Build, SourceRef, Step};
 use crate::sources;
 
 /// Raised whenever the same inputs start to give another result, which retires all older keys.
-const RULES: u32 = 1;
+const RULES: u32 = 2;
 pub const NO_PYTHON: &str = "pynone";
 const BUILD_DIR: &str = "build";
 pub const SOURCE: &str = "the source";
@@ -97,6 +97,11 @@ impl<'a> Job<'a> {
         Ok(Some(job))
     }
 
+    /// The prefix that the build is configured for.
+    pub fn prefix(&self) -> &'static str {
+        if self.recipe.rewrite_prefix { &crate::base::tree::rewriting::PLACEHOLDER } else { super::relocate::PREFIX }
+    }
+
     /// The user wants it built from nothing, whatever is fresh or cached.
     pub fn is_forced(&self) -> bool {
         let Session { options, plan, distrust, .. } = self.session;
@@ -168,6 +173,7 @@ impl<'a> Job<'a> {
         let Session { host, plan, project, .. } = self.session;
         let mut inputs = Inputs::default();
         inputs.add("Rockwright's build rules", RULES);
+        inputs.add("the prefix", if self.recipe.rewrite_prefix { "rewritten" } else { "" });
         inputs.add("the build's name", format!("{} {}", self.component, self.name));
         let builder = self.recipe.kind().map(|name| format!("{name:?} {}", self.subdir().display()));
         inputs.add("the builder", builder.unwrap_or_default());
@@ -311,6 +317,7 @@ impl Unit<'_> {
         }
         let installs = |args: &Vec<String>| if args.is_empty() { "none".to_owned() } else { shell_line(args) };
         inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), installs));
+        inputs.add("the files that find their prefix", shell_line(&job.recipe.finds_prefix));
         inputs.add("the install folder", job.recipe.install_under.as_deref().unwrap_or_default());
         inputs.add("--split-debug", if job.session.options.split_debug && job.import.is_none() { "on" } else { "" });
         let steps: Vec<&Step> = self.steps().collect();

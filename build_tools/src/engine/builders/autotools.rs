@@ -9,7 +9,6 @@ use super::make::make;
 use super::staleness::{Need, extension, is_code, is_included_unseen, is_named_in};
 use crate::base::{os, tree};
 use crate::engine::build_env::{BuildEnv, text};
-use crate::engine::relocate::PREFIX;
 use crate::engine::source::{Source, View};
 use crate::engine::unit::Job;
 use crate::model::project::builders::MAKEFILES;
@@ -64,7 +63,7 @@ impl Builder for Autotools {
         // A source that came through a zip file has lost its execute bits.
         let is_program = script.metadata().is_ok_and(|metadata| os::is_executable(&metadata));
         let command = if is_program { env.command(script) } else { env.command("sh").arg(script) };
-        let command = command.args([format!("--prefix={PREFIX}"), format!("--libdir={PREFIX}/lib")]);
+        let command = command.args([format!("--prefix={}", job.prefix()), format!("--libdir={}/lib", job.prefix())]);
         let configured = env.run("configure", command.args(env.configure_args()?));
         let has_makefile = MAKEFILES.iter().any(|name| env.unit.work_dir().join(name).exists());
         let is_autoconfs = job.recipe.autoreconf || view.source.has(&job.subdir().join("configure.ac"));

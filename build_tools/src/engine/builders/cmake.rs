@@ -12,7 +12,6 @@ use crate::base::process::Cmd;
 use crate::base::{files, tree};
 use crate::engine::build_env::BuildEnv;
 use crate::engine::observe::inputs::Input;
-use crate::engine::relocate::PREFIX;
 use crate::engine::source::{Source, View};
 use crate::engine::unit::Job;
 use crate::engine::{build_env, layout};
@@ -98,7 +97,10 @@ impl Builder for Cmake {
     }
 
     fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {
-        let command = env.command("cmake").args(["--install", ".", "--config", env.unit.job.flags.build_type]);
+        // A build folder with one configuration knows it best: the project may have chosen its own.
+        let has_several = env.unit.build_dir().join("CMakeFiles/common.ninja").exists();
+        let config = ["--config", env.unit.job.flags.build_type].into_iter().filter(|_| has_several);
+        let command = env.command("cmake").args(["--install", "."]).args(config);
         env.run("install", command.env("DESTDIR", destination))
     }
 }
@@ -120,7 +122,7 @@ fn configure_command<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
     let prefixes =
         env.dep_prefixes.iter().map(|it| build_env::text(&env.deps.path(it)).trim_end_matches('/').to_owned());
     let mut settings = vec![
-        format!("CMAKE_INSTALL_PREFIX={PREFIX}"),
+        format!("CMAKE_INSTALL_PREFIX={}", env.unit.job.prefix()),
         "CMAKE_INSTALL_LIBDIR=lib".to_owned(),
         format!("CMAKE_PREFIX_PATH={}", Vec::from_iter(prefixes).join(";")),
         format!("CMAKE_INSTALL_RPATH={}", build_env::reserved_runpath()),

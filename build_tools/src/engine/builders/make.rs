@@ -7,9 +7,8 @@ use anyhow::Result;
 use super::Builder;
 use super::staleness::{Need, is_code, is_included_unseen, is_named_in};
 use crate::base::process::Cmd;
-use crate::engine::build_env::{self, BuildEnv, text};
+use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::install;
-use crate::engine::relocate::PREFIX;
 use crate::engine::source::Source;
 use crate::engine::unit::Job;
 use crate::model::project::builders::MAKEFILES;
@@ -58,7 +57,8 @@ pub fn make<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
 
 /// The variables that say where to install.
 pub fn places(env: &BuildEnv) -> [(&'static str, String); 3] {
-    [("PREFIX", PREFIX.to_owned()), ("prefix", PREFIX.to_owned()), ("DESTDIR", text(&install::destination(env.unit)))]
+    let prefix = env.unit.job.prefix();
+    [("PREFIX", prefix.to_owned()), ("prefix", prefix.to_owned()), ("DESTDIR", text(&install::destination(env.unit)))]
 }
 
 /// Many Makefiles set `CFLAGS` and `LDFLAGS` outright, and know no `CPPFLAGS`. So the compilers carry our flags too,
@@ -75,8 +75,7 @@ fn with_settings<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
         words.retain(|word| !word.is_empty());
         settings.push((name, words.join(" ")));
     }
-    let command = make(env).env("LD_RUN_PATH", build_env::reserved_runpath());
-    Ok(command.args(settings.iter().map(|(name, value)| format!("{name}={value}"))).args(env.configure_args()?))
+    Ok(make(env).args(settings.iter().map(|(name, value)| format!("{name}={value}"))).args(env.configure_args()?))
 }
 
 /// With the variables that it compiled with, since other values could make it compile again.

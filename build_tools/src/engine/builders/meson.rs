@@ -8,7 +8,6 @@ use super::Builder;
 use super::staleness::{Need, is_code, remove_generated};
 use crate::base::process::Cmd;
 use crate::engine::build_env::BuildEnv;
-use crate::engine::relocate::PREFIX;
 use crate::engine::source::{Source, VIEW_DIR, View};
 use crate::engine::unit::Job;
 
@@ -52,7 +51,12 @@ impl Builder for Meson {
             let spellings = [format!("--{}", name.replace('_', "-")), format!("-D{name}"), name.to_owned()];
             args.iter().any(|arg| spellings.iter().any(|it| arg.split('=').next() == Some(it)))
         };
-        let ours = [("prefix", PREFIX), ("libdir", "lib"), ("buildtype", build_type), ("wrap_mode", "nodownload")];
+        let ours = [
+            ("prefix", env.unit.job.prefix()),
+            ("libdir", "lib"),
+            ("buildtype", build_type),
+            ("wrap_mode", "nodownload"),
+        ];
         let ours = ours.iter().filter(|(name, _)| !is_given(name)).map(|(name, value)| format!("-D{name}={value}"));
         env.begin("configure")?;
         env.run("configure", tool(env, "meson")?.arg("setup").args(ours).args(&args).arg(".").arg(env.source_dir()))?;

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{Builder, make};
 use crate::base::process::Cmd;
-use crate::engine::build_env::{self, BuildEnv};
+use crate::engine::build_env::BuildEnv;
 
 pub struct Script;
 
@@ -29,6 +29,6 @@ impl Builder for Script {
 /// A command of the recipe, which is not empty.
 pub fn command<'a>(env: &BuildEnv<'a>, words: &[String]) -> Result<Cmd<'a>> {
     let words = env.fill_all(words)?;
-    let command = env.command(&words[0]).args(&words[1..]).env("LD_RUN_PATH", build_env::reserved_runpath());
+    let command = env.command(&words[0]).args(&words[1..]);
     Ok(command.with(|command| command.envs(make::places(env))))
 }

@@ -54,6 +54,10 @@ pub struct Build {
     pub(crate) werror: Option<bool>,
     /// Further folders outside its own in which the build may write.
     pub(crate) writable: Vec<String>,
+    /// The project compiles its prefix in; the real one is written there wherever the tree is laid down.
+    pub(crate) rewrite_prefix: bool,
+    /// Patterns for installed files that hold the prefix but work anywhere.
+    pub(crate) finds_prefix: Vec<String>,
     pub overlay: Option<PathBuf>,
     pub only_if: Option<PathBuf>,
     pub autoreconf: bool,
@@ -238,6 +242,7 @@ impl Build {
         let kind = self.kind.context("`builder` is missing; set it to cmake, autotools, meson, make or script")?;
         let imports = kind == Kind::RocmBase;
         ensure!(imports == self.import.is_some(), "the `import` table and `builder = \"rocm-base\"` go together");
+        ensure!(!imports || !self.rewrite_prefix, "an import compiles nothing; drop `rewrite_prefix`");
         ensure!(imports || self.source.is_some(), "`source` is missing; add `source = {{ path = \"DIR\" }}`");
         self.check_keys_of(kind)?;
         let subdirs = self.python.iter().flat_map(|python| &python.subdirs);
