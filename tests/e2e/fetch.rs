@@ -175,7 +175,7 @@ fn faulty_source_descriptions_are_named() {
     f.add_tarball();
     for (file, old, new, message) in [
         ("features/sources.toml", "path = 'tools/lib'", "path = '../lib'", "`path` must lie below the project's root"),
-        ("features/sources.toml", "commit = \"", "commit = \"0", "`commit` must be a full commit id"),
+        ("features/sources.toml", "commit = \"", "commit = \"0", "`commit` must be a commit id"),
         ("features/sources.toml", "file = '", "file = '../", "`file` must be a plain file name"),
         ("features/sources.toml", "sha256 = '", "sha256 = 'x", "`sha256` must be 64 hex digits"),
         (".gitmodules", "path = tools/lib", "path = .git/x", "submodule `lib` needs a `path` inside the repository"),

@@ -27,6 +27,7 @@ mod fetch_anywhere;
 mod fetch_copies;
 mod fetch_edits;
 mod fetch_fixture;
+mod fetch_inputs;
 mod fetch_network;
 mod fetch_servers;
 mod fetch_tarballs;

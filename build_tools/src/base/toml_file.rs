@@ -27,7 +27,11 @@ pub fn read_text(path: &Path) -> Result<String> {
     ensure!(bytes.len() as u64 <= SIZE_LIMIT, "{} is larger than 8 MiB; is it the right file?", path.display());
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.with_context(|| format!("{} is not UTF-8; save it as UTF-8", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(plain(&text))
+}
+
+pub(crate) fn plain(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// `path` only names the text in errors.

@@ -60,6 +60,8 @@ pub fn split(
     let problems: Vec<String> = split.problems.iter().map(|problem| format!("{}: {problem}", file.display())).collect();
     ensure!(!strict || problems.is_empty(), "{}", problems.join("\n"));
     problems.iter().for_each(|problem| report.warn(problem));
+    // Only a note, since one of TheRock's descriptors serves every platform and option.
+    split.idle.iter().for_each(|idle| report.note(&format!("{}: {idle}", file.display())));
     dirs.iter().try_for_each(|dir| Part::check_output(dir, report))?;
     let options = ReadOptions { threads, ..ReadOptions::default() };
     for ((part, _), dir) in parts.iter().zip(&dirs) {

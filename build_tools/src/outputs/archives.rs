@@ -202,6 +202,7 @@ impl Packer<'_> {
         let split = self.split(&self.session.layout.root)?;
         let file = self.descriptor_file.as_deref().unwrap_or(Path::new("the default descriptor")).display();
         ensure!(split.problems.is_empty(), "{file} does not fit the stage:{}", names::bullet_list(&split.problems));
+        split.idle.iter().for_each(|idle| self.session.report.warn(&format!("{file}: {idle}")));
         let shipped: HashSet<String> = split.parts.iter().flat_map(|part| self.names_in(part)).collect();
         let entries = self.staged.snapshot.entries.iter();
         let unshipped = entries.filter(|(name, entry)| **entry != Entry::Folder && !shipped.contains(*name));

@@ -56,15 +56,16 @@ pub(super) fn difference(
         let folder = match &planned.origin {
             Some(Origin::Managed(source)) => {
                 let now = pinned(session, source)?;
-                if !then.pin.is_empty() && now.pin != then.pin && !now.copies.contains(&then.pin) {
+                // A commit that was never fetched here may be abbreviated.
+                let has_other_pin = !then.pin.is_empty() && !then.pin.starts_with(&now.pin);
+                if has_other_pin && !now.copies.contains(&then.pin) {
                     return Ok(Some(format!("{source} at {:.12}, and the pin is now {:.12}", then.pin, now.pin)));
                 }
                 if !then.pin.is_empty() && now.patches != then.patches {
                     return Ok(Some(format!("{source} with other patches")));
                 }
                 // Two copies hold different files, so there only an edit counts.
-                let is_other_copy = !then.pin.is_empty() && now.pin != then.pin;
-                if is_other_copy && !now.is_edited()? { None } else { now.folder }
+                if has_other_pin && !now.is_edited()? { None } else { now.folder }
             }
             Some(Origin::Folder(folder)) => Some(folder.clone()).filter(|folder| folder.is_dir()),
             None => None,

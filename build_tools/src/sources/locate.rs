@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::git::modules::Module;
-use super::git::superproject;
+use super::git::record::Record;
+use super::git::{Git, superproject};
 use super::patches::Series;
 use super::session::Session;
-use super::{patches, url};
+use super::{patches, tarball, url};
 use crate::base::names::check_known;
-use crate::model::project::channels::{Repository, Source, Tarball};
+use crate::model::project::channels::{FIRST_CHANNEL, Repository, Source, Tarball, is_abbreviation};
 use crate::model::project::topology::SourceSet;
 
 /// One managed folder. Several sources may lie in it.
@@ -35,6 +36,7 @@ pub enum Upstream {
 pub struct Pin {
     pub url: String,
     pub branch: Option<String>,
+    /// Abbreviated only if the project writes it so, and it has not been fetched yet.
     pub commit: String,
     /// The folders to check out; none means the whole tree.
     pub folders: Vec<String>,
@@ -91,7 +93,12 @@ pub fn covers(folders: &[String], path: &str) -> bool {
 
 fn tree_of(session: &Session, modules: &[Module], name: &str) -> Result<Option<Tree>> {
     let Session { project, channel, .. } = session;
-    let own_dir = |name: &str| project.root.join("sources").join(&channel.name).join(name);
+    let own_dir = |name: &str| {
+        let [dir, earlier] = [&channel.name, FIRST_CHANNEL].map(|it| project.root.join("sources").join(it).join(name));
+        // What the first release fetched may hold edits.
+        let stays = channel.name.is_empty() && (tarball::is_unpacked(&earlier) || Git::at(&earlier).exists());
+        if stays { earlier } else { dir }
+    };
     let recorded = |url: &str, branch: &Option<String>, commit: &str| Pin {
         url: url::resolve(url, &project.root.to_string_lossy()),
         branch: branch.clone(),
@@ -99,13 +106,13 @@ fn tree_of(session: &Session, modules: &[Module], name: &str) -> Result<Option<T
         ..Pin::default()
     };
     let sources = vec![name.to_owned()];
-    let (name, dir, upstream) = match channel.sources.get(name) {
+    let (name, dir, mut upstream) = match channel.sources.get(name) {
         Some(Source::Tarball(tarball)) => (name, own_dir(name), Upstream::Tarball(tarball.clone())),
         Some(Source::Submodule(copy)) => {
             let copied = recorded(&copy.url, &copy.branch, &copy.commit);
             let module = modules.iter().find(|module| module.path == copy.path.trim_end_matches('/'));
             let module = module.or_else(|| modules.iter().find(|module| module.name == name));
-            let pin = module.map_or(copied.clone(), |module| pin_of(module, &copied.commit));
+            let pin = module.map_or(Ok(copied.clone()), |module| pin_of(module, &copied.commit))?;
             (name, project.root.join(module.map_or(&copy.path, |module| &module.path)), Upstream::Git(pin))
         }
         Some(Source::Git(part)) => {
@@ -115,13 +122,13 @@ fn tree_of(session: &Session, modules: &[Module], name: &str) -> Result<Option<T
             let pin = Pin { folders, ..recorded(url, branch, commit) };
             (part.repository.as_str(), own_dir(&part.repository), Upstream::Git(pin))
         }
-        Some(Source::Unavailable(reason)) => bail!("{name} is not on channel `{}`: {reason}", channel.name),
+        Some(Source::Unavailable(reason)) => bail!("{name} is not available{}: {reason}", channel.mention()),
         None => match (project.topology.external_source(name), modules.iter().find(|module| module.name == name)) {
             (Some(source), _) => {
                 (name, project.root.join(&source.path), Upstream::Git(recorded(&source.origin, &None, &source.commit)))
             }
             (None, Some(module @ Module { commit: Some(commit), .. })) => {
-                (name, project.root.join(&module.path), Upstream::Git(pin_of(module, commit)))
+                (name, project.root.join(&module.path), Upstream::Git(pin_of(module, commit)?))
             }
             (None, _) if modules.is_empty() => bail!(
                 "{name} has no recorded pin, because {} is not a git checkout with submodules; clone the \
@@ -135,19 +142,26 @@ fn tree_of(session: &Session, modules: &[Module], name: &str) -> Result<Option<T
             }
         },
     };
+    if let Upstream::Git(pin) = &mut upstream
+        && is_abbreviation(&pin.commit)
+        && let Some(record) = Record::read(&Git::at(&dir))?.filter(|record| record.pin.starts_with(&pin.commit))
+    {
+        pin.commit = record.pin;
+    }
     let patches = if session.options.apply_patches { Series::load(session, name)? } else { Series::default() };
     Ok(Some(Tree { name: name.to_owned(), dir, patches, upstream, sources }))
 }
 
 /// `fallback` serves where `git add` has dropped the gitlink of a missing folder.
-fn pin_of(module: &Module, fallback: &str) -> Pin {
-    Pin {
+fn pin_of(module: &Module, fallback: &str) -> Result<Pin> {
+    module.check().context(".gitmodules")?;
+    Ok(Pin {
         url: module.url.clone(),
         branch: module.branch.clone(),
         commit: module.commit.clone().unwrap_or_else(|| fallback.to_owned()),
         submodule: module.commit.is_some().then(|| module.name.clone()),
         ..Pin::default()
-    }
+    })
 }
 
 /// The submodules that `commit` of a source brings along.
@@ -190,9 +204,9 @@ pub fn checkout_named(session: &Session, name: &str) -> Result<(Tree, Pin)> {
     match tree.upstream.clone() {
         Upstream::Git(pin) => Ok((tree, pin)),
         Upstream::Tarball(_) => bail!(
-            "{name} is a tarball on channel `{}`, so it has no commits\n  its pin is the `file` and `sha256` in \
+            "{name} is a tarball{}, so it has no commits\n  its pin is the file and the `sha256` in \
              features/sources.toml, and its patches are the diffs in {}",
-            channel.name,
+            channel.mention(),
             session.shown(&patches::folder(session, name))
         ),
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::git::transfer::Route;
 use super::git::{Git, short, superproject};
 use super::locate::Pin;
-use super::manifest::{Entry, Manifest};
+use super::manifest::{Entry, Manifest, OtherSource};
 use super::session::Session;
 use super::{FULL_HISTORY, FetchOptions, url};
 use crate::base::hash::Digest;
@@ -25,6 +25,9 @@ pub struct Diff {
     from: Option<String>,
     to: Option<String>,
     submodules: Vec<Change>,
+    /// Tarballs, and repositories that are no submodules.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sources: Vec<Change>,
 }
 
 #[derive(Serialize)]
@@ -56,17 +59,38 @@ pub fn compare(project: &Project, sides: [&str; 2], options: &FetchOptions, repo
         _ => Manifest::of(&project.root, Some(side)).with_context(|| format!("there is no file {side}")),
     });
     let (old, new) = (old?, new?);
-    let by_name: [HashMap<&String, &Entry>; 2] =
-        [&old, &new].map(|side| side.submodules.iter().rev().map(|entry| (&entry.submodule_name, entry)).collect());
-    let mut submodules = Vec::new();
-    for name in BTreeSet::from_iter(by_name.iter().flat_map(HashMap::keys).copied()) {
-        let [old, new] = by_name.each_ref().map(|side| side.get(name).copied());
-        submodules.push(change(&session, name, old, new)?);
-    }
-    Ok(Diff { format: 1, from: old.the_rock_commit, to: new.the_rock_commit, submodules })
+    let submodules = changes(&session, [&old.submodules, &new.submodules], &[])?;
+    let tarballs = old.sources.iter().chain(&new.sources).filter(|source| source.file.is_some());
+    let tarballs = Vec::from_iter(tarballs.map(|source| as_entry(source).submodule_name));
+    let others = [&old, &new].map(|side| Vec::from_iter(side.sources.iter().map(as_entry)));
+    let sources = changes(&session, [&others[0], &others[1]], &tarballs)?;
+    Ok(Diff { format: 1, from: old.the_rock_commit, to: new.the_rock_commit, submodules, sources })
 }
 
-fn change(session: &Session, name: &str, old: Option<&Entry>, new: Option<&Entry>) -> Result<Change> {
+fn as_entry(source: &OtherSource) -> Entry {
+    let OtherSource { name, channel, url, pin, patches, .. } = source;
+    let name = channel.as_ref().map_or(name.clone(), |channel| format!("{channel}/{name}"));
+    let (submodule_path, submodule_url) = (format!("sources/{name}"), url.clone());
+    Entry { submodule_name: name, submodule_path, submodule_url, pin_sha: Some(pin.clone()), patches: patches.clone() }
+}
+
+fn changes(session: &Session, sides: [&[Entry]; 2], tarballs: &[String]) -> Result<Vec<Change>> {
+    let by_name: [HashMap<&String, &Entry>; 2] =
+        sides.map(|side| side.iter().rev().map(|entry| (&entry.submodule_name, entry)).collect());
+    let changes = BTreeSet::from_iter(by_name.iter().flat_map(HashMap::keys).copied()).into_iter().map(|name| {
+        let [old, new] = by_name.each_ref().map(|side| side.get(name).copied());
+        change(session, name, old, new, !tarballs.contains(name))
+    });
+    changes.collect()
+}
+
+fn change(
+    session: &Session,
+    name: &str,
+    old: Option<&Entry>,
+    new: Option<&Entry>,
+    has_commits: bool,
+) -> Result<Change> {
     let only_in = |one: Option<&Entry>, other: Option<&Entry>| {
         let patches = one.into_iter().flat_map(|entry| &entry.patches);
         patches.filter(|patch| other.is_none_or(|other| !other.patches.contains(patch))).cloned().collect()
@@ -88,7 +112,7 @@ fn change(session: &Session, name: &str, old: Option<&Entry>, new: Option<&Entry
         _ if from == to && change.added_patches.is_empty() && change.removed_patches.is_empty() => {
             change.status = "unchanged"
         }
-        _ if from == to => {}
+        _ if from == to || !has_commits => {}
         (Some(old), Some(new)) => match between(session, old, new) {
             Ok([gained, dropped]) => {
                 change.status = if gained.is_empty() { "reverted" } else { "changed" };
@@ -162,12 +186,14 @@ fn history(session: &Session, entry: &Entry, pins: &[Pin; 2]) -> Result<Git> {
 impl Diff {
     pub fn to_markdown(&self) -> String {
         let id = |commit: &Option<String>| commit.as_deref().map_or("-".to_owned(), |commit| code(short(commit)));
-        let changes: Vec<&Change> = self.submodules.iter().filter(|change| change.status != "unchanged").collect();
+        let changes: Vec<&Change> =
+            self.submodules.iter().chain(&self.sources).filter(|change| change.status != "unchanged").collect();
         let mut lines = vec![format!("# Source changes from {} to {}\n", id(&self.from), id(&self.to))];
         if changes.is_empty() {
             return lines.concat() + "\nNo pin has changed.";
         }
-        lines.push("| Submodule | Status | From | To |\n|---|---|---|---|".to_owned());
+        let what = if self.sources.iter().all(|it| it.status == "unchanged") { "Submodule" } else { "Source" };
+        lines.push(format!("| {what} | Status | From | To |\n|---|---|---|---|"));
         for Change { name, status, from, to, .. } in &changes {
             lines.push(format!("| {} | {status} | {} | {} |", escape(name), id(from), id(to)));
         }

@@ -14,6 +14,7 @@ mod save_patches;
 mod session;
 pub mod status;
 mod tarball;
+mod unused_patches;
 mod url;
 
 use std::collections::HashMap;
@@ -24,15 +25,15 @@ use anyhow::{Context, Result, ensure};
 
 pub use self::edits::Edits;
 pub(crate) use self::git::Git;
-use self::git::{Use, checkout};
-use self::locate::{Tree, Upstream};
+use self::git::{Use, checkout, revision};
+use self::locate::{Pin, Tree, Upstream};
 pub use self::save_patches::save_patches;
 use self::session::Session;
 use crate::base::net::RetryPolicy;
 use crate::base::report::{Report, Silent};
 use crate::model::plan::Plan;
 use crate::model::project::Project;
-use crate::model::project::channels::{Channel, Source, Tarball};
+use crate::model::project::channels::{Channel, Source, Tarball, is_abbreviation};
 
 /// The depth that means every commit, as it does to git.
 pub const FULL_HISTORY: u32 = i32::MAX as u32;
@@ -110,6 +111,7 @@ pub(crate) fn fetch_each(
 ) -> Result<HashMap<String, PathBuf>> {
     let session = Session { project, channel: &plan.channel, options, report };
     let located = locate::locate(&session, &plan.sources())?;
+    unused_patches::warn(&session, &located.trees)?;
     let announce = |tree: &Tree| {
         for name in &tree.sources {
             let folder = &located.folders[name];
@@ -130,6 +132,9 @@ pub(crate) fn fetch_each(
             continue;
         } else if options.report_unchanged {
             report.note(&format!("{}: {}", tree.name, unchanged_text(tree)?));
+        }
+        if let Upstream::Tarball(tarball) = &tree.upstream {
+            tarball::notice_new_address(&session, tree, tarball)?;
         }
         announce(tree)?;
     }
@@ -228,6 +233,8 @@ fn update(session: &Session, tree: &Tree) -> Result<()> {
         return Ok(());
     }
     let outcome = match &tree.upstream {
+        Upstream::Git(pin) if is_abbreviation(&pin.commit) => revision::expand(session, tree, pin, &workspace.dir)
+            .and_then(|commit| checkout::update(session, tree, &Pin { commit, ..pin.clone() }, &workspace.dir)),
         Upstream::Git(pin) => checkout::update(session, tree, pin, &workspace.dir),
         Upstream::Tarball(tarball) => tarball::update(session, tree, tarball, &workspace.dir),
     };

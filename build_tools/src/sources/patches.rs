@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use sha1::{Digest as _, Sha1};
 
+use super::folder;
 use super::git::link::Link;
 use super::git::{self, Git};
 use super::session::Session;
 use crate::base::files;
 use crate::base::hash::Hasher;
 use crate::base::net::FailureKind;
-use crate::model::project::channels::EVERY_TAG;
 
 /// TheRock's tag, which its manifest and `fetch_sources.py` use.
 pub const THEROCK_TAG: &str = "amd-mainline";
@@ -31,26 +31,38 @@ pub struct Patch {
     pub bytes: Vec<u8>,
 }
 
+/// Where the patches of the tarball or repository `name` are, or would go.
 pub fn folder(session: &Session, name: &str) -> PathBuf {
-    let common = session.project.root.join("patches").join(EVERY_TAG).join(name);
-    if common.exists() { common } else { tagged_folder(session, name) }
+    let mut folders = folders(session, name);
+    let in_use = folders.iter().position(|dir| folder::entries(dir).any(|file| is_patch(Path::new(&file))));
+    folders.swap_remove(in_use.or_else(|| folders.iter().rposition(|dir| dir.exists())).unwrap_or(0))
 }
 
-fn tagged_folder(session: &Session, name: &str) -> PathBuf {
-    let default = if session.project.is_therock() { THEROCK_TAG } else { &session.channel.name };
-    let tag = session.options.patch_tag.as_deref().or(session.channel.patch_tag.as_deref()).unwrap_or(default);
-    session.project.root.join("patches").join(tag).join(name)
+/// Every folder in which they are looked for.
+pub fn folders(session: &Session, name: &str) -> Vec<PathBuf> {
+    let Session { project, channel, options, .. } = session;
+    let tag = options.patch_tag.as_deref().or(channel.patch_tag.as_deref());
+    let folders = channel.patch_folders(tag.or(project.is_therock().then_some(THEROCK_TAG)), name);
+    folders.iter().map(|folder| project.root.join("patches").join(folder)).collect()
+}
+
+pub fn is_patch(path: &Path) -> bool {
+    // Hidden files are editors' locks and macOS's `._` companions.
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    path.extension().is_some_and(|extension| extension == "patch") && !is_hidden
 }
 
 impl Series {
     pub fn load(session: &Session, name: &str) -> Result<Series> {
-        let (dir, tagged) = (folder(session, name), tagged_folder(session, name));
-        ensure!(
-            dir == tagged || Series::in_folder(session, &tagged)?.0.is_empty(),
-            "{name} has patches in {} and in {}; keep them in one of the two",
-            session.shown(&dir),
-            session.shown(&tagged)
-        );
+        let dir = folder(session, name);
+        for other in folders(session, name).iter().filter(|other| **other != dir) {
+            ensure!(
+                Series::in_folder(session, other)?.0.is_empty(),
+                "{name} has patches in {} and in {}; keep them in one of the two",
+                session.shown(&dir),
+                session.shown(other)
+            );
+        }
         Series::in_folder(session, &dir)
     }
 
@@ -60,9 +72,7 @@ impl Series {
             listing => listing.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
         };
         let mut paths: Vec<PathBuf> = listing.with_context(|| format!("cannot list {}", dir.display()))?;
-        // Hidden files are editors' locks and macOS's `._` companions.
-        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "patch") && !is_hidden(path));
+        paths.retain(|path| is_patch(path));
         paths.sort();
         let patches = paths.iter().map(|file| {
             let path = session.shown(file);

@@ -7,10 +7,8 @@ use crate::support::projects::DIST;
 fn a_build_folder_is_built_again_once_because_nothing_was_observed_in_it() {
     let sandbox = stored(&["project", "sources", "build"]);
     let first = build(&sandbox, "").ok();
-    assert_eq!(
-        (first.outcomes(), first.reason("notes")),
-        (ALL_BUILT.into(), "what its last build read is not known".into())
-    );
+    assert_eq!(first.outcomes(), ALL_BUILT);
+    assert!(first.reason("kernels").starts_with("what its last build read is not known"));
     assert_eq!(build(&sandbox, "").ok().outcomes(), ALL_FRESH);
     assert_holds(&sandbox, DIST, 2);
     assert_eq!(run_with_tools(&sandbox, "test --json").ok().json()["passed"], 1);

@@ -37,7 +37,9 @@ pub fn plan(args: PlanArgs, global: &Global, ui: &Ui) -> Result<()> {
         lines.push(format!("build  {name}{families}{}", if component.wanted { "" } else { " (dependency)" }));
     }
     lines.extend(plan.skipped.iter().map(|skip| format!("skip   {}: {}", skip.name, skip.reason)));
-    lines.extend(plan.sources().iter().map(|source| format!("fetch  {source} (channel {})", plan.channel.name)));
+    let channel =
+        if plan.channel.name.is_empty() { String::new() } else { format!(" (channel {})", plan.channel.name) };
+    lines.extend(plan.sources().iter().map(|source| format!("fetch  {source}{channel}")));
     if plan.components.is_empty() {
         lines.push("nothing to build".to_owned());
     }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::io::{BufRead, BufReader, BufWriter, Cursor, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender};
@@ -12,9 +12,9 @@ use anyhow::{Result, bail};
 use xz2::stream::{Action, MtStreamBuilder, Status, Stream};
 use zstd::zstd_safe;
 
-use super::damaged;
 use super::encode::LARGEST_FRAME;
 use super::workers::{Pending, Workers};
+use super::{damaged, zip};
 use crate::base::parallel::locked;
 use crate::base::process;
 
@@ -121,9 +121,13 @@ impl Feed {
             [0xfd, b'7', b'z', b'X', b'Z', 0] => {
                 self.stream(XzStreams { input: rejoin(magic, file), stream: None, threads: self.workers.count() })
             }
-            [0x1f, 0x8b, ..] => self.stream(flate2::bufread::MultiGzDecoder::new(rejoin(magic, file))),
-            [b'B', b'Z', b'h', _, b'1', b'A'] => self.stream(bzip2::bufread::MultiBzDecoder::new(rejoin(magic, file))),
-            [b'P', b'K', 3, 4, ..] => bail!("zip is not supported; use a tar archive"),
+            [0x1f, 0x8b, ..] => {
+                padded(rejoin(magic, file), |input| self.stream(flate2::bufread::GzDecoder::new(input)))
+            }
+            [b'B', b'Z', b'h', _, b'1', b'A'] => {
+                padded(rejoin(magic, file), |input| self.stream(bzip2::bufread::BzDecoder::new(input)))
+            }
+            [b'P', b'K', 3, 4, ..] => zip::as_tar(file, &mut BufWriter::with_capacity(STREAM_CHUNK, self)),
             _ => self.stream(rejoin(magic, file)),
         }
     }
@@ -170,13 +174,37 @@ impl Feed {
                 break;
             }
         }
-        if input.is_empty() {
-            return Ok(());
+        padded(rejoin(input, file), |input| {
+            let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
+            // What `zstd --long` may have used.
+            decoder.window_log_max(if usize::BITS < 64 { 30 } else { 31 })?;
+            self.stream(decoder)
+        })
+    }
+}
+
+impl io::Write for &Feed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let (mut chunk, len) = (Chunk::with_room(bytes.len(), &self.spares), bytes.len());
+        chunk.buffer[..len].copy_from_slice(bytes);
+        chunk.len = len;
+        self.send(Pending::ready(Ok(chunk))).map(|()| len).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Calls `decode` for each of the concatenated streams. Zeros may follow one, since bsdtar fills its last block.
+fn padded<R: BufRead>(mut input: R, decode: impl Fn(&mut R) -> Result<()>) -> Result<()> {
+    loop {
+        let ahead = input.fill_buf()?;
+        match ahead.iter().take_while(|&&byte| byte == 0).count() {
+            _ if ahead.is_empty() => return Ok(()),
+            0 => decode(&mut input)?,
+            padding => input.consume(padding),
         }
-        let mut decoder = zstd::Decoder::with_buffer(rejoin(input, file))?;
-        // What `zstd --long` may have used.
-        decoder.window_log_max(if usize::BITS < 64 { 30 } else { 31 })?;
-        self.stream(decoder)
     }
 }
 

@@ -11,6 +11,7 @@ mod sparse;
 mod tree;
 mod workers;
 mod writer;
+mod zip;
 
 use std::io;
 use std::io::ErrorKind;
@@ -28,8 +29,8 @@ pub use self::tree::{Times, Tree};
 pub use self::workers::Workers;
 pub use self::writer::Writer;
 
-/// Unpacks a plain, gzip, bzip2, xz or zstd tarball into the fresh folder `dest`, with its time stamps, execute bits and
-/// links. After a failure `dest` holds a part of it, so callers unpack into a temporary folder.
+/// Unpacks a zip file, or a plain, gzip, bzip2, xz or zstd tarball, into the fresh folder `dest`, with its time stamps,
+/// execute bits and links. After a failure `dest` holds a part of it, so callers unpack into a temporary folder.
 pub(crate) fn unpack_where(archive: &Path, dest: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
     let run = || -> Result<()> {
         let workers = Workers::new(Workers::available())?;

@@ -176,7 +176,10 @@ impl Reader {
         if whole && has_valid_checksum(header) {
             return Ok(Some(header.clone()));
         }
-        ensure!(self.members > 0, "it is not a tar archive, or its start is corrupt; check what was downloaded");
+        ensure!(
+            self.members > 0,
+            "it is not a tar archive or a zip file, or its start is corrupt; check what was downloaded"
+        );
         Err(damaged(if whole { "a member's header has a wrong checksum" } else { "it has no end marker" }))
     }
 

@@ -16,6 +16,8 @@ pub use self::sync::{Times, Transfer};
 use super::os;
 
 pub const BUILD_FOLDER_MARK: &str = ".rockwright-build";
+/// The folder in an unpacked tarball that holds our records of it.
+pub(crate) const SOURCE_RECORDS: &str = ".rockwright-source";
 
 /// Bytes that are not UTF-8 are kept as the private-use characters from here on.
 const RAW_BYTES: u32 = 0x10_FE00;

@@ -256,7 +256,7 @@ impl Walk<'_> {
             metadata => metadata.with_context(failure)?,
         };
         if let Rules::Source { skip } = self.rules
-            && (matches!(own_name, ".git" | ".hg" | ".jj" | "__pycache__")
+            && (matches!(own_name, ".git" | ".hg" | ".jj" | "__pycache__" | super::SOURCE_RECORDS)
                 || metadata.is_dir() && skip.contains(&child.path()))
         {
             return Ok(None);

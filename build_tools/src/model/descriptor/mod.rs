@@ -44,6 +44,8 @@ pub(crate) struct Rule {
     pub filter: Filter,
     pub force: Vec<Glob>,
     pub optional: bool,
+    /// The `include` and `force_include` patterns that the file spells out.
+    written: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,7 +80,8 @@ impl Descriptor {
         let basedir = parse_basedir(basedir.as_bytes()).map_or(basedir.to_owned(), |name| name.to_string());
         let components = filters.into_iter().enumerate().map(|(index, (name, include, exclude))| {
             let filter = Filter { include: globs(include), exclude: globs(&exclude) };
-            let rule = Rule { basedir: basedir.clone(), filter, force: Vec::new(), optional: false };
+            let rule =
+                Rule { basedir: basedir.clone(), filter, force: Vec::new(), optional: false, written: Vec::new() };
             (name.to_owned(), Component { ancestors: (0..index).collect(), rules: vec![rule] })
         });
         Descriptor { components: components.collect(), unmatched: Filter::default() }
@@ -88,6 +91,19 @@ impl Descriptor {
     pub fn basedirs(&self) -> Vec<&str> {
         let rules = self.components.values().flat_map(|component| &component.rules);
         rules.map(|rule| rule.basedir.as_str()).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// A message on the patterns that were written to take files, and for which `matches` finds none in their basedir.
+    pub(crate) fn idle_patterns(&self, matches: impl Fn(&str, &Glob) -> bool) -> Option<String> {
+        let mut idle = Vec::new();
+        for (name, component) in &self.components {
+            for rule in component.rules.iter().filter(|rule| !rule.optional) {
+                let patterns = rule.written.iter().filter(|pattern| !matches(&rule.basedir, &Glob::new(pattern)));
+                idle.extend(patterns.map(|pattern| format!("`{pattern}` in components.{name}")));
+            }
+        }
+        let remedy = "correct or remove them, or mark their table `optional = true`";
+        (!idle.is_empty()).then(|| format!("patterns match nothing; {remedy}:{}", names::bullet_list(idle)))
     }
 
     /// The built-in components and those that the file adds.
@@ -147,7 +163,8 @@ fn rule(component: &str, basedir: String, table: file::Basedir) -> Rule {
         Optional::On(systems) => systems.0.iter().any(|system| system.eq_ignore_ascii_case(std::env::consts::OS)),
     });
     let filter = Filter { include, exclude: globs(&table.exclude.0) };
-    Rule { basedir, filter, force: globs(&table.force_include.0), optional }
+    let force = globs(&table.force_include.0);
+    Rule { basedir, filter, force, optional, written: [table.include.0, table.force_include.0].concat() }
 }
 
 fn globs(patterns: &[impl AsRef<str>]) -> Vec<Glob> {

@@ -2,15 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::base::names;
 use crate::base::version::Version;
+use crate::base::{names, toml_file};
 
 /// The folder of `patches/` for a source whose patches are the same on every channel.
-pub(crate) const EVERY_TAG: &str = "all";
+const EVERY_TAG: &str = "all";
+/// What the first release called the channel of a project that has none, and still the default among several.
+pub(crate) const FIRST_CHANNEL: &str = "amd";
+pub(crate) const FILE: &str = "features/sources.toml";
+const SHORTEST_COMMIT: usize = 7;
 
 /// A project whose sources are all in its own tree needs no file.
 #[derive(Default, Deserialize)]
@@ -28,6 +32,7 @@ pub struct Channels {
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Channel {
+    /// Empty in a project that has no channels.
     #[serde(skip)]
     pub name: String,
     pub description: String,
@@ -72,8 +77,13 @@ pub struct Submodule {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GitSource {
+    #[serde(default)]
     pub repository: String,
     pub folder: Option<String>,
+    /// These three describe a repository that has the source's name, in place of `repository`.
+    url: Option<String>,
+    branch: Option<String>,
+    commit: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -87,8 +97,13 @@ pub struct Repository {
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tarball {
+    #[serde(default)]
     pub file: String,
     pub sha256: String,
+    /// Short for the first of `urls`, and for the `file` that it ends in.
+    url: Option<String>,
+    /// Short for `file`, and for the `debian_package` that it starts with.
+    debian: Option<String>,
     /// The Debian source package in whose pool folder `file` lies.
     pub debian_package: Option<String>,
     /// Other places that hold the same bytes.
@@ -107,6 +122,12 @@ pub struct Tarball {
     pub(crate) is_patched: bool,
 }
 
+impl GitSource {
+    pub(crate) fn has_own_url(&self) -> bool {
+        self.url.is_some()
+    }
+}
+
 impl Tarball {
     /// This file, then those that may stand in for it.
     pub(crate) fn copies(&self) -> impl Iterator<Item = &Tarball> {
@@ -117,7 +138,22 @@ impl Tarball {
         self.sha256.to_ascii_lowercase()
     }
 
+    /// Writes out the short keys.
+    fn complete(&mut self) {
+        self.urls.splice(..0, self.url.take());
+        if let Some(file) = self.debian.take_if(|_| self.file.is_empty()) {
+            self.debian_package.get_or_insert_with(|| file.split('_').next().unwrap_or_default().to_owned());
+            self.file = file;
+        } else if let Some(url) = self.urls.first().filter(|_| self.file.is_empty()) {
+            let path = if url.contains("://") { url.split(['?', '#']).next().unwrap_or_default() } else { url };
+            self.file = path.rsplit('/').find(|name| is_file_name(name)).unwrap_or_default().to_owned();
+        }
+        self.copies.iter_mut().for_each(Tarball::complete);
+    }
+
     fn check(&self) -> Result<()> {
+        ensure!(!self.file.is_empty(), "say where it comes from, with `url`, `debian` or `file`");
+        ensure!(self.debian.is_none(), "`debian` names the file; remove `file`");
         ensure!(is_file_name(&self.file), "`file` must be a plain file name");
         ensure!(self.sha256.len() == 64 && is_hex(&self.sha256), "`sha256` must be 64 hex digits");
         ensure!(self.folders.iter().all(|it| is_source_path(it)), "`folders` must lie below the tarball's top");
@@ -129,10 +165,64 @@ impl Tarball {
     }
 }
 
+impl Channel {
+    /// The folders of `patches/` that may hold the patches of the tarball or repository `name`, the usual one first.
+    /// `tag` replaces the channel's.
+    pub(crate) fn patch_folders(&self, tag: Option<&str>, name: &str) -> Vec<PathBuf> {
+        let tag = tag.or(self.patch_tag.as_deref()).unwrap_or(&self.name);
+        let tags = [tag].into_iter().chain((tag != EVERY_TAG).then_some(EVERY_TAG));
+        tags.chain(tag.is_empty().then_some(FIRST_CHANNEL)).map(|tag| Path::new(tag).join(name)).collect()
+    }
+
+    /// What is fetched and patched for the source `name`: its repository, or else itself.
+    pub(crate) fn holder_of<'a>(&'a self, name: &'a str) -> &'a str {
+        match self.sources.get(name) {
+            Some(Source::Git(part)) => &part.repository,
+            _ => name,
+        }
+    }
+
+    /// For messages: " on channel `NAME`", or nothing in a project that has no channels.
+    pub(crate) fn mention(&self) -> String {
+        if self.name.is_empty() { String::new() } else { format!(" on channel `{}`", self.name) }
+    }
+}
+
 impl Channels {
+    pub(crate) fn load(root: &Path) -> Result<Channels> {
+        let file = root.join(FILE);
+        if file.exists() { Channels::parse(&toml_file::read_text(&file)?, &file) } else { Ok(Channels::default()) }
+    }
+
+    /// `path` only names the text in errors.
+    pub(crate) fn parse(text: &str, path: &Path) -> Result<Channels> {
+        let mut it: Channels = toml_file::parse(text, path)?;
+        for source in
+            it.channels.values_mut().flat_map(|channel| channel.sources.values_mut()).chain(it.sources.values_mut())
+        {
+            if let Source::Tarball(tarball) = source {
+                tarball.complete();
+            }
+        }
+        it.validate().with_context(|| path.display().to_string()).map(|()| it)
+    }
+
+    /// Every channel, or the nameless one.
+    pub(crate) fn all(&self) -> Result<Vec<Channel>> {
+        let names = self.names().map(|name| Some(name.as_str()));
+        names.chain(self.channels.is_empty().then_some(None)).map(|name| self.get(name)).collect()
+    }
+
+    /// Whether `channel` has a source `name` of its own, rather than the one that all share.
+    pub(crate) fn is_own(&self, channel: &str, name: &str) -> bool {
+        self.channels.get(channel).is_some_and(|it| it.sources.contains_key(name))
+    }
+
     /// The named or default channel, with the common sources added.
     pub fn get(&self, name: Option<&str>) -> Result<Channel> {
-        let name = name.or(self.default_channel.as_deref()).unwrap_or("amd");
+        let usual =
+            if self.channels.len() > 1 { FIRST_CHANNEL } else { self.names().next().map_or("", String::as_str) };
+        let name = name.or(self.default_channel.as_deref()).unwrap_or(usual);
         let known = self.channels.is_empty() || self.channels.contains_key(name);
         ensure!(known, names::usage(names::unknown("source channel", name, self.names())));
         let mut channel = self.channels.get(name).cloned().unwrap_or_default();
@@ -140,12 +230,25 @@ impl Channels {
         for (name, source) in &self.sources {
             channel.sources.entry(name.clone()).or_insert_with(|| source.clone());
         }
-        let tag = Path::new(channel.patch_tag.as_deref().unwrap_or(name));
-        for (name, source) in &mut channel.sources {
-            if let Source::Tarball(tarball) = source {
-                tarball.is_patched = [tag, Path::new(EVERY_TAG)].iter().any(|it| self.patched.contains(&it.join(name)));
+        let mut sources = std::mem::take(&mut channel.sources);
+        for (name, source) in &mut sources {
+            match source {
+                Source::Tarball(tarball) => {
+                    tarball.is_patched = channel.patch_folders(None, name).iter().any(|it| self.patched.contains(it));
+                }
+                Source::Git(GitSource { repository, url: Some(url), branch, commit: Some(commit), .. }) => {
+                    let own = Repository { url: url.clone(), branch: branch.clone(), commit: commit.clone() };
+                    let is_free = channel.repositories.insert(name.clone(), own).is_none();
+                    ensure!(
+                        is_free,
+                        "{FILE}: the source {name} has a `url`, and a repository has its name; rename one"
+                    );
+                    repository.clone_from(name);
+                }
+                _ => {}
             }
         }
+        channel.sources = sources;
         Ok(channel)
     }
 
@@ -172,13 +275,13 @@ impl Channels {
     }
 
     /// Reports all faults at once. Names and paths become folders, and commits and addresses become git's arguments.
-    pub(super) fn validate(&self) -> Result<()> {
+    fn validate(&self) -> Result<()> {
         let mut faults = Vec::new();
         let mut names: Vec<&String> = self.names().chain(self.source_names()).collect();
         for (channel_name, channel) in &self.channels {
             names.extend(channel.repositories.keys());
             for (name, repository) in &channel.repositories {
-                let fault = check_remote(&repository.url, &repository.commit).err();
+                let fault = check_pin(&repository.url, &repository.commit).err();
                 faults.extend(fault.map(|fault| format!("channels.{channel_name}.repositories.{name}: {fault}")));
             }
             for (name, source) in &channel.sources {
@@ -201,13 +304,17 @@ impl Source {
         match self {
             Source::Submodule(Submodule { path, url, commit, .. }) => {
                 ensure!(is_source_path(path), "`path` must lie below the project's root");
-                check_remote(url, commit)?;
+                check_pin(url, commit)?;
             }
-            Source::Git(GitSource { repository, folder }) => {
-                ensure!(
-                    repositories.contains_key(repository),
-                    names::unknown("repository", repository, repositories.keys())
-                );
+            Source::Git(GitSource { repository, folder, url, branch, commit }) => {
+                match (repository.is_empty(), url, commit, branch) {
+                    (true, Some(url), Some(commit), _) => check_pin(url, commit)?,
+                    (false, None, None, None) => ensure!(
+                        repositories.contains_key(repository),
+                        names::unknown("repository", repository, repositories.keys())
+                    ),
+                    _ => bail!("give either `url` and `commit`, or `repository`"),
+                }
                 ensure!(folder.as_deref().is_none_or(is_source_path), "`folder` must lie below the repository's top");
             }
             Source::Tarball(tarball) => tarball.check()?,
@@ -217,10 +324,28 @@ impl Source {
     }
 }
 
-pub fn check_remote(url: &str, commit: &str) -> Result<()> {
+pub(crate) fn check_address(url: &str) -> Result<()> {
     ensure!(!url.is_empty() && !url.starts_with('-'), "`{url}` is not the address of a repository");
+    Ok(())
+}
+
+pub fn check_remote(url: &str, commit: &str) -> Result<()> {
+    check_address(url)?;
     ensure!(is_commit_id(commit), "`commit` must be a full commit id of 40 hex digits, not `{commit}`");
     Ok(())
+}
+
+/// Like [`check_remote`], but the commit may be abbreviated.
+fn check_pin(url: &str, commit: &str) -> Result<()> {
+    ensure!(
+        is_commit_id(commit) || is_abbreviation(commit),
+        "`commit` must be a commit id of {SHORTEST_COMMIT} to 40 hex digits, not `{commit}`; `pin` takes a tag or a branch"
+    );
+    check_address(url)
+}
+
+pub(crate) fn is_abbreviation(text: &str) -> bool {
+    (SHORTEST_COMMIT..40).contains(&text.len()) && is_hex(text)
 }
 
 pub fn is_commit_id(text: &str) -> bool {

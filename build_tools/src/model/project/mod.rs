@@ -80,8 +80,7 @@ impl Project {
     fn load(root: &Path, topology_file: &Path) -> Result<Project> {
         let topology: Topology = toml_file::load(topology_file)?;
         topology.validate().with_context(|| topology_file.display().to_string())?;
-        let mut channels: Channels = toml_file::load_optional(&root.join("features/sources.toml"))?;
-        channels.validate().with_context(|| root.join("features/sources.toml").display().to_string())?;
+        let mut channels = Channels::load(root)?;
         channels.find_patches(root);
         let families = toml_file::load_optional(&root.join("features/gpu-families.toml"))?;
         let toolchains = load_toolchains(&root.join(TOOLCHAINS_FILE))?;

@@ -9,7 +9,7 @@ use toml::{Table, Value};
 use crate::base::{files, toml_file, tree};
 use crate::model::plan::{Component, Origin, Plan};
 use crate::model::project::Project;
-use crate::model::project::channels::{Channel, EVERY_TAG, Source};
+use crate::model::project::channels::{Channel, Source};
 use crate::model::project::recipe::SourceRef;
 use crate::sources::Git;
 use crate::storage::artifact::Glob;
@@ -159,13 +159,12 @@ fn relative(file: &Path, dir: &Path) -> String {
 
 /// A source's patches, and its submodule if it is one.
 fn source_places(root: &Path, channel: &Channel, name: &str) -> Vec<PathBuf> {
-    let tags = [channel.patch_tag.as_deref().unwrap_or(&channel.name), EVERY_TAG];
-    let patches = |name: &str| tags.map(|tag| root.join("patches").join(tag).join(name)).to_vec();
-    match channel.sources.get(name) {
-        Some(Source::Submodule(submodule)) => [patches(name), vec![root.join(&submodule.path)]].concat(),
-        Some(Source::Git(part)) => patches(&part.repository),
-        _ => patches(name),
+    let patches = channel.patch_folders(None, channel.holder_of(name));
+    let mut places = Vec::from_iter(patches.iter().map(|folder| root.join("patches").join(folder)));
+    if let Some(Source::Submodule(submodule)) = channel.sources.get(name) {
+        places.push(root.join(&submodule.path));
     }
+    places
 }
 
 /// Leaves only the entries `names` in the table `key`, and no table if that is none.

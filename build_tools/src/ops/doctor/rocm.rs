@@ -102,6 +102,7 @@ fn base(question: &Question) -> Result<Finding> {
         [heard.notes, heard.warnings].map(|said| said.into_inner().unwrap_or_else(PoisonError::into_inner).join("; "));
     Ok(match &question.intent {
         None => Finding::ok(chosen.replace(" (from --rocm-path)", "")),
+        Some(intent) if doubt.is_empty() && intent.plan.channel.name.is_empty() => Finding::ok(chosen),
         Some(intent) if doubt.is_empty() => {
             Finding::ok(format!("{chosen}; it suits channel `{}`", intent.plan.channel.name))
         }

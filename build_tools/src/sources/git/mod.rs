@@ -4,6 +4,7 @@ pub mod checkout;
 pub mod link;
 pub mod modules;
 pub mod record;
+pub mod revision;
 pub mod superproject;
 pub mod transfer;
 

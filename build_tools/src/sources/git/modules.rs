@@ -21,6 +21,16 @@ pub struct Module {
     pub commit: Option<String>,
 }
 
+impl Module {
+    /// Only for one that is in use: like git, we overlook what is left over in `.gitmodules`.
+    pub fn check(&self) -> Result<()> {
+        let Module { name, path, url, .. } = self;
+        ensure!(is_source_path(path), "submodule `{name}` needs a `path` inside the repository, not `{path}`");
+        ensure!(!url.is_empty() && !url.starts_with('-'), "submodule `{name}` needs a `url`");
+        Ok(())
+    }
+}
+
 /// Names and values of git settings, in file order.
 pub type Settings = Vec<(String, String)>;
 
@@ -34,7 +44,7 @@ pub fn in_folder(dir: &Path) -> Result<Vec<Module>> {
     crate::base::toml_file::read_text(&file)?;
     let settings = git2::Config::open(&file).and_then(|config| settings_of(&config));
     let settings = settings.map_err(|error| anyhow::anyhow!("{}", error.message()));
-    settings.and_then(from_settings).with_context(|| format!("cannot read {}", file.display()))
+    settings.map(from_settings).with_context(|| format!("cannot read {}", file.display()))
 }
 
 /// The modules of `commit` that have a gitlink.
@@ -47,12 +57,15 @@ pub fn at_commit(git: &Git, commit: &str) -> Result<Vec<Module>> {
     crate::base::files::write(&copy, git.read(&["cat-file", "blob", &format!("{commit}:.gitmodules")])?)?;
     let listing = git.read(&["config", "--null", "--list", "--no-includes", "--file", &copy.to_string_lossy()]);
     let listing = listing.with_context(|| format!(".gitmodules of {commit}"))?;
-    let mut modules = from_settings(parse_settings(&listing)).with_context(|| format!(".gitmodules of {commit}"))?;
+    let mut modules = from_settings(parse_settings(&listing));
+    modules.retain(|module| is_source_path(&module.path));
     let mut args = vec!["--literal-pathspecs", "ls-tree", "-z", commit, "--"];
     args.extend(modules.iter().map(|module| module.path.as_str()));
     let links = parse_gitlinks(&git.read(&args)?);
     modules.iter_mut().for_each(|module| module.commit = links.get(&module.path).cloned());
     modules.retain(|module| module.commit.is_some());
+    let mut wanted = modules.iter().filter(|module| !module.on_request);
+    wanted.try_for_each(Module::check).with_context(|| format!(".gitmodules of {commit}"))?;
     Ok(modules)
 }
 
@@ -82,7 +95,7 @@ pub fn parse_gitlinks(listing: &str) -> HashMap<String, String> {
     links.collect()
 }
 
-fn from_settings(settings: Settings) -> Result<Vec<Module>> {
+fn from_settings(settings: Settings) -> Vec<Module> {
     let mut modules: IndexMap<String, Module> = IndexMap::new();
     for (key, value) in settings {
         let Some((name, key)) = key.strip_prefix("submodule.").and_then(|rest| rest.rsplit_once('.')) else { continue };
@@ -95,9 +108,5 @@ fn from_settings(settings: Settings) -> Result<Vec<Module>> {
             _ => {}
         }
     }
-    for Module { name, path, url, .. } in modules.values() {
-        ensure!(is_source_path(path), "submodule `{name}` needs a `path` inside the repository, not `{path}`");
-        ensure!(!url.is_empty() && !url.starts_with('-'), "submodule `{name}` needs a `url`");
-    }
-    Ok(modules.into_values().collect())
+    modules.into_values().collect()
 }

@@ -51,8 +51,11 @@ fn stored<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<Opt
 
 fn download_any<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Result<(&'a Tarball, PathBuf)> {
     let names = tarball.copies().map(|copy| copy.file.as_str()).collect::<Vec<_>>().join(" or ");
+    let is_local = |copy: &Tarball| {
+        copy.debian_package.is_none() && !copy.urls.is_empty() && copy.urls.iter().all(|url| !url.contains("://"))
+    };
     ensure!(
-        !session.options.offline,
+        !session.options.offline || tarball.copies().all(is_local),
         "{names} is not in the cache, and --offline is set\n  drop --offline, or name a folder filled by the \
          `mirror` command with --mirror DIR"
     );
@@ -75,12 +78,7 @@ fn download_any<'a>(session: &Session, task: &str, tarball: &'a Tarball) -> Resu
 }
 
 /// Gives the file in the cache, unless every place has `failed`.
-fn download_copy(
-    session: &Session,
-    task: &str,
-    copy: &Tarball,
-    mut failed: impl FnMut(String),
-) -> Result<Option<PathBuf>> {
+fn download_copy(session: &Session, task: &str, copy: &Tarball, failed: impl FnMut(String)) -> Result<Option<PathBuf>> {
     let cached = stored_path(&files::cache_dir()?, copy);
     let [lock, part] = ["lock", "part"].map(|suffix| cached.with_file_name(format!("{}.{suffix}", copy.file)));
     let _lock = files::lock(&lock, session.report)?;
@@ -89,16 +87,41 @@ fn download_copy(
     if download.is_done() {
         return Ok(Some(cached));
     }
+    Ok(from_any_place(session, task, copy, &download, failed)?.then_some(cached))
+}
+
+/// Puts a file whose hash is not known yet into the cache, by way of `scratch`, and gives that hash.
+pub fn take_on_trust(session: &Session, task: &str, tarball: &Tarball, scratch: &Path) -> Result<String> {
+    let is_local =
+        tarball.debian_package.is_none() && tarball.urls.iter().all(|url| local_path(session, url).is_some());
+    ensure!(is_local || !session.options.offline, "--offline is set; drop it, or name a file on this machine");
+    let [part, whole, tag] = ["part", "whole", "tag"].map(|name| scratch.join(name));
+    let (download, mut failures) = (Download { part, whole, proof: Proof::ETag(tag) }, String::new());
+    let is_here = from_any_place(session, task, tarball, &download, |failure| failures += &format!("\n  {failure}"))?;
+    ensure!(is_here, "cannot download {}{failures}", tarball.file);
+    let mut hashed = tarball.clone();
+    hashed.sha256 = Digest::of_file(&download.whole)?.to_string();
+    files::move_file(&download.whole, &stored_path(&files::cache_dir()?, &hashed)).map(|()| hashed.sha256)
+}
+
+/// Whether one of the copy's places gave the file.
+fn from_any_place(
+    session: &Session,
+    task: &str,
+    copy: &Tarball,
+    download: &Download,
+    mut failed: impl FnMut(String),
+) -> Result<bool> {
     let pools = copy.debian_package.as_ref().map_or(Ok(Vec::new()), |package| debian::places(package, &copy.file));
     let pools = pools.map_err(|error| failed(format!("{error:#}"))).unwrap_or_default();
     for server in pools.into_iter().chain(copy.urls.iter().map(|url| vec![Place { url: url.clone(), by_apt: false }])) {
         for place in server {
             process::check_interrupt()?;
             session.report.step(task, &format!("downloading {}", url::shown(&place.url)));
-            let Err(error) = session.retry(task, || download.attempt(&|| place.transfer(session, task, &download)))
+            let Err(error) = session.retry(task, || download.attempt(&|| place.transfer(session, task, download)))
             else {
-                session.report.step(task, &format!("received {}", size::text(files::length(&cached))));
-                return Ok(Some(cached));
+                session.report.step(task, &format!("received {}", size::text(files::length(&download.whole))));
+                return Ok(true);
             };
             failed(format!("{}: {error:#}", url::shown(&place.url)));
             // A server that does not answer has no other folder to offer.
@@ -108,7 +131,13 @@ fn download_copy(
         }
     }
     process::check_interrupt()?;
-    Ok(None)
+    Ok(false)
+}
+
+/// An address without a scheme is a path from the project's root.
+fn local_path(session: &Session, url: &str) -> Option<PathBuf> {
+    let path = url.strip_prefix("file://").or((!url.contains("://")).then_some(url))?;
+    Some(session.project.root.join(path))
 }
 
 pub struct Place {
@@ -123,7 +152,7 @@ impl Place {
         if self.by_apt {
             return debian::download(session, task, &self.url, &download.part).map(|()| true);
         }
-        if let Some(path) = self.url.strip_prefix("file://") {
+        if let Some(path) = local_path(session, &self.url) {
             let mut from = File::open(path).context("cannot read it")?;
             let copied = File::create(&download.part).and_then(|mut to| std::io::copy(&mut from, &mut to));
             return copied.map(|_| true).map_err(|error| archive::write_error(download.part.display(), error));

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -16,13 +16,16 @@ use super::edits::Edits;
 use super::locate::Tree;
 use super::session::Session;
 use crate::base::hash::Digest;
+// Inside the tree, so that one rename puts both in place.
+use crate::base::tree::SOURCE_RECORDS as RECORDS;
 use crate::base::{archive, files, os};
 use crate::model::project::channels::Tarball;
 use crate::sources::folder;
 
 const FORMAT: u32 = 1;
-/// Inside the tree, so that one rename puts both in place.
-const RECORDS: &str = ".rockwright-source";
+const APPLE_DOUBLE: [u8; 4] = [0, 5, 0x16, 7];
+/// What archivers put beside a source's top folder.
+const LITTER: [&str; 4] = ["__MACOSX", ".DS_Store", "._.", "pax_global_header"];
 
 /// Which copy was unpacked, and what was done to it.
 #[derive(Default, Serialize, Deserialize)]
@@ -30,6 +33,7 @@ const RECORDS: &str = ".rockwright-source";
 struct Stamp {
     file: String,
     sha256: String,
+    urls: Vec<String>,
     folders: Vec<String>,
     patches: String,
 }
@@ -64,9 +68,28 @@ pub fn copy_in_use<'a>(tree: &Tree, tarball: &'a Tarball) -> Result<&'a Tarball>
 
 pub fn is_current(tree: &Tree, tarball: &Tarball) -> Result<bool> {
     let stamp = read_stamp(tree)?;
-    Ok(tarball.copies().any(|copy| copy.pin() == stamp.sha256 && copy.folders == stamp.folders)
+    // Another name may be another version whose hash was forgotten, which only a download can tell.
+    let has_name = |copy: &Tarball| stamp.file.is_empty() || copy.file == stamp.file;
+    Ok(tarball.copies().any(|copy| copy.pin() == stamp.sha256 && copy.folders == stamp.folders && has_name(copy))
         && stamp.patches == tree.patches.digest()
         && !folder::is_emptied(&tree.dir))
+}
+
+/// Says so, once, if the tree's file has none of its addresses left but still has its hash.
+pub fn notice_new_address(session: &Session, tree: &Tree, tarball: &Tarball) -> Result<()> {
+    let (stamp, copy) = (read_stamp(tree)?, copy_in_use(tree, tarball)?);
+    if stamp.urls.is_empty() || copy.urls.is_empty() || copy.urls.iter().any(|url| stamp.urls.contains(url)) {
+        return Ok(());
+    }
+    session.report.warn(&format!(
+        "{}: its address has changed and its `sha256` has not, so the source stays as it is\n  for another version, \
+         change `sha256` in features/sources.toml too",
+        tree.name
+    ));
+    // The sources may be only for reading.
+    let _ =
+        files::write_record(&tree.dir.join(RECORDS).join("stamp"), FORMAT, &Stamp { urls: copy.urls.clone(), ..stamp });
+    Ok(())
 }
 
 /// In a folder that we did not make, every file counts as untracked.
@@ -109,13 +132,19 @@ pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path)
     if checked_edits()?.is_empty() && is_current(tree, tarball)? {
         return Ok("up to date".to_owned());
     }
-    let (copy, file) = download::obtain(session, &tree.name, tarball)?;
+    let old = read_stamp(tree)?;
+    let renamed = tarball.copies().find(|it| it.pin() == old.sha256 && it.file != old.file && !old.file.is_empty());
+    let (copy, file) = download::obtain(session, &tree.name, tarball).map_err(|error| match renamed {
+        Some(new) => anyhow!("{error:#}\n  its `sha256` is still that of {}; give {} its own", old.file, new.file),
+        None => error,
+    })?;
     session.report.step(&tree.name, &format!("unpacking {}", copy.file));
     let top = unpack(&file, &copy.folders, scratch.join("tree"))?;
     tree.patches.apply_in(&top, scratch).with_context(|| format!("cannot patch {}", copy.file))?;
     let stamp = Stamp {
         file: copy.file.clone(),
         sha256: copy.pin(),
+        urls: copy.urls.clone(),
         folders: copy.folders.clone(),
         patches: tree.patches.digest(),
     };
@@ -140,6 +169,7 @@ fn unpack(file: &Path, folders: &[String], dest: PathBuf) -> Result<PathBuf> {
         folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder) || below_top.starts_with(folder))
     };
     archive::unpack_where(file, &dest, is_wanted)?;
+    remove_companions(&dest)?;
     let top = if folders.iter().any(|folder| dest.join(folder).is_dir()) { dest } else { top_folder(dest) };
     match folders.iter().find(|folder| !top.join(folder).is_dir()) {
         Some(folder) => bail!("{} has no folder {folder}; check `folders` in features/sources.toml", file.display()),
@@ -147,9 +177,23 @@ fn unpack(file: &Path, folders: &[String], dest: PathBuf) -> Result<PathBuf> {
     }
 }
 
+/// Removes the file `._X` in which macOS keeps the attributes of `X`, as its own tar does. CMake's globs would match it.
+fn remove_companions(unpacked: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(unpacked).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        if let Some(owner) = entry.file_name().to_str().and_then(|name| name.strip_prefix("._"))
+            && entry.path().with_file_name(owner).symlink_metadata().is_ok()
+            && files::read_start(entry.path(), 4)? == APPLE_DOUBLE
+        {
+            files::remove(entry.path())?;
+        }
+    }
+    files::remove(&unpacked.join(LITTER[0]))
+}
+
 /// The one folder that holds everything, if the tarball has one.
 fn top_folder(unpacked: PathBuf) -> PathBuf {
-    let paths: Vec<PathBuf> = folder::entries(&unpacked).map(|name| unpacked.join(name)).collect();
+    let names = folder::entries(&unpacked).filter(|name| !LITTER.contains(&name.as_str()));
+    let paths: Vec<PathBuf> = names.map(|name| unpacked.join(name)).collect();
     match &paths[..] {
         [only] if only.is_dir() && !only.is_symlink() => only.clone(),
         _ => unpacked,

@@ -18,6 +18,8 @@ pub struct Split {
     pub parts: Vec<Part>,
     /// Missing basedirs, paths claimed in two basedirs, and unclaimed files, each with its remedy.
     pub problems: Vec<String>,
+    /// A message on patterns that match nothing, which loses no file.
+    pub(crate) idle: Option<String>,
 }
 
 struct Stage {
@@ -71,7 +73,10 @@ pub fn split(root: &Path, descriptor: &Descriptor, name: &str) -> Result<Split> 
     }
     let doubles: BTreeSet<_> = offers.into_iter().filter(|(_, basedirs)| basedirs.len() > 1).collect();
     let problems = problems(root, descriptor, &stages, &parts, &missing, &doubles);
-    Ok(Split { parts, problems })
+    let idle = descriptor.idle_patterns(|basedir, glob| {
+        stages[basedir].entries.as_ref().is_none_or(|entries| entries.iter().any(|it| glob.matches(it.name.bytes())))
+    });
+    Ok(Split { parts, problems, idle })
 }
 
 fn problems(
