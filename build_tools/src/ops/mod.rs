@@ -17,6 +17,7 @@
 //! }
 //! ```
 
+mod add;
 pub mod artifact;
 mod audit;
 mod base_choice;
@@ -34,6 +35,7 @@ pub mod sources;
 pub mod store;
 pub mod testing;
 
+pub use self::add::{AddOptions, Added, add};
 pub use self::build::{BuildOptions, Built, build};
 pub use self::gpu_targets::GpuTargets;
 pub use self::inspect::{doctor, explain, shell};

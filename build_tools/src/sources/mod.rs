@@ -14,6 +14,7 @@ mod save_patches;
 mod session;
 pub mod status;
 mod tarball;
+pub(crate) mod trial;
 mod unused_patches;
 mod url;
 

@@ -1,5 +1,6 @@
 //! What a newcomer meets: `init`, help, settings, files as people write them, and the manual's commands.
 
+mod add;
 mod docs;
 mod help;
 mod init;

@@ -1,5 +1,6 @@
 //! Each command: its flags, one call of `ops`, and its output.
 
+mod add;
 mod artifact;
 mod build;
 mod ci;
@@ -77,6 +78,8 @@ pub enum Command {
     HostPackages(ci::HostPackagesArgs),
     /// Write the debug-tools project, or a small example, into a folder
     Init(setup::InitArgs),
+    /// Add a tarball, a git repository or a folder as a component, with its pin and recipe
+    Add(add::AddArgs),
     /// Show the options that a command would get, and where each comes from
     Settings(settings::SettingsArgs),
     /// Print a completion script for a shell
@@ -117,6 +120,7 @@ impl Command {
             Command::Matrix(args) => ci::matrix(args, global, ui),
             Command::HostPackages(args) => ci::host_packages(args, global, ui),
             Command::Init(args) => setup::init(args, ui),
+            Command::Add(args) => add::add(args, global, ui),
             Command::Settings(args) => settings::settings(args, ui),
             Command::Completions(args) => setup::completions(args, ui),
             Command::Man(args) => setup::man(args, ui),

@@ -24,7 +24,7 @@ pub use self::store::SupplyFlags;
 pub struct Global {
     /// The project [default: the nearest parent with features/BUILD_TOPOLOGY.toml]
     #[arg(long, global = true, value_name = "DIR")]
-    root: Option<PathBuf>,
+    pub root: Option<PathBuf>,
     /// Where to build [default: <root>/build]
     #[arg(long, global = true, value_name = "DIR")]
     build_dir: Option<PathBuf>,

@@ -213,6 +213,10 @@ impl Channels {
         names.chain(self.channels.is_empty().then_some(None)).map(|name| self.get(name)).collect()
     }
 
+    pub(crate) fn is_on_a_channel(&self, name: &str) -> bool {
+        self.channels.values().any(|it| it.sources.contains_key(name) || it.repositories.contains_key(name))
+    }
+
     /// Whether `channel` has a source `name` of its own, rather than the one that all share.
     pub(crate) fn is_own(&self, channel: &str, name: &str) -> bool {
         self.channels.get(channel).is_some_and(|it| it.sources.contains_key(name))

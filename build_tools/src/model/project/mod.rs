@@ -1,5 +1,6 @@
 //! A project's data files, loaded and checked.
 
+pub(crate) mod addition;
 pub(crate) mod builders;
 pub mod channels;
 pub mod families;
@@ -49,7 +50,7 @@ pub(crate) struct Toolchain {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{start} is not in a project: no {} found; name one with --root, or make one with `init`", TOPOLOGY_FILES[0])]
+#[error("{start} is not in a project: no {} found; name one with --root, or make one with `init` or `add`", TOPOLOGY_FILES[0])]
 pub struct NoProject {
     start: PathBuf,
     pub was_named: bool,
@@ -94,6 +95,12 @@ impl Project {
             }
         }
         Ok(Project { root: root.to_owned(), topology, channels, families, recipes, toolchains })
+    }
+
+    /// One that has no files yet.
+    pub(crate) fn empty(root: &Path) -> Project {
+        let (topology, channels, families, recipes, toolchains) = Default::default();
+        Project { root: root.to_owned(), topology, channels, families, recipes, toolchains }
     }
 
     /// Whether this is TheRock's own tree, where source sets rather than recipes say what to fetch.

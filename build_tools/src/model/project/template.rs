@@ -29,7 +29,8 @@ pub fn write(template: &[File], dir: &Path, force: bool) -> Result<()> {
         dir.display(),
         names::bullet_list(in_the_way)
     );
-    ignore_local_files(&dir.join(".gitignore"))?;
+    let gitignore = dir.join(".gitignore");
+    files::write(&gitignore, ignoring_local_files(&gitignore)?)?;
     // The topology makes the folder a project, so it comes last.
     let (topology, rest): (Vec<&File>, Vec<&File>) = template.iter().partition(|file| file.path == TOPOLOGY_FILES[0]);
     for file in rest.into_iter().chain(topology) {
@@ -46,7 +47,8 @@ pub fn write(template: &[File], dir: &Path, force: bool) -> Result<()> {
     Ok(())
 }
 
-fn ignore_local_files(gitignore: &Path) -> Result<()> {
+/// The content of `gitignore`, with the patterns that every project needs.
+pub(super) fn ignoring_local_files(gitignore: &Path) -> Result<Vec<u8>> {
     let mut content = if gitignore.exists() { files::read(gitignore)? } else { Vec::new() };
     for pattern in ["/build/", "/sources/", settings::FILE_NAME] {
         if !String::from_utf8_lossy(&content).lines().any(|line| line.trim() == pattern) {
@@ -54,5 +56,5 @@ fn ignore_local_files(gitignore: &Path) -> Result<()> {
             content.extend(format!("{pattern}\n").bytes());
         }
     }
-    files::write(gitignore, content)
+    Ok(content)
 }
