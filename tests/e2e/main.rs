@@ -19,6 +19,7 @@ mod build_graph;
 mod build_jobs;
 mod build_keys;
 mod build_staleness;
+mod builders;
 mod bundling;
 mod ci;
 mod diagnose;

@@ -7,8 +7,10 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, anyhow};
 
 use super::build_env::BuildEnv;
+use super::builders::check;
 use super::failure::StepFailed;
 use super::keys::last_result::{self, LastResult};
+use super::keys::passes;
 use super::keys::sharing::{self, Evidence};
 use super::observe::leaks;
 use super::python::reuse;
@@ -23,6 +25,8 @@ use crate::base::process::{Cmd, Interrupted};
 use crate::base::tree::{Folder, Snapshot, Transfer};
 use crate::base::{files, parallel, tree};
 
+const UNTESTED: &str = "its tests have not passed with these inputs";
+
 /// A unit's share of the stage.
 struct Share {
     outcome: Outcome,
@@ -33,6 +37,8 @@ struct Share {
     waiting_in: Option<PathBuf>,
     /// It is not of today's inputs, because `--variant` names another.
     is_set_aside: bool,
+    /// `--check` knows of no pass.
+    is_untested: bool,
 }
 
 pub(super) struct Component<'a> {
@@ -124,24 +130,35 @@ impl<'a> Component<'a> {
     fn update_job(&self, units: &[Unit], stage: &Stage) -> Result<Vec<Share>> {
         let mut shares: Vec<Share> = units
             .iter()
-            .map(|unit| self.without_building(unit, stage.files_of(unit.family_name())))
+            .map(|unit| self.with_tests(unit, stage.files_of(unit.family_name())))
             .collect::<Result<_>>()?;
         let Some(job) = units.first().map(|unit| unit.job) else { return Ok(shares) };
-        if shares.iter().any(|share| share.outcome != Outcome::Fresh) {
+        if shares.iter().any(|share| share.outcome != Outcome::Fresh || share.is_untested) {
             job.source.iter().try_for_each(super::source::Source::remember)?;
         }
-        let to_build: Vec<usize> = (0..units.len()).filter(|&index| shares[index].outcome == Outcome::Built).collect();
-        if to_build.is_empty() {
+        let those =
+            |shares: &[Share], is: fn(&Share) -> bool| Vec::from_iter((0..shares.len()).filter(|&it| is(&shares[it])));
+        let to_visit = those(&shares, |share| share.outcome == Outcome::Built || share.is_untested);
+        if to_visit.is_empty() {
             return Ok(shares);
         }
         job.provide_toolchain()?;
-        let view = self.prepare_view(job, to_build.iter().map(|&index| &units[index]))?;
-        if job.recipe.python.is_some() {
+        let view = self.prepare_view(job, to_visit.iter().map(|&index| &units[index]))?;
+        let to_test = those(&shares, |share| share.is_untested);
+        for (index, view) in to_test.iter().filter_map(|&index| Some((index, view.as_ref()?))) {
+            let (unit, share) = (&units[index], &mut shares[index]);
+            if share.outcome != Outcome::Built && !(folder::has_compiled(unit)? && !self.must_be_emptied(unit, view)?) {
+                (share.outcome, share.reason) = (Outcome::Built, UNTESTED.to_owned());
+            }
+        }
+        let to_build = those(&shares, |share| share.outcome == Outcome::Built);
+        let has_variants = job.recipe.python.is_some() && !to_build.is_empty();
+        if has_variants {
             let first = &units[to_build[0]];
             reuse::forget_stale_objects(&BuildEnv::new(first, &*self.deps_tree(first)?)?)?;
         }
         // One variant goes first, so that the others find its objects.
-        let (first, rest) = to_build.split_at(usize::from(job.recipe.python.is_some()));
+        let (first, rest) = to_build.split_at(usize::from(has_variants));
         let built = [first, rest].into_iter().try_for_each(|batch| {
             let build = |&index: &usize| self.build(&units[index], view.as_ref(), &shares[index].reason);
             for (&index, (folder, evidence)) in batch.iter().zip(self.session.together(batch, build)?) {
@@ -150,7 +167,24 @@ impl<'a> Component<'a> {
             }
             anyhow::Ok(())
         });
-        built.and(view.map_or(Ok(()), View::close)).map(|()| shares)
+        let test = |&index: &usize| view.iter().try_for_each(|view| self.test(&units[index], view));
+        let tested = built.and_then(|()| self.session.together(&to_test, test));
+        tested.and(view.map_or(Ok(()), View::close)).map(|()| shares)
+    }
+
+    fn must_be_emptied(&self, unit: &Unit, view: &View) -> Result<bool> {
+        folder::must_be_emptied(&BuildEnv::new(unit, &*self.deps_tree(unit)?)?, view)
+    }
+
+    fn test(&self, unit: &Unit, view: &View) -> Result<()> {
+        let slot = self.session.slot(self.name, &unit.task())?;
+        let deps = self.deps_tree(unit)?;
+        let env = BuildEnv::new(unit, &deps)?;
+        passes::forget(unit)?;
+        let tested = folder::test(&env, view, || check::run(&env, slot.threads()));
+        let (cases, evidence) = tested.inspect_err(|_| self.session.note_failure())?;
+        self.session.report.done(&unit.task(), "checked");
+        passes::keep(unit, evidence, cases)
     }
 
     /// An empty build folder gives a clean build only beside a view that no build has used.
@@ -158,7 +192,7 @@ impl<'a> Component<'a> {
         let Some(source) = &job.source else { return Ok(None) };
         if !job.is_forced() {
             let view = View::update(source, job.origin()?)?;
-            let is_emptied = |unit| folder::must_be_emptied(&BuildEnv::new(unit, &*self.deps_tree(unit)?)?, &view);
+            let is_emptied = |unit| self.must_be_emptied(unit, &view);
             if view.is_pristine || !units.map(is_emptied).collect::<Result<Vec<_>>>()?.contains(&true) {
                 return Ok(Some(view));
             }
@@ -166,8 +200,33 @@ impl<'a> Component<'a> {
         View::renew(source, job.origin()?).map(Some)
     }
 
+    /// [`Self::without_building`], and what is known of its tests. Whatever is built is tested.
+    fn with_tests(&self, unit: &Unit, stage: &Snapshot) -> Result<Share> {
+        if self.session.checks.is_none() {
+            return self.without_building(unit, stage, true);
+        }
+        if let Some(cases) = check::idle(unit) {
+            check::note(unit, cases, None, 0.0);
+            return self.without_building(unit, stage, true);
+        }
+        let pass = passes::find(unit)?;
+        let mut share = self.without_building(unit, stage, pass.is_some() || folder::has_compiled(unit)?)?;
+        match pass {
+            _ if share.is_set_aside => {}
+            Some(cases) if share.outcome != Outcome::Built => {
+                self.session.report.note(&format!("{}: checked before, with the same inputs", unit.task()));
+                check::note(unit, cases, None, 0.0);
+            }
+            None if share.outcome == Outcome::Built && !unit.job.is_forced() && sharing::is_cached(unit)? => {
+                (share.is_untested, share.reason) = (true, UNTESTED.to_owned());
+            }
+            _ => share.is_untested = true,
+        }
+        Ok(share)
+    }
+
     /// A share that is `Built` is still to be made.
-    fn without_building(&self, unit: &Unit, stage: &Snapshot) -> Result<Share> {
+    fn without_building(&self, unit: &Unit, stage: &Snapshot, may_restore: bool) -> Result<Share> {
         let Session { options, report, distrust, .. } = self.session;
         let last = LastResult::load(unit)?;
         let mut reasons = last_result::reasons(unit, last.as_ref(), stage, false);
@@ -185,15 +244,23 @@ impl<'a> Component<'a> {
             }
             let (output, evidence) = last.map(|it| (it.output, it.evidence.unwrap_or_default())).unwrap_or_default();
             let (outcome, reason) = (Outcome::Fresh, String::new());
-            return Ok(Share { outcome, reason, output, evidence, waiting_in: None, is_set_aside });
+            return Ok(Share { outcome, reason, output, evidence, waiting_in: None, is_set_aside, is_untested: false });
         };
         if reasons.len() > 1 {
             reason += &format!(" (and {} more)", reasons.len() - 1);
         }
         let (output, evidence) = Default::default();
-        let mut share =
-            Share { outcome: Outcome::Built, reason, output, evidence, waiting_in: None, is_set_aside: false };
-        if !unit.job.is_forced()
+        let mut share = Share {
+            outcome: Outcome::Built,
+            reason,
+            output,
+            evidence,
+            waiting_in: None,
+            is_set_aside: false,
+            is_untested: false,
+        };
+        if may_restore
+            && !unit.job.is_forced()
             && let Some((folder, evidence, cache)) = sharing::restore(unit)?
         {
             report.done(&unit.task(), &format!("restored from {cache}: {}", share.reason));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::build_env::{self, BuildEnv};
@@ -22,6 +22,8 @@ use crate::base::process::Interrupted;
 
 const FORMAT: u32 = 1;
 const HAND_MADE: &str = "hand-made";
+/// Says that tests have run in the build folder, which may have left files that an install would pick up.
+const TESTED: &str = "tested";
 
 #[derive(Serialize, Deserialize)]
 struct State {
@@ -46,6 +48,16 @@ enum Phase {
     Untrusted,
     Configured,
     Compiled,
+}
+
+impl State {
+    fn has_compiled(&self, unit: &Unit) -> bool {
+        self.key == unit.inputs.key() && self.phase == Phase::Compiled
+    }
+
+    fn save(&self, unit: &Unit) -> Result<()> {
+        files::write_packed(&unit.dir.join("folder"), FORMAT, self)
+    }
 }
 
 fn read_state(unit_dir: &Path) -> Result<Option<State>> {
@@ -135,20 +147,21 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
     let before = before.filter(|_| !matches!(need, Need::Reset(_)));
     let from_empty = before.is_none();
     let edits = before.as_ref().map(|before| to_copy(unit, view, before)).unwrap_or_default();
-    let is_repeated = |before: &State| before.is_pristine && before.key == key && before.phase == Phase::Compiled;
+    let is_repeated =
+        |before: &State| before.is_pristine && before.has_compiled(unit) && !unit.dir.join(TESTED).exists();
     let is_pristine = before.as_ref().map_or(view.is_pristine, is_repeated);
     let (observations, configured_from) = before.map(|it| (it.observations, it.configured_from)).unwrap_or_default();
     env.observer.inherit(&observations);
     let (own, source, deps) = (unit.setup.clone(), view.source.digest, env.deps.snapshot.digest());
     let (phase, observations) = (Phase::Untrusted, Observations::default());
     let mut state = State { common, own, source, deps, key, is_pristine, phase, observations, configured_from };
-    let save = |state: &State| files::write_packed(&unit.dir.join("folder"), FORMAT, state);
-    save(&state)?;
+    state.save(unit)?;
 
     if let Need::Reset(reason) = &need {
         job.session.report.detail(&format!("{}: starting with an empty build folder: {reason}", unit.task()));
         files::reset_dir(&unit.build_dir())?;
         files::remove(&unit.dir.join("folder.json"))?;
+        files::remove(&unit.dir.join(TESTED))?;
         mark_hand_made(unit, false)?;
         unit.python.map_or(Ok(()), |python| embed::prepare(unit, python))?;
         if job.recipe.is_in_source() {
@@ -184,20 +197,42 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
     // A make that fails or is asked to stop deletes what it had begun.
     state.phase = match &built {
         Ok(_) => Phase::Compiled,
-        Err(error) if is_suspect || error.downcast_ref().is_some_and(|it: &StepFailed| it.spoils_folder) => {
-            Phase::Untrusted
-        }
-        Err(error) if (error.is::<Cancelled>() || error.is::<Interrupted>()) && !env.observer.stopped_cleanly() => {
-            Phase::Untrusted
-        }
+        Err(error) if is_suspect || spoils_folder(env, error) => Phase::Untrusted,
         Err(_) => Phase::Configured,
     };
     state.observations = env.observations();
-    save(&state)?;
+    state.save(unit)?;
     if state.phase == Phase::Compiled {
         reuse::note_observations(env, &state.observations)?;
     }
     Ok((built?, Evidence { observations: state.observations, is_incremental: !is_pristine || is_hand_made(unit) }))
+}
+
+fn spoils_folder(env: &BuildEnv, error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(|it: &StepFailed| it.spoils_folder)
+        || ((error.is::<Cancelled>() || error.is::<Interrupted>()) && !env.observer.stopped_cleanly())
+}
+
+/// Whether the last run in the build folder compiled today's inputs.
+pub fn has_compiled(unit: &Unit) -> Result<bool> {
+    Ok(read_state(&unit.dir)?.is_some_and(|state| state.has_compiled(unit)))
+}
+
+/// Calls `test` in a folder that has just been built, or that [`has_compiled`] and need not be emptied.
+pub fn test<T>(env: &BuildEnv, view: &View, test: impl FnOnce() -> Result<T>) -> Result<(T, Evidence)> {
+    let unit = env.unit;
+    let mut state = read_state(&unit.dir)?.context("the state of its build folder is gone; run the command again")?;
+    env.observer.inherit(&state.observations);
+    state.phase = Phase::Untrusted;
+    state.save(unit)?;
+    files::write(&unit.dir.join(TESTED), "")?;
+    let (tested, observations) = (view.share(env, test), env.observations());
+    if !tested.as_ref().is_err_and(|error| spoils_folder(env, error)) {
+        // The test programs stay in the folder, so what they were compiled from counts for it.
+        (state.phase, state.observations.inputs) = (Phase::Compiled, observations.inputs.clone());
+        state.save(unit)?;
+    }
+    Ok((tested?, Evidence { observations, is_incremental: !state.is_pristine || is_hand_made(unit) }))
 }
 
 /// Copies what does not depend on Python from another variant whose pristine folder has compiled the same source.
@@ -215,7 +250,7 @@ fn borrow_from_sibling(env: &BuildEnv, state: &State) -> Result<()> {
         if (&theirs.common, theirs.source, theirs.deps) == (&state.common, state.source, state.deps)
             && same_family
             && sibling.join("build").is_dir()
-            && !sibling.join(HAND_MADE).exists()
+            && [HAND_MADE, TESTED].iter().all(|mark| !sibling.join(mark).exists())
             && job.session.machine.holds(&theirs.observations)
         {
             env.observer.inherit(&theirs.observations);

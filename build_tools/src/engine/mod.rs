@@ -66,6 +66,8 @@ pub struct Session<'a> {
     pub(crate) distrust: Distrust,
     /// How results differed from what a cache held for their inputs.
     pub(crate) differences: Mutex<Vec<String>>,
+    /// `Some` if the projects' own tests are wanted.
+    pub(crate) checks: Option<Mutex<Vec<builders::check::Check>>>,
     said_unobserved: Once,
     pool: Pool,
     durations: Durations,
@@ -161,6 +163,7 @@ impl<'a> Session<'a> {
             machine: observe::machine::Machine::new(&project.root),
             distrust: Distrust::Nothing,
             differences: Mutex::default(),
+            checks: None,
             said_unobserved: Once::new(),
             pool,
             durations,

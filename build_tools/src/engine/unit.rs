@@ -209,7 +209,7 @@ impl<'a> Job<'a> {
     }
 
     /// Adds each file or folder that `texts` name through `@recipe_dir@`.
-    fn add_recipe_files<'t>(&self, texts: impl Iterator<Item = &'t String>, inputs: &mut Inputs) -> Result<()> {
+    pub fn add_recipe_files<'t>(&self, texts: impl Iterator<Item = &'t String>, inputs: &mut Inputs) -> Result<()> {
         for rest in texts.flat_map(|text| text.split("@recipe_dir@").skip(1)).map(|rest| rest.trim_start_matches('/')) {
             // The name ends with the text, unless that is a command or a list.
             let first_word = rest.split([' ', ';', ':', ',', '"', '\'']).next().unwrap_or_default();

@@ -1,14 +1,17 @@
 //! `build`: from a setup to archives, `dist` and a release.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::ci::{Logs, actions};
 use super::machine::disk;
 use super::setup::Planned;
+use super::testing::{Results, checks};
 use super::{GpuTargets, LastBuild, Setup};
 use crate::base::archive::Codec;
-use crate::base::names;
 use crate::base::report::Report;
+use crate::base::{files, names};
 use crate::engine::Distrust;
 use crate::model::plan::Plan;
 use crate::outputs::timeline::Recorder;
@@ -28,6 +31,10 @@ pub struct BuildOptions {
     pub audit: bool,
     /// The same, and compare with the artifacts in this store too.
     pub audit_store: Option<String>,
+    /// Also run each project's own tests.
+    pub check: bool,
+    /// Where their JUnit report goes.
+    pub junit: Option<PathBuf>,
     /// Write a timeline into the build folder.
     pub timings: bool,
     /// What [`LastBuild`] will give.
@@ -37,7 +44,18 @@ pub struct BuildOptions {
 impl Default for BuildOptions {
     fn default() -> BuildOptions {
         let (force, release, audit, audit_store, timings, command_line) = Default::default();
-        BuildOptions { codec: Some(Codec::Zstd), force, release, audit, audit_store, timings, command_line }
+        let (check, junit) = Default::default();
+        BuildOptions {
+            codec: Some(Codec::Zstd),
+            check,
+            junit,
+            force,
+            release,
+            audit,
+            audit_store,
+            timings,
+            command_line,
+        }
     }
 }
 
@@ -48,13 +66,17 @@ pub struct Built {
     /// `None` if there was nothing to build.
     pub delivery: Option<Delivery>,
     pub debuggers: Vec<GpuTargets>,
+    /// With [`BuildOptions::check`].
+    pub checks: Option<Results>,
 }
 
 pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Result<Built> {
     let (project, plan) = (&setup.project, super::plan(setup)?);
+    // An earlier report must not pass for that of a run that ends early.
+    options.junit.iter().try_for_each(|file| files::write(file, ""))?;
     if plan.components.is_empty() {
         report_skips(&plan, report);
-        return Ok(Built { plan, delivery: None, debuggers: Vec::new() });
+        return Ok(Built { plan, delivery: None, debuggers: Vec::new(), checks: None });
     }
     options.release.as_deref().map(release::check_version).transpose()?;
     let mut planned = setup.planned(plan, None, report)?;
@@ -74,6 +96,7 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
         Some(_) => Distrust::Incremental,
         None => Distrust::Nothing,
     };
+    session.checks = options.check.then(Default::default);
     LastBuild::remember(layout, plan, options.command_line.clone())?;
     let logs = actions::is_running().then(|| Logs::watch(plan, layout));
     let packing = outputs::Options { codec: options.codec, force: options.force, prebuilt, release: None };
@@ -93,12 +116,14 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
         let [page, trace] = recorder.write(plan, &layout.root)?.map(|path| engine::shown(&path));
         report.note(&format!("timings: {page}, and {trace} for a trace viewer"));
     }
+    let checks = checks::conclude(&session, options.junit.as_deref())?;
+    checks.iter().for_each(|results| report.note(&results.text()));
     let (delivery, debuggers) = made?;
     if plan.components.keys().any(|name| !project.topology.artifacts[name].bundles.is_empty()) {
         install::lowest_glibc(&delivery.dist)?.inspect(|glibc| report.note(&format!("the tree {glibc}")));
     }
     drop(session);
-    Ok(Built { plan: planned.plan, delivery: Some(delivery), debuggers })
+    Ok(Built { plan: planned.plan, delivery: Some(delivery), debuggers, checks })
 }
 
 pub(super) fn report_skips(plan: &Plan, report: &dyn Report) {

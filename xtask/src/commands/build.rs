@@ -1,10 +1,11 @@
 //! `build`
 
 use std::mem::ManuallyDrop;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use build_tools::ops::ci::summary;
-use build_tools::ops::frontend::shown;
+use build_tools::ops::frontend::{shown, user_path};
 use build_tools::ops::{self, BuildOptions, Built, Codec, Outcome, Report};
 use serde_json::json;
 
@@ -44,6 +45,12 @@ pub struct BuildArgs {
     /// The same, and compare with the artifacts in this store too
     #[arg(long, value_name = "STORE", conflicts_with_all = ["no_pack", "variant"])]
     audit_store: Option<String>,
+    /// Also run each project's own tests; a failure fails the build
+    #[arg(long)]
+    check: bool,
+    /// Write a JUnit report of those tests
+    #[arg(long, value_name = "FILE", requires = "check")]
+    junit: Option<PathBuf>,
     /// Write a timeline with the critical path, as HTML and as a Chrome trace
     #[arg(long)]
     timings: bool,
@@ -60,6 +67,7 @@ pub fn build(args: BuildArgs, global: &Global, ui: &Ui) -> Result<()> {
     options.codec = (!args.no_pack && args.variant.is_none()).then_some(codec);
     (options.force, options.release, options.timings) = (args.force, args.release, args.timings);
     (options.audit, options.audit_store) = (args.audit, args.audit_store);
+    (options.check, options.junit) = (args.check, args.junit.as_deref().map(user_path).transpose()?);
     options.command_line = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
     (setup.host.install_deps, setup.options.keep_going) = (args.install_deps, args.keep_going);
     (setup.options.only_variant, setup.options.rebuild) = (args.variant, args.rebuild);
@@ -68,7 +76,7 @@ pub fn build(args: BuildArgs, global: &Global, ui: &Ui) -> Result<()> {
     summarize(&built, args.json, ui)
 }
 
-fn summarize(Built { plan, delivery, debuggers, .. }: &Built, as_json: bool, ui: &Ui) -> Result<()> {
+fn summarize(Built { plan, delivery, debuggers, checks, .. }: &Built, as_json: bool, ui: &Ui) -> Result<()> {
     let delivery = delivery.as_ref();
     let components = || delivery.iter().flat_map(|delivery| &delivery.components);
     if let Some(delivery) = delivery {
@@ -94,5 +102,5 @@ fn summarize(Built { plan, delivery, debuggers, .. }: &Built, as_json: bool, ui:
         components().map(|(name, it)| json!({ "name": name, "outcome": it.outcome, "reason": it.reason })).collect();
     let dist = delivery.map(|delivery| delivery.dist.to_string_lossy());
     let skipped = super::plan::skips_json(plan);
-    ui.json(&json!({ "components": components, "skipped": skipped, "dist": dist, "debuggers": debuggers }))
+    ui.json(&json!({ "components": components, "skipped": skipped, "dist": dist, "debuggers": debuggers, "checks": checks }))
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Builder;
-use super::make::make;
+use super::make::{make, variables};
 use super::staleness::{Need, extension, is_code, is_included_unseen, is_named_in};
+use super::{Builder, check};
 use crate::base::{os, tree};
 use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::source::{Source, View};
@@ -76,6 +76,10 @@ impl Builder for Autotools {
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
         env.run_timed("build", make(env).args(env.fill_all(&env.unit.job.recipe.make)?), from_empty)
+    }
+
+    fn check(&self, env: &BuildEnv, _: usize) -> Result<bool> {
+        check::with_make(env, || Ok(make(env).args(variables(env)?)))
     }
 
     fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {

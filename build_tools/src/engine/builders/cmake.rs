@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use super::Builder;
 use super::staleness::{Need, extension, is_code, remove_generated};
+use super::{Builder, check};
 use crate::base::process::Cmd;
 use crate::base::{files, tree};
 use crate::engine::build_env::BuildEnv;
@@ -94,6 +94,12 @@ impl Builder for Cmake {
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
         env.run_timed("build", child(env, "build"), from_empty)
+    }
+
+    /// One at a time, which is ctest's default and all that many projects have tried.
+    fn check(&self, env: &BuildEnv, _: usize) -> Result<bool> {
+        let command = env.command("ctest").args(["--output-on-failure", "-C", env.unit.job.flags.build_type]);
+        env.run(check::STEP, command).map(|()| check::log(env).contains("tests passed"))
     }
 
     fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {

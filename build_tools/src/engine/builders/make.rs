@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Builder;
 use super::staleness::{Need, is_code, is_included_unseen, is_named_in};
+use super::{Builder, check};
 use crate::base::process::Cmd;
 use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::install;
@@ -28,16 +28,21 @@ impl Builder for Make {
     }
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
-        env.run_timed("build", with_settings(env)?.args(env.fill_all(&env.unit.job.recipe.make)?), from_empty)
+        let command = with_settings(env, &install::destination(env.unit))?;
+        env.run_timed("build", command.args(env.fill_all(&env.unit.job.recipe.make)?), from_empty)
     }
 
-    fn install(&self, env: &BuildEnv, _: &Path) -> Result<()> {
+    fn check(&self, env: &BuildEnv, _: usize) -> Result<bool> {
+        check::with_make(env, || Ok(with_settings(env, &check::destination(env))?.args(variables(env)?)))
+    }
+
+    fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {
         let job = env.unit.job;
         let args = env.fill_all(job.recipe.make_install.as_deref().unwrap_or(&["install".to_owned()]))?;
         if args.is_empty() {
             return Ok(());
         }
-        env.run("install", after_compiling(env)?.args(args)).inspect_err(|_| {
+        env.run("install", with_settings(env, destination)?.args(variables(env)?).args(args)).inspect_err(|_| {
             let knows_destdir = job.source.iter().any(|source| is_named_in(source, |_| true, "DESTDIR"));
             if !knows_destdir && job.recipe.make_install.is_none() {
                 job.session.report.note(&format!(
@@ -56,15 +61,15 @@ pub fn make<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {
 }
 
 /// The variables that say where to install.
-pub fn places(env: &BuildEnv) -> [(&'static str, String); 3] {
+pub fn places(env: &BuildEnv, destination: &Path) -> [(&'static str, String); 3] {
     let prefix = env.unit.job.prefix();
-    [("PREFIX", prefix.to_owned()), ("prefix", prefix.to_owned()), ("DESTDIR", text(&install::destination(env.unit)))]
+    [("PREFIX", prefix.to_owned()), ("prefix", prefix.to_owned()), ("DESTDIR", text(destination))]
 }
 
 /// Many Makefiles set `CFLAGS` and `LDFLAGS` outright, and know no `CPPFLAGS`. So the compilers carry our flags too,
 /// but for those that would make them link when they are only asked a question.
-fn with_settings<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
-    let mut settings = Vec::from(places(env));
+fn with_settings<'a>(env: &BuildEnv<'a>, destination: &Path) -> Result<Cmd<'a>> {
+    let mut settings = Vec::from(places(env, destination));
     for ((name, flags), compiler) in [("CC", "CFLAGS"), ("CXX", "CXXFLAGS")].into_iter().zip(&env.compilers) {
         let Some(compiler) = compiler else { continue };
         let mut words = vec![env.get(name), env.get("CPPFLAGS"), env.get(flags)];
@@ -78,8 +83,7 @@ fn with_settings<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
     Ok(make(env).args(settings.iter().map(|(name, value)| format!("{name}={value}"))).args(env.configure_args()?))
 }
 
-/// With the variables that it compiled with, since other values could make it compile again.
-fn after_compiling<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
-    let variables = env.unit.job.recipe.make.iter().filter(|arg| arg.contains('='));
-    Ok(with_settings(env)?.args(env.fill_all(variables)?))
+/// Those that make compiled with. Other values could make it compile again.
+pub fn variables(env: &BuildEnv) -> Result<Vec<String>> {
+    env.fill_all(env.unit.job.recipe.make.iter().filter(|arg| arg.contains('=')))
 }

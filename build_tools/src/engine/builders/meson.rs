@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Builder;
 use super::staleness::{Need, is_code, remove_generated};
+use super::{Builder, check};
 use crate::base::process::Cmd;
 use crate::engine::build_env::BuildEnv;
 use crate::engine::source::{Source, VIEW_DIR, View};
@@ -65,6 +65,12 @@ impl Builder for Meson {
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
         env.run_timed("build", tool(env, "ninja")?, from_empty)
+    }
+
+    /// This target builds what the tests need, and then runs `meson test`.
+    fn check(&self, env: &BuildEnv, threads: usize) -> Result<bool> {
+        let command = tool(env, "ninja")?.arg("test").env("MESON_TESTTHREADS", threads.to_string());
+        env.run(check::STEP, command).map(|()| !check::log(env).contains("No tests defined."))
     }
 
     fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The build systems, each in a file of its own behind [`Builder`].
 
 mod autotools;
+pub mod check;
 pub mod cmake;
 mod conda_paths;
 pub mod hip;
@@ -83,6 +84,16 @@ pub trait Builder: Sync {
 
     fn compile(&self, _env: &BuildEnv, _from_empty: bool) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether it knows how to run a project's tests without being told.
+    fn finds_tests(&self) -> bool {
+        true
+    }
+
+    /// Runs the project's tests, as the step [`check::STEP`], and tells whether it has any.
+    fn check(&self, _env: &BuildEnv, _threads: usize) -> Result<bool> {
+        Ok(false)
     }
 
     /// Installs below `destination`, as with `DESTDIR`.

@@ -4,4 +4,5 @@ pub mod basis;
 pub mod flags;
 pub mod inputs;
 pub mod last_result;
+pub mod passes;
 pub mod sharing;

@@ -132,6 +132,10 @@ impl Build {
         );
         ensure!(self.commands.iter().all(|it| !it.is_empty()), "each of `commands` is a program and its arguments");
         ensure!(self.check.is_none() || self.make_check.is_none(), "keep one of `check` and `make_check`");
+        ensure!(
+            self.check.iter().chain(&self.make_check).flatten().all(|word| !word.contains("@destdir@")),
+            "a project's own tests run in its build folder, so they have no @destdir@; test the installed tree with `tests`"
+        );
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! `test`: the smoke tests and DejaGnu suites that recipes describe, run on a finished tree.
 
 mod abilities;
+pub(super) mod checks;
 mod expectations;
 mod harness;
 mod junit;

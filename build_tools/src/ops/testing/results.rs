@@ -7,24 +7,7 @@ use serde::Serialize;
 
 use crate::base::names;
 use crate::engine::shown;
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Passed,
-    Failed,
-    ExpectedFailure,
-    Skipped,
-}
-
-#[derive(Clone, Serialize)]
-pub struct Case {
-    /// Empty where the case stands for its whole run.
-    pub name: String,
-    pub outcome: Outcome,
-    /// The reason for the outcome, or DejaGnu's word for it.
-    pub detail: String,
-}
+pub use crate::model::case::{Case, Outcome};
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Counts {
@@ -34,7 +17,7 @@ pub struct Counts {
     pub skipped: usize,
 }
 
-/// A smoke test or an `.exp` file, with the cases of its last attempt.
+/// A smoke test, an `.exp` file or a project's own tests, with the cases of its last attempt.
 #[derive(Clone, Default, Serialize)]
 pub struct Run {
     pub component: String,
@@ -57,17 +40,6 @@ pub struct Results {
     #[serde(flatten)]
     pub counts: Counts,
     pub runs: Vec<Run>,
-}
-
-impl Case {
-    pub(super) fn whole(outcome: Outcome, detail: String) -> Case {
-        Case { name: String::new(), outcome, detail }
-    }
-
-    fn text(&self) -> String {
-        let text = if self.name.is_empty() { self.detail.clone() } else { format!("{} ({})", self.name, self.detail) };
-        text.replace(char::is_control, " ")
-    }
 }
 
 impl Counts {
