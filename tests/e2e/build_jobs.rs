@@ -65,6 +65,24 @@ fn cmake_with_either_generator_stays_in_the_pool() {
 }
 
 #[test]
+fn meson_a_makefile_and_a_script_stay_in_the_pool() {
+    for keys in
+        ["builder = 'meson'", "builder = 'make'", "builder = 'script'\ncommands = [['make'], ['make', 'install']]"]
+    {
+        let sandbox = with_job_script(3);
+        let job = sandbox.arg("../job");
+        let meson = format!(
+            "project('jobs')\nforeach n : ['a', 'b', 'c', 'd', 'e']\n  \
+             custom_target(n, output: n, command: '{job}', build_by_default: true)\nendforeach\ninstall_data('Makefile')\n"
+        );
+        let make = format!("all: a b c d e\na b c d e:\n\t{job}\ninstall:\n\tcp Makefile $(DESTDIR)$(prefix)\n");
+        sandbox.component("jobs", &[], &format!("source = {{ path = 'jobs' }}\n{keys}\n"));
+        sandbox.write("parts/jobs/meson.build", meson).write("parts/jobs/Makefile", make).build("-j3");
+        assert_eq!(peak(&sandbox), "3", "{keys}");
+    }
+}
+
+#[test]
 fn a_parent_makes_jobserver_is_joined_and_a_dead_one_is_reported() {
     for make in ["/usr/bin/make".into(), test_tool("make")] {
         let sandbox = with_job_script(4);

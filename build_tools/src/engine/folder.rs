@@ -111,7 +111,7 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
     }
     let changes = view.source.changes_since(&before.source.to_string());
     let Some(changes) = changes else { return reset("its source is no longer known") };
-    if let Some(name) = copy::rewritten(view.source, before.source, &unit.build_dir(), &to_copy(unit, view, before)) {
+    if let Some(name) = copy::rewritten(unit, &to_copy(unit, view, before)) {
         return Need::Reset(format!("the build has its own {name}"));
     }
     let mut most = Need::Compile;
@@ -165,10 +165,10 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
         mark_hand_made(unit, false)?;
         unit.python.map_or(Ok(()), |python| embed::prepare(unit, python))?;
         if job.recipe.is_in_source() {
-            copy::lay(view.source, &unit.build_dir())?;
+            copy::lay(view.source, unit)?;
         }
     }
-    copy::update(view.source, &unit.build_dir(), &edits)?;
+    copy::update(view.source, unit, &edits)?;
     let mut compiled_from = BTreeSet::new();
     let compiled = view.share(env, || {
         env.observer.noting_source_reads(&mut state.configured_from, || job.builder.configure(env, view, &need))?;

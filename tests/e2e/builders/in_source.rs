@@ -1,8 +1,8 @@
 //! The builders that work inside a copy of the source.
 
 use super::{MAKEFILE, is_the_same_elsewhere, said, with_app};
-use crate::support::Sandbox;
 use crate::support::projects::DIST;
+use crate::support::{REPOSITORY, Sandbox};
 
 #[test]
 fn a_makefile_gets_the_flags_and_dependencies_though_it_sets_its_own() {
@@ -72,6 +72,10 @@ fn a_configure_that_works_only_in_its_source_gets_a_copy_for_each_family() {
     let configure = "#!/bin/sh\nset -e\n{ echo \"PREFIX = ${1#*=}/$3\"; echo \"CC = $CC $CPPFLAGS $LDFLAGS\"; cat rules; } > made\nmv made Makefile\n";
     sandbox.write("parts/app/configure", configure).write("parts/app/rules", MAKEFILE);
     sandbox.append("features/BUILD_TOPOLOGY.toml", "type = 'target-specific'\n");
+    sandbox.write(
+        "features/gpu-families.toml",
+        std::fs::read(format!("{REPOSITORY}/features/gpu-families.toml")).unwrap(),
+    );
     let build = "build app --amdgpu-families gfx1100,gfx942";
     sandbox.run(build).exits(1).says("add `in_source = true`");
     sandbox.append("parts/recipe-app.toml", "in_source = true\n").run(build).ok();

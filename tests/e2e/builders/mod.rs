@@ -63,9 +63,9 @@ fn a_component_can_be_the_compiler_of_another() {
     sandbox.component("cc", &[], recipe).write("parts/cc/make.sh", script).write("parts/cc/driver.c", driver);
     sandbox.write("parts/cc/kit.c", "char *mark(void) { return \"-DMARK=1\"; }\n");
     let projects = [
-        ("cmake", "CMakeLists.txt", "project(it C)\nadd_executable(cmake main.c)\ninstall(TARGETS cmake)\n"),
-        ("meson", "meson.build", "project('it', 'c')\nexecutable('meson', 'main.c', install: true)\n"),
-        ("make", "Makefile", "main:\ninstall:\n\tinstall -D main $(DESTDIR)$(prefix)/bin/make\n"),
+        ("cmake", "CMakeLists.txt", "project(it C)\nadd_executable(a main.c)\ninstall(TARGETS a)\n"),
+        ("meson", "meson.build", "project('it', 'c')\nexecutable('b', 'main.c', install: true)\n"),
+        ("make", "Makefile", "main:\ninstall:\n\tinstall -D main $(DESTDIR)$(prefix)/bin/c\n"),
     ];
     for (name, file, text) in projects {
         sandbox.component(

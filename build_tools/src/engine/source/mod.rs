@@ -150,11 +150,7 @@ impl Source {
         if earlier == self.digest.to_string() {
             return Some(Vec::new());
         }
-        let old = self.remembered(earlier)?;
+        let old: Snapshot = files::read_packed(&self.dir.join("snapshots").join(earlier), FORMAT).ok()??;
         Some(self.snapshot().ok()?.changes_since(&old).map(|(name, how)| (name.to_owned(), how)).collect())
-    }
-
-    pub fn remembered(&self, digest: &str) -> Option<Snapshot> {
-        files::read_packed(&self.dir.join("snapshots").join(digest), FORMAT).ok()?
     }
 }
