@@ -63,7 +63,7 @@ fn each_runners_tests_are_reported_and_a_failure_fails_the_build() {
 #[test]
 fn a_project_without_tests_is_not_called_passed() {
     let sandbox = with_runners([""; 3]);
-    sandbox.script_component("bare", &[], "true");
+    sandbox.script_component("bare", &[], "true").write("parts/bare/test.c", "int main(void) { return 1; }\n");
     sandbox.component(
         "script",
         &[],

@@ -1,15 +1,15 @@
 //! `build --check`: runs a project's own tests in its build folder, and reads their outcomes from what they print.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 
 use super::script;
-use crate::base::files;
 use crate::base::parallel::locked;
 use crate::base::process::Cmd;
+use crate::base::{files, os};
 use crate::engine::Failed;
 use crate::engine::build_env::BuildEnv;
 use crate::engine::failure::{StepFailed, shown};
@@ -105,11 +105,16 @@ pub fn with_make<'a>(env: &BuildEnv<'a>, make: impl Fn() -> Result<Cmd<'a>>) -> 
         };
         match ran {
             Err(error) if !error.is::<StepFailed>() || !said.lines().any(lacks_it) => return Err(error),
-            Ok(()) if !is_idle_make(said) => return Ok(true),
+            Ok(()) if !is_idle_make(said) && !is_program(&env.unit.work_dir().join(target)) => return Ok(true),
             _ => {}
         }
     }
     Ok(false)
+}
+
+/// Given a `test.c`, `make test` only compiles it.
+fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.is_file() && os::is_executable(&it))
 }
 
 /// Automake gives every project a `check`, which may only walk through the folders.
