@@ -1,7 +1,7 @@
 //! What is mended in an installed tree so that it works elsewhere, and what is refused.
 
 use crate::support::projects::DIST;
-use crate::support::{Run, Sandbox};
+use crate::support::{Outcome, Run, Sandbox};
 
 /// A component whose install runs `script` in the installed tree, with the compiler in `$CC`.
 fn installing(script: &str) -> Sandbox {
@@ -90,4 +90,141 @@ fn the_build_folders_path_is_found_in_a_file_of_any_size() {
     let sandbox = Sandbox::new();
     sandbox.make_component("big", &[], "all:\ninstall:\n\ttruncate -s 70M $(out)/big; pwd >> $(out)/big\n");
     sandbox.build("--no-pack").says("big holds the build folder's path");
+}
+
+/// Builds, and leaves nothing but the tree, at `../my tree`.
+fn moved(sandbox: &Sandbox) -> (Outcome, String) {
+    let outcome = sandbox.build("--no-pack");
+    sandbox.sh("mv build/dist/demo '../my tree'; rm -r build");
+    (outcome, sandbox.arg("../my tree"))
+}
+
+#[test]
+fn a_shell_script_finds_the_tree_in_every_kind_of_quotes_and_keeps_its_bytes() {
+    let sandbox = installing(
+        "sed \"s|@P@|$prefix|g; s|@FLAGS@|$CFLAGS $LDFLAGS|\" ${0%/*}/config.in > bin/t1-config
+         chmod 555 bin/t1-config; mkdir -p libexec/a; ln bin/t1-config libexec/a/hard; ln -s bin/t1-config soft",
+    );
+    let script = br#"#! /bin/sh -e
+# It's in @P@.
+bare=@P@/a flags="@FLAGS@"
+printf '%s\n' "$bare" "@P@/b" '$x @P@/c' "$(echo '@P@/d')" "`echo "${unset:-@P@/e}"`" $((1 + 2)) $#
+case x in x) cat <<-END ;; esac
+	it's @P@/f
+	END
+sed -n '$=' "$0"; echo $flags
+"#;
+    sandbox.write("parts/tree/config.in", [&script[..], b"printf caf\xe9 | od -An -tx1\n"].concat());
+    let (outcome, top) = moved(&sandbox);
+    outcome.never_says("warning");
+    let expected = "@/a\n@/b\n$x @/c\n@/d\n@/e\n3\n0\nit's @/f\n9\n".replace('@', &top);
+    for name in ["bin/t1-config", "libexec/a/hard", "soft"] {
+        let said = sandbox.command(format!("{top}/{name}")).run().ok().says("63 61 66 e9").never_says("rockwright");
+        assert!(said.stdout.starts_with(&expected), "{}", said.stdout);
+    }
+}
+
+#[test]
+fn a_script_runs_with_the_trees_own_interpreter() {
+    let sandbox = installing(
+        r#"mkdir libexec; printf '#!/bin/sh\nexec perl "$@"\n' > bin/perl5
+           printf '#!%s/bin/perl5 -w\nprint "$^W @ARGV ", __LINE__;\n' $prefix > libexec/x; chmod +x bin/* libexec/*"#,
+    );
+    let (outcome, top) = moved(&sandbox);
+    outcome.never_says("warning");
+    assert_eq!(sandbox.sh(&format!("ln -s '{top}/libexec/x' link; ./link 'a b'")), "1 a b 2");
+}
+
+#[test]
+fn cmake_pkg_config_and_the_linker_use_a_moved_tree() {
+    let sandbox = installing(
+        r#"mkdir -p lib/cmake lib/t/pkgconfig lib/pkgconfig; echo found > lib/data
+           sed "s|@P@|$prefix|g; s|@FLAGS@|$LDFLAGS|" ${0%/*}/t.cmake > lib/cmake/t.cmake; ln -s lib/cmake/t.cmake t.cmake
+           printf '# \351\ndata=%s/lib/data\nName: t\nDescription: t\nVersion: 1\n' $prefix > lib/t/pkgconfig/t.pc
+           ln -s ../t/pkgconfig/t.pc lib/pkgconfig/t.pc; ln lib/t/pkgconfig/t.pc lib/hard.pc
+           echo 'int t = 7;' | $CC -xc - -c -o lib/t/t.o; echo "GROUP ( $prefix/lib/t/t.o )" > lib/libt.so"#,
+    );
+    sandbox.write(
+        "parts/tree/t.cmake",
+        "\u{feff}set(FLAGS \"@FLAGS@\") # function(\nFUNCTION (f)\n file(READ \"@P@/lib/data\" a)\n message(\"f ${a}\")\n\
+         endfunction()\nmacro(m)\n file(READ @P@/lib/data a)\n message(\"m ${a}\")\nendmacro()\nfile(READ @P@/lib/data a)\n",
+    );
+    let (outcome, top) = moved(&sandbox);
+    outcome.never_says("warning");
+    for file in ["lib/cmake/t.cmake", "t.cmake"] {
+        let user = format!("function(load)\ninclude(\"{top}/{file}\")\nendfunction()\nload()\nf()\nm()\n");
+        sandbox
+            .write("use.cmake", user)
+            .command("cmake")
+            .args(["-P", "use.cmake"])
+            .run()
+            .ok()
+            .says("f found")
+            .says("m found");
+    }
+    sandbox.sh("mv '../my tree' ../plain");
+    for file in ["pkgconfig/t.pc", "t/pkgconfig/t.pc", "hard.pc"] {
+        assert_eq!(sandbox.sh(&format!("cat $(pkg-config --variable=data ../plain/lib/{file})")), "found");
+    }
+    sandbox.sh("echo 'extern int t; int main(void) { return t - 7; }' | cc -xc - -L../plain/lib -lt; ./a.out");
+}
+
+#[test]
+fn whatever_still_holds_the_prefix_is_left_whole_and_named_also_from_the_cache() {
+    let sandbox = installing(
+        r#"compile() { echo "int puts(const void *); int main(void) { $2 }" | $CC -O2 -xc - -o bin/$1; }
+           compile whole "puts(\"$prefix/share\");"; compile pieces "char b[] = \"$prefix\"; puts(b);"
+           compile wide "puts(L\"$prefix\");"; cp bin/whole bin/clever; compile flags "puts(\"$LDFLAGS\");"
+           printf '#!/bin/sh\ncat <<"END"\n%s\nEND\n' $prefix > bin/document
+           printf '#!/bin/sh\nexec tclsh "$0"\nputs %s\n' $prefix > bin/tcl; chmod +x bin/*
+           echo "P=$prefix" > lib/read.sh; echo "set(P [[$prefix]])" > lib/t.cmake
+           mkdir -p share/man; echo $prefix > share/man/t.1"#,
+    );
+    sandbox.append("parts/recipe-tree.toml", "finds_prefix = ['bin/cle*']\n");
+    for expected in ["tree=built", "tree=restored"] {
+        let mut outcome = sandbox.build("--no-pack").says("rewrite_prefix = true").says("manuals name");
+        for name in ["bin/whole", "bin/pieces", "bin/wide", "bin/document", "bin/tcl", "lib/read.sh", "lib/t.cmake"] {
+            outcome = outcome.says(&format!("{name} holds the prefix"));
+        }
+        assert_eq!(outcome.never_says("bin/clever").never_says("bin/flags").outcomes(), expected);
+        sandbox.sh(&format!("! grep -r rockwright_prefix {DIST} || exit 1; rm -r build"));
+    }
+}
+
+#[test]
+fn shared_indexes_and_libtool_files_go_with_their_links() {
+    let sandbox = installing(
+        "mkdir -p share/info; touch share/info/dir share/info/t.info; echo '# a libtool library file' > lib/libt1.la
+         ln -s libt1.la lib/libt.la; ln -s $prefix/lib/libt.la lib/liba.la; echo data > lib/other.la",
+    );
+    sandbox.build("--no-pack");
+    assert_eq!(sandbox.sh(&format!("cd {DIST}; find * ! -type d | sort")), "lib/other.la\nshare/info/t.info");
+}
+
+#[test]
+fn a_runpath_keeps_the_folders_that_a_later_component_may_fill() {
+    let link = "echo 'int main(void) {}' | $CC -xc - -o bin/x $LDFLAGS -Wl,-rpath,'$ORIGIN/../a':$prefix/b:$build";
+    let sandbox = installing(link);
+    sandbox.build("--no-pack").never_says("warning");
+    assert_eq!(sandbox.runpath(&format!("{DIST}/bin/x")), "$ORIGIN/../a:$ORIGIN/../b:$ORIGIN/../lib");
+}
+
+#[test]
+fn cmake_installs_the_build_type_that_the_project_chose() {
+    let sandbox = Sandbox::with_library_and_program();
+    let export =
+        "set(CMAKE_BUILD_TYPE MinSizeRel)\ninstall(TARGETS words EXPORT w)\ninstall(EXPORT w DESTINATION lib/cmake)\n";
+    sandbox.append("parts/words/CMakeLists.txt", export).build("words --no-pack");
+    assert!(sandbox.read(&format!("{DIST}/lib/cmake/w-minsizerel.cmake")).contains("IMPORTED_LOCATION"));
+}
+
+#[test]
+fn patchelf_is_needed_only_where_no_room_was_reserved_and_must_then_be_declared() {
+    let sandbox = installing(CHAIN);
+    let path = sandbox.path_without(&["patchelf"]);
+    sandbox.rockwright("build").env("PATH", &path).run().ok().never_says("warning");
+    sandbox.write("parts/tree/install.sh", format!("unset LD_RUN_PATH\n{CHAIN}"));
+    sandbox.rockwright("build").env("PATH", &path).run().exits(1).says("add \"patchelf\" to the recipe's `host`");
+    sandbox.build("").says("needs patchelf, which the recipe does not declare");
+    sandbox.append("parts/recipe-tree.toml", "host = ['patchelf']\n").build("").never_says("warning");
 }

@@ -263,6 +263,7 @@ impl<'a> Component<'a> {
             && !unit.job.is_forced()
             && let Some((folder, evidence, cache)) = sharing::restore(unit)?
         {
+            install::warn(unit, &folder, Vec::new())?;
             report.done(&unit.task(), &format!("restored from {cache}: {}", share.reason));
             (share.outcome, share.evidence) = (Outcome::Restored, evidence);
             (share.output, share.waiting_in) = (folder.snapshot, Some(folder.root));

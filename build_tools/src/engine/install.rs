@@ -1,5 +1,6 @@
 //! From a compiled build folder to a relocated tree: the builder's install, the recipe's steps, and the checks.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::build_env::BuildEnv;
 use super::builders::rocm_base;
 use super::python::embed;
-use super::relocate::{self, Surroundings, debug_info};
+use super::relocate::{self, Maker, Surroundings, debug_info, leftovers};
 use super::unit::Unit;
 use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, tree};
@@ -53,6 +54,25 @@ pub fn install(env: &BuildEnv) -> Result<Folder> {
     let folder = relocate(env, &root, under.as_deref().unwrap_or_default())?;
     let splits = job.session.options.split_debug && job.import.is_none();
     if splits { debug_info::split(env, STEP, folder) } else { Ok(folder) }
+}
+
+/// `path` as the unit's tools see it, and so as it may stand in installed files.
+fn as_seen(_: &Unit, path: &Path) -> PathBuf {
+    path.to_owned()
+}
+
+/// Tells of `warnings`, and of the paths that are left in the unit's finished files.
+pub fn warn(unit: &Unit, folder: &Folder, mut warnings: Vec<String>) -> Result<()> {
+    let (job, task) = (unit.job, unit.task());
+    if job.import.is_none() {
+        let left = leftovers::find(folder, &as_seen(unit, &job.session.layout.work), job.recipe)?;
+        left.note.inspect(|note| job.session.report.note(&format!("{task}: {note}")));
+        warnings.extend(left.warnings);
+        if !warnings.is_empty() {
+            job.session.report.warn(&format!("{task}:{}", names::bullet_list(warnings)));
+        }
+    }
+    Ok(())
 }
 
 fn inside(root: &Path, name: &str) -> Result<PathBuf> {
@@ -132,10 +152,22 @@ fn relocate(env: &BuildEnv, root: &Path, under: &str) -> Result<Folder> {
     let installed = env.tree.as_installed();
     let deps = installed.as_ref().unwrap_or(env.deps);
     let around = Surroundings { deps, under, work: &layout.work, host_libraries, library_dirs, libpython };
-    let (folder, warnings) = relocate::relocate(root, &around)?;
-    if !warnings.is_empty() && job.import.is_none() {
-        report.warn(&format!("{}:{}", unit.task(), names::bullet_list(warnings)));
-    }
+    let [seen_root, seen_deps, work] = [root, &deps.root, &layout.work].map(|path| as_seen(unit, path));
+    let has_patched = Cell::new(false);
+    let patchelf = |file: &Path, runpath: &str| {
+        let remedy = "link with $LDFLAGS, which reserve room, or add \"patchelf\" to the recipe's `host`";
+        ensure!(which::which("patchelf").is_ok(), "the new one does not fit, and patchelf is missing; {remedy}");
+        if !has_patched.replace(true) && !job.recipe.host.iter().any(|name| name == "patchelf") {
+            report.warn(&format!(
+                "{}: a RUNPATH needs patchelf, which the recipe does not declare; {remedy}",
+                unit.task()
+            ));
+        }
+        env.run(STEP, env.command("patchelf").args(["--set-rpath", runpath]).arg(file))
+    };
+    let maker = Maker { root: &seen_root, deps: &seen_deps, work: &work, recipe: job.recipe, patchelf: &patchelf };
+    let (folder, warnings) = relocate::mend(root, &around, &maker)?;
+    warn(unit, &folder, warnings)?;
     let is_empty = folder.snapshot.entries.values().all(|entry| *entry == tree::Entry::Folder);
     ensure!(!is_empty, "nothing was installed; the project needs an install rule that honours DESTDIR");
     Ok(folder)

@@ -16,7 +16,7 @@ use super::home::{CURRENT, Home, WORK};
 use super::selection::choose::{self, Choice, Request};
 use super::selection::inventory::{Inventory, Source};
 use super::state::{Installed, Kind, Owned, Part, State};
-use super::{Options, bytecode, home, unpack};
+use super::{Options, bytecode, home, rewritten, unpack};
 use crate::base::report::Report;
 use crate::base::tree::{self, Entry};
 use crate::model::project::topology::Platform;
@@ -101,8 +101,12 @@ pub fn install_with(
         let is_it = |it: &&mut Installed| it.record.name == record.name && it.record.family == record.family;
         let part =
             new.artifacts.iter_mut().filter(is_it).flat_map(|it| &mut it.parts).filter(|it| it.file == archive.file);
-        part.for_each(|part| part.entries = Arc::clone(entries));
+        // Without a record, only the content tells.
+        let may_hold = record.making.rewrite_prefix || inventory.kind != Kind::Recorded;
+        let holders = if may_hold { rewritten::find(&home.path(&unpacked.root), entries)? } else { Default::default() };
+        part.for_each(|part| (part.entries, part.rewritten) = (Arc::clone(entries), holders.clone()));
     }
+    rewritten::stage(&home, &mut new, &unpacked.root, &rewritten::place(&home, &old), report)?;
     if is_for_here && pending.iter().all(|it| it.record.making.architecture.is_none()) {
         records::check_programs(&preflight, &home.path(&unpacked.root), &staged)?;
     }
@@ -162,10 +166,11 @@ fn merge<'a>(prefix: &Path, inventory: &Inventory, old: &State, choices: &[Choic
                 };
                 sha256.is_some() && part.sha256 == sha256 && part.entries.iter().all(is_there)
             };
-            let entries = old.find(record).and_then(|it| it.parts.iter().find(is_whole)).map(|it| it.entries.clone());
-            pending.extend(entries.is_none().then_some(Pending { archive, record }));
+            let kept = old.find(record).and_then(|it| it.parts.iter().find(is_whole));
+            pending.extend(kept.is_none().then_some(Pending { archive, record }));
             let (component, file) = (archive.component.clone(), archive.file.clone());
-            parts.push(Part { component, file, sha256, entries: entries.unwrap_or_default() });
+            let (entries, rewritten) = kept.map(|it| (it.entries.clone(), it.rewritten.clone())).unwrap_or_default();
+            parts.push(Part { component, file, sha256, entries, rewritten });
         }
         let wanted = *wanted || old.named(&record.name).any(|it| it.wanted);
         let (record, source) = ((*record).clone(), inventory.source.location());
@@ -187,7 +192,7 @@ fn steps(old: &State, new: &State, dry_run: bool) -> Vec<Step> {
     };
     let present = new.artifacts.iter().map(|artifact| {
         let Some(before) = old.find(&artifact.record) else { return step(artifact, "install") };
-        let stays = |part: &Part| artifact.parts.iter().any(|it| it.entries == part.entries);
+        let stays = |part: &Part| artifact.parts.iter().any(|it| it.same_files(part));
         let is_recorded = dry_run && artifact.kind == Kind::Recorded;
         match before.record.build == artifact.record.build && (is_recorded || before.parts.iter().all(stays)) {
             true if before.parts.len() == artifact.parts.len() => step(artifact, "keep"),

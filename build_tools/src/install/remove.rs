@@ -9,7 +9,7 @@ use super::change::{Change, Tally};
 use super::home::{HOME, Home, PREVIOUS};
 use super::selection::inventory::Source;
 use super::state::{Installed, State};
-use super::{Options, bytecode, change, content, restore};
+use super::{Options, bytecode, change, content, restore, rewritten};
 use crate::base::report::Report;
 use crate::base::tree::Entry;
 use crate::base::{names, tree};
@@ -20,8 +20,9 @@ pub fn rollback(prefix: &Path, source: Option<&Source>, options: Options, report
     let (old, root) = (home.state()?, home.root.display());
     ensure!(home.path(PREVIOUS).exists(), "{root} has not changed since its first install; `uninstall` undoes that");
     let record = format!("{PREVIOUS}/state");
-    let new = State::load(&home.path(&record))?
+    let mut new = State::load(&home.path(&record))?
         .map_err(|why| anyhow!("{}\n  `install` the earlier build instead", home.damaged(&record, &why)))?;
+    rewritten::adopt(&mut new, &old)?;
 
     let present = old.owned()?;
     let displaced: HashSet<&str> = present
@@ -45,6 +46,7 @@ pub fn rollback(prefix: &Path, source: Option<&Source>, options: Options, report
         Err(error) if options.force => report.warn(&format!("rolling back without some files: {error:#}")),
         gathered => gathered.context("some earlier files were not kept, and --force rolls back without them")?,
     }
+    rewritten::stage(&home, &mut new, restore::STAGED, &rewritten::place(&home, &old), report)?;
     Change { home: &home, old: &old, new, staged: restore::STAGED, force: options.force }.apply(report)
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::home::{Home, WORK};
 use super::selection::inventory::{Inventory, Source};
 use super::state::{Kind, Owned};
-use super::{Options, content, unpack};
+use super::{Options, content, rewritten, unpack};
 use crate::base::report::Report;
 use crate::base::tree::Entry;
 use crate::base::{archive, files, names, os, tree};
@@ -73,6 +73,11 @@ pub fn from_sources(
             let is_there = unpacked.entries.iter().any(|entries| entries.contains_key(name));
             is_there.then(|| home.path(&format!("{}/{name}", unpacked.root)))
         };
+        for (name, owned) in &wanted {
+            if let (Some(holder), Some(copy)) = (owned.part.rewritten.get(*name), copy_of(name)) {
+                rewritten::redo(name, &copy, holder)?;
+            }
+        }
         let lacking = from_copies(home, wanted, &copy_of)?;
         ensure!(
             lacking.is_empty(),

@@ -1,4 +1,4 @@
-//! What is installed in a prefix. It holds no path of the prefix, which can therefore be moved.
+//! What is installed in a prefix. It needs no path of the prefix to be read, so the prefix can be moved.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -11,10 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use super::home::HOME;
 use crate::base::tree::Entry;
+use crate::base::tree::rewriting::Holders;
 use crate::base::{files, tree};
 use crate::model::record::Record;
 
 const FORMAT: u32 = 1;
+/// Of a summary with rewritten files, which a reader of the first would restore wrongly.
+const REWRITTEN_FORMAT: u32 = 2;
 const SUMMARY: &str = "installed.json";
 /// The entries of each part, by its [`list_key`].
 const LISTS: &str = "files";
@@ -57,6 +60,20 @@ pub struct Part {
     pub sha256: Option<String>,
     #[serde(skip)]
     pub entries: Arc<Entries>,
+    /// Those of its files that hold the prefix's path.
+    #[serde(default, skip_serializing_if = "Holders::is_empty")]
+    pub rewritten: Holders,
+}
+
+impl Part {
+    /// Whether both hold the same files, whichever prefix is written into them.
+    pub fn same_files(&self, other: &Part) -> bool {
+        let same = |((name, ours), (other_name, theirs)): ((&String, &Entry), (&String, &Entry))| {
+            let [a, b] = [self, other].map(|part| part.rewritten.get(name).map(|it| &it.original));
+            name == other_name && (ours == theirs || (a.is_some() && a == b))
+        };
+        self.entries.len() == other.entries.len() && self.entries.iter().zip(other.entries.iter()).all(same)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -104,7 +121,7 @@ impl State {
                 opened => opened.with_context(|| format!("cannot read {}", dir.join(name).display()))?,
             };
         }
-        let mut state = match files::parse_record::<State>(&dir.join(SUMMARY), FORMAT)? {
+        let mut state = match files::parse_record::<State>(&dir.join(SUMMARY), REWRITTEN_FORMAT)? {
             Ok(state) => state,
             Err(error) => return Ok(Err(format!("`{SUMMARY}`: {error}"))),
         };
@@ -127,7 +144,8 @@ impl State {
     pub fn save(&self, dir: &Path) -> Result<()> {
         let lists = self.parts().map(|(artifact, part)| (list_key(&artifact.record, part), &*part.entries));
         files::write_packed(&dir.join(LISTS), FORMAT, &lists.collect::<BTreeMap<_, _>>())?;
-        files::write_record(&dir.join(SUMMARY), FORMAT, self)
+        let is_plain = self.parts().all(|(_, part)| part.rewritten.is_empty());
+        files::write_record(&dir.join(SUMMARY), if is_plain { FORMAT } else { REWRITTEN_FORMAT }, self)
     }
 
     pub fn parts(&self) -> impl Iterator<Item = (&Installed, &Part)> {
@@ -161,7 +179,8 @@ impl State {
     pub fn same_content(&self, other: &State) -> bool {
         let same = |ours: &Installed| {
             other.find(&ours.record).is_some_and(|theirs| {
-                let same_files = ours.parts.iter().map(|it| &it.entries).eq(theirs.parts.iter().map(|it| &it.entries));
+                let same_files = ours.parts.len() == theirs.parts.len()
+                    && ours.parts.iter().zip(&theirs.parts).all(|(a, b)| a.same_files(b));
                 ours.record.build == theirs.record.build && same_files
             })
         };

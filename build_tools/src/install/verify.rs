@@ -15,7 +15,7 @@ use super::content::Found;
 use super::home::Home;
 use super::selection::inventory::Source;
 use super::state::{Mix, Owned, State};
-use super::{Options, bytecode, content, restore};
+use super::{Options, bytecode, content, restore, rewritten};
 use crate::base::report::Report;
 use crate::base::tree::{self, Entry};
 use crate::model::project::topology::Platform;
@@ -34,7 +34,7 @@ pub struct Verdict {
 
 #[derive(Serialize)]
 pub struct Fault {
-    /// `missing`, `changed`, `wrong-link`, `unresolved-library`, `unresolved-version` or `mixed`.
+    /// `missing`, `changed`, `wrong-link`, `unresolved-library`, `unresolved-version`, `mixed` or `moved`.
     pub kind: &'static str,
     pub path: Option<String>,
     pub artifact: String,
@@ -64,7 +64,8 @@ pub fn repair(prefix: &Path, source: Option<&Source>, options: Options, report: 
     let home = Home::to_change(prefix, report)?;
     let state = home.state()?;
     let owned = state.owned()?;
-    let repaired = damage(&home, &owned)?;
+    let mut repaired = damage(&home, &owned)?;
+    repaired.extend(moved(&home, &state));
     if repaired.is_empty() {
         return judge(&home, &state, repaired);
     }
@@ -72,8 +73,18 @@ pub fn repair(prefix: &Path, source: Option<&Source>, options: Options, report: 
     let is_broken = |name: &str| tree::parents(name).chain([name]).any(|it| broken.contains(it));
     let wanted = owned.iter().filter(|(name, _)| is_broken(name)).map(|(name, it)| (*name, *it)).collect();
     restore::from_sources(&home, restore::from_copies(&home, wanted, &|_| None)?, source, options, report)?;
-    Change { home: &home, old: &state, new: state.clone(), staged: restore::STAGED, force: true }.apply(report)?;
-    Ok(Verdict { repaired, ..judge(&home, &state, damage(&home, &owned)?)? })
+    let mut new = state.clone();
+    rewritten::stage(&home, &mut new, restore::STAGED, &rewritten::place(&home, &state), report)?;
+    Change { home: &home, old: &state, new: new.clone(), staged: restore::STAGED, force: true }.apply(report)?;
+    Ok(Verdict { repaired, ..judge(&home, &new, damage(&home, &new.owned()?)?)? })
+}
+
+fn moved(home: &Home, state: &State) -> Vec<Fault> {
+    let fault = |(artifact, place)| {
+        let detail = format!("files of {artifact} are written for the prefix {place}");
+        Fault { kind: "moved", path: None, artifact, archive: None, detail }
+    };
+    rewritten::moved(home, state).into_iter().map(fault).collect()
 }
 
 pub(super) fn fallback_note(it: &Unresolved) -> String {
@@ -123,8 +134,8 @@ fn difference(entry: &Entry, found: &Found) -> Option<(&'static str, String)> {
 fn judge(home: &Home, state: &State, mut faults: Vec<Fault>) -> Result<Verdict> {
     let owned = state.owned()?;
     let (mut notes, mut remedies) = (Vec::new(), Vec::new());
+    let line = crate::base::process::shell_line([&home.root]);
     if !faults.is_empty() {
-        let line = crate::base::process::shell_line([&home.root]);
         remedies.push(format!("restore the files: rockwright verify {line} --repair"));
     }
     let mut linking = linking::check(&owned, &home.root, &|name| home.path(name), Shadows::Counted)?;
@@ -147,6 +158,9 @@ fn judge(home: &Home, state: &State, mut faults: Vec<Fault>) -> Result<Verdict> 
         let (path, archive) = (Some(it.file.clone()), Some(owned[&*it.file].part.file.clone()));
         faults.push(Fault { kind, path, artifact: it.artifact.clone(), archive, detail: it.to_string() });
     }
+    let moved = moved(home, state);
+    remedies.extend((!moved.is_empty()).then(|| format!("write its new path into them: rockwright relocate {line}")));
+    faults.extend(moved);
     let mixes = state.mixes();
     remedies.extend((!mixes.is_empty()).then(|| "install the mixed artifacts from one store".to_owned()));
     let mixed = |Mix { artifact, text }| Fault { kind: "mixed", path: None, artifact, archive: None, detail: text };

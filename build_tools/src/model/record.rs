@@ -64,6 +64,9 @@ pub(crate) struct Making {
     pub recipe: Option<String>,
     /// Like `dependencies`, for those that it needed only to be built.
     pub build_dependencies: BTreeMap<String, String>,
+    /// Its files may hold a placeholder, over which the real prefix must be written.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rewrite_prefix: bool,
 }
 
 /// What one of a component's builds was run with.
@@ -111,7 +114,13 @@ pub struct Provenance {
 }
 
 impl Record {
-    pub const FORMAT: u32 = 1;
+    /// The latest that we read.
+    pub const FORMAT: u32 = 2;
+
+    /// The earliest whose readers install it correctly.
+    pub(crate) fn format(&self) -> u32 {
+        if self.making.rewrite_prefix { 2 } else { 1 }
+    }
 
     /// What a dependent's `dependencies` call this build.
     pub fn whole_build(&self) -> &str {

@@ -8,8 +8,8 @@ use super::{Platform, Report, StoreChoice};
 use crate::base::names::usage;
 use crate::install;
 pub use crate::install::{
-    Fault, Installation, Options, Owner, Request, Source, Tally, Verdict, install_with as install, repair, rollback,
-    uninstall, verify,
+    Fault, Installation, Options, Owner, Request, Source, Tally, Verdict, install_with as install, relocate, repair,
+    rollback, uninstall, verify,
 };
 use crate::storage::store;
 use crate::storage::store::therock::Release;

@@ -265,7 +265,7 @@ impl Packer<'_> {
         };
         let packed = files::parse_record::<Record>(&folder.path(&record_name), Record::FORMAT)??;
         record.archives = packed.archives;
-        files::write_record(&folder.path(&record_name), Record::FORMAT, &record)?;
+        files::write_record(&folder.path(&record_name), record.format(), &record)?;
         // Without its record an artifact does not count, so that goes first and comes back last.
         let old_names = before.iter().flat_map(|before| &before.files).map(|(name, _)| name);
         [&record_name].into_iter().chain(old_names).try_for_each(|name| files::remove(&store.join(name)))?;
@@ -315,7 +315,7 @@ impl Packer<'_> {
             let size = packed.size;
             record.archives.push(ArchiveRecord { component, file, sha256, size, libraries, host_libraries });
         }
-        files::write_record(&out.join(Record::file_name(self.name, &record.family)), Record::FORMAT, &record)?;
+        files::write_record(&out.join(Record::file_name(self.name, &record.family)), record.format(), &record)?;
         report.done(&task, &format!("packed, {}", size::text(record.archives.iter().map(|it| it.size).sum())));
         Ok(())
     }

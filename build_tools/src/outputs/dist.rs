@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::report::Report;
+use crate::base::tree::rewriting::{self, Copies};
 use crate::base::tree::{Entry, Folder, Rules, Snapshot, Times, Transfer};
 use crate::base::{files, names, tree};
 use crate::engine::{Layout, shown};
@@ -89,7 +90,7 @@ pub fn update(
     project: &Project,
     layout: &Layout,
     plan: Option<&Plan>,
-    layers: Vec<Layer>,
+    mut layers: Vec<Layer>,
     stays: &dyn Fn(&str) -> bool,
     force: bool,
     report: &dyn Report,
@@ -98,6 +99,14 @@ pub fn update(
     let state = state_file(project, layout);
     let mut before = read_state(project, layout)?;
     let mut dist = Folder::scan(&root, Rules::Exact, Some(&layout.shared("dist.index")))?;
+    let mut copies = Copies::new(layout.shared("rewritten"), &root);
+    for layer in layers.iter_mut().filter(|it| plan.is_some_and(|plan| plan.components[it.component].rewrites_prefix()))
+    {
+        let stage = layer.root;
+        let holders = copies.rewrite(&mut layer.files, &|name| Some(tree::join(stage, name)))?;
+        rewriting::unquoted(&copies.place, &holders).inspect(|warning| report.warn(warning));
+        copies.list(&mut layer.files, layer.component, holders)?;
+    }
     let labelled: Vec<_> = layers.iter().map(|layer| (layer.component, &layer.files)).collect();
     let mut wanted = Snapshot::merge(&labelled)?;
 
@@ -163,7 +172,8 @@ pub fn update(
         now.leftovers = vec![dist.snapshot.subset(|name| before.includes(name, &dist.snapshot.entries[name]))];
         files::write_packed(&state, FORMAT, &now)?;
         let origin = |name: &str, _: &_| {
-            tree::join(Snapshot::origin_in(&labelled, name).map_or(&root, |it| layers[it].root), name)
+            let top = Snapshot::origin_in(&labelled, name).map_or(&*root, |it| layers[it].root);
+            copies.path(name).unwrap_or_else(|| tree::join(top, name))
         };
         dist.sync(&wanted, &origin, Transfer::Copy(Times::Any))?;
         before.leftovers = std::mem::take(&mut now.leftovers);

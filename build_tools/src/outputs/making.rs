@@ -26,6 +26,7 @@ pub(super) fn of(
         unobserved: Some(units().any(|unit| unit.is_unobserved)),
         recipe: recipe.transpose()?.map(|digest| digest.to_string()),
         build_dependencies,
+        rewrite_prefix: plan.components[name].rewrites_prefix(),
         ..Making::default()
     };
     for unit in units() {

@@ -72,8 +72,8 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     }
     let shipped = || done.iter().filter(|(name, _)| ships.contains(name.as_str()));
     let layers: Vec<_> = shipped().map(|(name, (staged, unshipped))| (name, staged.digest, unshipped)).collect();
-    let layers = Digest::of(serde_json::to_vec(&(layers, project.topology.artifacts.keys().collect::<Vec<_>>()))?);
-    let dist = layout.dist(project);
+    let (dist, known) = (layout.dist(project), Vec::from_iter(project.topology.artifacts.keys()));
+    let layers = Digest::of(serde_json::to_vec(&(layers, known, dist.to_string_lossy()))?);
     let stamp = Survey::take(&dist, Rules::Exact)?.stamp().map(|stamp| (stamp, layers));
     if stamp.is_none() || files::read_packed(&stamp_file, STAMP_FORMAT)? != stamp {
         let shipped = shipped().map(|(name, (staged, unshipped))| {

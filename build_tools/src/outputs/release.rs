@@ -43,5 +43,9 @@ pub(crate) fn write(session: &Session, prebuilt: &Prebuilt, version: &str, codec
     let packed = artifact::release(&archives, &top, &out, &read, &pack, *report)?;
     artifact::write_sidecar(&out, &packed.sha256)?;
     report.done("release", &format!("{}, {}", crate::engine::shown(&out), size::text(packed.size)));
+    if shipped().any(|(_, component)| component.rewrites_prefix()) {
+        report
+            .note("the release needs to know its prefix: `install` it, or run `relocate` on the folder that tar gives");
+    }
     Ok(())
 }

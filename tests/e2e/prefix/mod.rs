@@ -5,6 +5,7 @@ mod crashes;
 mod fixture;
 mod records;
 mod remote;
+mod rewritten;
 mod select;
 mod therock;
 mod verify;

@@ -19,7 +19,7 @@ fn a_damaged_record_is_written_anew_and_a_later_one_is_left_alone() {
         install(&sandbox, "speak --from v1").ok().says("is damaged").says("taken over, because they were there");
         sandbox.run("verify p").ok();
     }
-    sandbox.edit(SUMMARY, "\"format\": 1", "\"format\": 2");
+    sandbox.edit(SUMMARY, "\"format\": 1", "\"format\": 3");
     let before = sandbox.listing("p");
     for args in ["verify p", "uninstall p", "install --from v2 --output-dir p"] {
         sandbox.run(args).exits(1).says("upgrade Rockwright");

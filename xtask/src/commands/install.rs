@@ -1,4 +1,4 @@
-//! `install`, `rollback` and `uninstall`, which change what a prefix holds.
+//! `install`, `relocate`, `rollback` and `uninstall`, which change what a prefix holds.
 
 use std::path::{Path, PathBuf};
 
@@ -84,6 +84,19 @@ pub fn install(args: InstallArgs, global: &Global, ui: &Ui) -> Result<()> {
         Some(files) => format!("installed into {prefix}; {}", tally_text(files)),
     });
     done.glibc.iter().for_each(|glibc| ui.note(&format!("it {glibc}")));
+    Ok(())
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rockwright relocate /opt/tools")]
+pub struct RelocateArgs {
+    /// An installed prefix, a dist folder or an unpacked release, at its new place
+    prefix: PathBuf,
+}
+
+pub fn relocate(args: RelocateArgs, ui: &Ui) -> Result<()> {
+    let written = prefix::relocate(&args.prefix, ui)?;
+    ui.note(&format!("{} fits its place; files written: {written}", args.prefix.display()));
     Ok(())
 }
 

@@ -60,6 +60,8 @@ pub enum Command {
     Verify(verify::VerifyArgs),
     /// Name the artifact that a file belongs to
     Owns(verify::OwnsArgs),
+    /// Write a moved tree's new path into the files that hold its prefix
+    Relocate(install::RelocateArgs),
     /// Undo the last change to a prefix
     Rollback(install::RollbackArgs),
     /// Remove what was installed into a prefix, and nothing else
@@ -111,6 +113,7 @@ impl Command {
             Command::Install(args) => install::install(*args, global, ui),
             Command::Verify(args) => verify::verify(args, global, ui),
             Command::Owns(args) => verify::owns(args, global, ui),
+            Command::Relocate(args) => install::relocate(args, ui),
             Command::Rollback(args) => install::rollback(args, global, ui),
             Command::Uninstall(args) => install::uninstall(args, ui),
             Command::Test(args) => return test::test(*args, global, ui),

@@ -11,6 +11,7 @@ use object::read::elf::{Dyn, ElfFile64, ElfSymbol64, FileHeader, SectionHeader, 
 use object::{Endianness, Object, ObjectSymbol, ReadRef, SymbolKind, elf};
 
 pub use self::runpath::set_runpath;
+pub(crate) use self::runpath::{Patchelf, hosts_patchelf, set_runpath_with};
 use super::hash::{Digest, Hasher};
 
 #[derive(Clone, Default, PartialEq, Debug)]
@@ -98,6 +99,15 @@ pub fn debug_build_id(path: &Path) -> Result<Option<String>> {
         let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
         file.build_id().ok()?.filter(|id| id.len() > 1 && file.has_debug_symbols()).map(hex::encode)
     }))
+}
+
+/// Derives the build id of a 64-bit file from its content again, after that was changed.
+pub(crate) fn renew_build_id(bytes: &mut [u8]) {
+    let id = ElfFile64::<Endianness, _>::parse(&*bytes).ok().and_then(|file| file.build_id().ok()?);
+    let Some((start, length)) = id.map(|id| (id.as_ptr().addr() - bytes.as_ptr().addr(), id.len())) else { return };
+    bytes[start..start + length].fill(0);
+    let digest = Digest::of(&*bytes);
+    bytes[start..start + length].iter_mut().zip(digest.as_bytes()).for_each(|(old, new)| *old = *new);
 }
 
 /// The dynamic loader of a 64-bit program.

@@ -11,17 +11,35 @@ use super::{Dynamic, Slot};
 use crate::base::files;
 use crate::base::process::Cmd;
 
+/// Runs patchelf to give a file a RUNPATH.
+pub(crate) type Patchelf<'a> = dyn Fn(&Path, &str) -> Result<()> + 'a;
+
+impl Dynamic {
+    /// Whether the RUNPATH `dirs` can be set without patchelf.
+    pub(crate) fn has_room_for(&self, dirs: &[String]) -> bool {
+        self.slot.as_ref().is_some_and(|slot| dirs.join(":").len() < slot.own_bytes)
+    }
+}
+
 /// `before` is what [`super::read`] gave for `path`. All hardlinks of the file see the change.
 pub fn set_runpath(path: &Path, before: &Dynamic, dirs: &[String]) -> Result<()> {
-    let text = dirs.join(":");
+    set_runpath_with(path, before, dirs, &hosts_patchelf)
+}
+
+pub(crate) fn set_runpath_with(path: &Path, before: &Dynamic, dirs: &[String], patchelf: &Patchelf) -> Result<()> {
     let changed = match &before.slot {
-        _ if before.runpath == dirs && before.slot.as_ref().is_none_or(|slot| slot.old_tag.is_none()) => return Ok(()),
-        Some(slot) if text.len() < slot.own_bytes => {
-            overwrite(path, slot, &text).and_then(|()| check(path, before, dirs))
+        _ if before.runpath == dirs && !before.is_rpath() => return Ok(()),
+        Some(slot) if before.has_room_for(dirs) => {
+            overwrite(path, slot, &dirs.join(":")).and_then(|()| check(path, before, dirs))
         }
-        _ => with_patchelf(path, before, dirs),
+        _ => with_patchelf(path, before, dirs, patchelf),
     };
     changed.with_context(|| format!("cannot set the RUNPATH of {}", path.display()))
+}
+
+pub(crate) fn hosts_patchelf(path: &Path, runpath: &str) -> Result<()> {
+    let patchelf = which::which("patchelf").context("the new one does not fit in place; install patchelf")?;
+    Cmd::new(patchelf).args(["--set-rpath", runpath]).arg(path).read().map(drop)
 }
 
 fn overwrite(path: &Path, slot: &Slot, text: &str) -> Result<()> {
@@ -39,11 +57,10 @@ fn overwrite(path: &Path, slot: &Slot, text: &str) -> Result<()> {
 }
 
 /// patchelf works on a copy, which replaces the content only once it has been read back.
-fn with_patchelf(path: &Path, before: &Dynamic, dirs: &[String]) -> Result<()> {
-    let patchelf = which::which("patchelf").context("the new one does not fit in place; install patchelf")?;
+fn with_patchelf(path: &Path, before: &Dynamic, dirs: &[String], patchelf: &Patchelf) -> Result<()> {
     let copy = files::temp_beside(path)?.into_temp_path();
     fs::copy(path, &copy)?;
-    Cmd::new(patchelf).arg("--set-rpath").arg(dirs.join(":")).arg(&copy).read()?;
+    patchelf(&copy, &dirs.join(":"))?;
     check(&copy, before, dirs)
         .context("patchelf damaged its copy, so the file is left as it was; try another patchelf")?;
     fs::copy(&copy, path)?;

@@ -59,19 +59,28 @@ pub(super) fn set_runpaths(tree: &mut Tree) -> Result<()> {
         if dirs.is_empty() && dynamic.runpath.is_empty() {
             continue;
         }
-        // A program may load more of the tree's libraries while it runs.
         let folders: IndexSet<&str> = names.iter().map(|name| tree::split(name).0).collect();
+        let mut runpath = ways(&folders, &dirs);
+        // A program may load more of the tree's libraries while it runs. That alone is no reason to need patchelf.
         if !tree::split(first).1.contains(".so") && folders.len() == 1 {
             dirs.insert("lib".to_owned());
+            if dynamic.has_room_for(&ways(&folders, &dirs)) || !dynamic.has_room_for(&runpath) {
+                runpath = ways(&folders, &dirs);
+            }
         }
-        let pairs = dirs.iter().flat_map(|dir| folders.iter().map(move |folder| tree::relative(folder, dir)));
-        let mut runpath: IndexSet<String> =
-            pairs.map(|way| format!("$ORIGIN/{way}").trim_end_matches('/').to_owned()).collect();
-        runpath.extend(runpath.is_empty().then(|| "$ORIGIN".to_owned()));
         super::make_writable(&path)?;
-        elf::set_runpath(&path, &dynamic, &Vec::from_iter(runpath))?;
+        elf::set_runpath_with(&path, &dynamic, &runpath, tree.build.patchelf)?;
     }
     Ok(())
+}
+
+/// A RUNPATH that reaches each of `dirs` from each of `folders`.
+fn ways(folders: &IndexSet<&str>, dirs: &IndexSet<String>) -> Vec<String> {
+    let pairs = dirs.iter().flat_map(|dir| folders.iter().map(move |folder| tree::relative(folder, dir)));
+    let mut runpath: IndexSet<String> =
+        pairs.map(|way| format!("$ORIGIN/{way}").trim_end_matches('/').to_owned()).collect();
+    runpath.extend(runpath.is_empty().then(|| "$ORIGIN".to_owned()));
+    Vec::from_iter(runpath)
 }
 
 /// The folders of the finished tree in which `name` must look for libraries.
@@ -84,10 +93,12 @@ fn library_dirs(tree: &mut Tree, name: &str, dynamic: &Dynamic, homes: &HashMap<
         let own = dir.strip_prefix("$ORIGIN").or(dir.strip_prefix("${ORIGIN}"));
         let meant =
             own.map_or_else(|| tree.name_meant_by(dir), |rest| tree::normalize(&[tree::split(name).0, rest].concat()));
-        let is_expected = own.is_some() || dir.starts_with(PREFIX) || tree::path_of(dir).starts_with(around.work);
+        let is_ours = dir.starts_with(&format!("{PREFIX}/____")) || tree::path_of(dir).starts_with(tree.build.work);
+        // Another component may fill a folder that is not there yet, as with plugins.
+        let may_come = !is_ours && tree.build.recipe.import.is_none();
         match meant {
-            Some(meant) if holds(&meant) => asked_for.push(meant),
-            _ if is_expected => {}
+            Some(meant) if may_come || holds(&meant) => asked_for.push(meant),
+            _ if is_ours => {}
             _ => {
                 tree.warnings.push(format!("{name}: {dir} is dropped from its RUNPATH, because it is outside the tree"))
             }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::base::parallel::locked;
 use crate::base::process::trace;
+use crate::base::tree::rewriting::Copies;
 use crate::base::tree::{self, Folder, Rules, Snapshot, Times, Transfer};
 use crate::base::{files, os};
 use crate::engine::{Session, Stages};
@@ -52,7 +53,7 @@ impl<'a> DepsTree<'a> {
         let (plan, components) = (session.plan, session.plan.all_deps(component));
         let stages = components.iter().map(|name| staged(name)).collect::<Result<Vec<_>>>()?;
         let layers: Vec<_> = components.iter().zip(&stages).map(|(name, it)| (*name, it.part(family).1)).collect();
-        let merged = Snapshot::merge(&layers).context("its dependencies clash")?;
+        let mut merged = Snapshot::merge(&layers).context("its dependencies clash")?;
         let root = session.layout.work_of(component).join(family.map_or(NAME.to_owned(), |it| format!("{NAME}-{it}")));
         let mut folder = match take_spare(session, component, &root)? {
             Some(known) => known,
@@ -63,9 +64,16 @@ impl<'a> DepsTree<'a> {
             }
         };
         folder.root = root;
-        let origin = |name: &str, _: &_| {
-            tree::join(stages[Snapshot::origin_in(&layers, name).unwrap_or(0)].part(family).0, name)
-        };
+        let layer_of = |name: &str| Snapshot::origin_in(&layers, name).unwrap_or(0);
+        let in_stage = |name: &str| tree::join(stages[layer_of(name)].part(family).0, name);
+        let prefix = &folder.root;
+        let scratch = session.layout.work_of(component).join(format!("_rewritten-{}", family.unwrap_or_default()));
+        let mut copies = Copies::new(scratch, prefix);
+        let rewrites = Vec::from_iter(components.iter().map(|name| plan.components[*name].rewrites_prefix()));
+        if rewrites.contains(&true) {
+            copies.rewrite(&mut merged, &|name| rewrites[layer_of(name)].then(|| in_stage(name)))?;
+        }
+        let origin = |name: &str, _: &_| copies.path(name).unwrap_or_else(|| in_stage(name));
         // With a new time stamp, a header that has only come back would be taken for changed.
         folder.sync(&merged, &origin, Transfer::Copy(Times::Original))?;
         let mut build_only = Vec::new();

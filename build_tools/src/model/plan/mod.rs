@@ -246,6 +246,11 @@ impl Component {
         self.builds.values().map(|build| &build.recipe).chain(&self.prebuilt)
     }
 
+    /// Whether its files may hold a placeholder for the prefix.
+    pub(crate) fn rewrites_prefix(&self) -> bool {
+        self.recipes().any(|recipe| recipe.rewrite_prefix)
+    }
+
     /// The names of the sources that we fetch for it.
     pub(crate) fn sources(&self) -> impl Iterator<Item = &str> {
         self.builds.values().filter_map(|build| match &build.origin {
