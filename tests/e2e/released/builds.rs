@@ -6,9 +6,8 @@ use crate::support::projects::DIST;
 #[test]
 fn a_build_folder_is_built_again_once_because_nothing_was_observed_in_it() {
     let sandbox = stored(&["project", "sources", "build"]);
-    let first = build(&sandbox, "").ok();
-    assert_eq!(first.outcomes(), ALL_BUILT);
-    assert!(first.reason("kernels").starts_with("what its last build read is not known"));
+    run_with_tools(&sandbox, "explain notes --rocm-path ../base").ok().says("what its last build read is not known");
+    assert_eq!(build(&sandbox, "").ok().outcomes(), ALL_BUILT);
     assert_eq!(build(&sandbox, "").ok().outcomes(), ALL_FRESH);
     assert_holds(&sandbox, DIST, 2);
     assert_eq!(run_with_tools(&sandbox, "test --json").ok().json()["passed"], 1);
