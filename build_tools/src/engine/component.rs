@@ -147,7 +147,7 @@ impl<'a> Component<'a> {
         let to_test = those(&shares, |share| share.is_untested);
         for (index, view) in to_test.iter().filter_map(|&index| Some((index, view.as_ref()?))) {
             let (unit, share) = (&units[index], &mut shares[index]);
-            if share.outcome != Outcome::Built && !(folder::has_compiled(unit)? && !self.must_be_emptied(unit, view)?) {
+            if share.outcome != Outcome::Built && (!folder::has_compiled(unit)? || self.must_be_emptied(unit, view)?) {
                 (share.outcome, share.reason) = (Outcome::Built, UNTESTED.to_owned());
             }
         }

@@ -69,7 +69,7 @@ fn a_makefile_without_destdir_is_told_how_to_install() {
 #[test]
 fn a_configure_that_works_only_in_its_source_gets_a_copy_for_each_family() {
     let sandbox = with_app("builder = 'autotools'\nargs = ['@family@']");
-    let configure = "#!/bin/sh\nset -e\n{ echo \"PREFIX = ${1#*=}/$3\"; echo \"CC = $CC $CPPFLAGS $LDFLAGS\"; cat rules; } > made\nmv made Makefile\n";
+    let configure = "#!/bin/sh\nset -e\n[ $0 = ./configure ]\n{ echo \"PREFIX = ${1#*=}/$3\"; echo \"CC = $CC $CPPFLAGS $LDFLAGS\"; cat rules; } > made\nmv made Makefile\n";
     sandbox.write("parts/app/configure", configure).write("parts/app/rules", MAKEFILE);
     sandbox.append("features/BUILD_TOPOLOGY.toml", "type = 'target-specific'\n");
     sandbox.write(

@@ -62,6 +62,8 @@ impl Builder for Autotools {
         let script = env.source_dir().join("configure");
         // A source that came through a zip file has lost its execute bits.
         let is_program = script.metadata().is_ok_and(|metadata| os::is_executable(&metadata));
+        // By this spelling a script knows that it runs inside its source.
+        let script = if job.recipe.in_source { "./configure".into() } else { script };
         let command = if is_program { env.command(script) } else { env.command("sh").arg(script) };
         let command = command.args([format!("--prefix={}", job.prefix()), format!("--libdir={}/lib", job.prefix())]);
         let configured = env.run("configure", command.args(env.configure_args()?));
