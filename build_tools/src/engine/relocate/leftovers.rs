@@ -76,5 +76,6 @@ fn is_stale(bytes: &[u8], at: usize, is_rewritten: bool) -> bool {
         return near.windows(PIECES[0].len()).any(|it| it == PIECES[0].as_bytes());
     };
     // The RUNPATH that we reserve is recorded with the link flags, and never opened.
-    !rest.starts_with(b"/____") && !(is_rewritten && rewriting::placeholder_at(whole).is_some())
+    let is_reserved = rest.starts_with(b"/____");
+    !(is_reserved || (is_rewritten && rewriting::placeholder_at(whole).is_some()))
 }
