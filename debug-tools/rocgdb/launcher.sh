@@ -4,16 +4,47 @@
 #   ROCGDB_VARIANT=py3.12    takes that variant, unprobed and silently
 #   ROCGDB_WRAPPER_DEBUG=1   explains the choice and starts nothing
 
+# Its first argument is the variant's path, after a line with the folder of its libpython if the loader needs to be told.
+# Unlike LD_LIBRARY_PATH, the loader's option does not reach the debugged program.
+start() {
+  rocgdb_choice=$1 rocgdb_newline='
+'
+  shift
+  case $rocgdb_choice in
+  *"$rocgdb_newline"*)
+    exec /lib64/ld-linux-x86-64.so.2 \
+      --library-path "${rocgdb_choice%%"$rocgdb_newline"*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" \
+      "${rocgdb_choice#*"$rocgdb_newline"}" "$@"
+    ;;
+  *) exec "$rocgdb_choice" "$@" ;;
+  esac
+}
+
 # Runs in a subshell, so that none of its variables reaches the debugged program.
 choose() (
   say() { printf 'rocgdb: %s\n' "$*" >&2; }
   trace() { [ "${ROCGDB_WRAPPER_DEBUG:-}" != 1 ] || say "$@"; }
 
+  # A sealed variant takes any libpython of its version: that of a Python on the PATH, else the system's.
+  way_to() {
+    if [ -e "$bin/../lib/rocgdb/$1/any-libpython" ]; then
+      for python in python3 "python${1#py}"; do
+        "$python" -c 'import os, sys
+lib = os.path.join(sys.base_exec_prefix, "lib")
+name = "libpython%d.%d.so.1.0" % sys.version_info[:2]
+if name != "libpython%s.so.1.0" % sys.argv[1]: sys.exit(1)
+if lib != "/usr/lib" and os.path.exists(os.path.join(lib, name)): print(lib)' "${1#py}" 2>/dev/null </dev/null && break
+      done
+    fi
+    printf '%s' "$bin/rocgdb-$1"
+  }
+
   # --version succeeds even when Python cannot start or GDB's own modules are missing.
   works() {
     if [ "$1" = pynone ]; then probe='echo'; else probe='python import gdb.printing'; fi
-    if said=$(ASAN_OPTIONS="${ASAN_OPTIONS:+$ASAN_OPTIONS:}detect_leaks=0" \
-      "$bin/rocgdb-$1" -nx -batch -ex "$probe" 2>&1 </dev/null); then
+    way=$(way_to "$1")
+    export ASAN_OPTIONS="${ASAN_OPTIONS:+$ASAN_OPTIONS:}detect_leaks=0"
+    if said=$(start "$way" -nx -batch -ex "$probe" 2>&1 </dev/null); then
       trace "$1 works"
     else
       trace "$1 does not start: $said"
@@ -27,7 +58,7 @@ choose() (
   if [ -n "${ROCGDB_VARIANT:-}" ]; then
     [ -x "$bin/rocgdb-$ROCGDB_VARIANT" ] || { say "ROCGDB_VARIANT is set, but $bin has no rocgdb-$ROCGDB_VARIANT"; exit; }
     trace "ROCGDB_VARIANT names $ROCGDB_VARIANT"
-    printf '%s' "$bin/rocgdb-$ROCGDB_VARIANT"
+    way_to "$ROCGDB_VARIANT"
     exit
   fi
 
@@ -42,7 +73,7 @@ choose() (
   for variant in $users $others pynone; do
     if [ -e "$bin/rocgdb-$variant" ] && works "$variant"; then
       [ -z "$why" ] || say "using $variant, because $why (ROCGDB_WRAPPER_DEBUG=1 says more)"
-      printf '%s' "$bin/rocgdb-$variant"
+      printf '%s' "$way"
       exit
     fi
   done
@@ -55,4 +86,4 @@ if [ "${ROCGDB_WRAPPER_DEBUG:-}" = 1 ]; then
   printf 'rocgdb: would start %s\n' "$1" >&2
   exit 0
 fi
-exec "$@"
+start "$@"

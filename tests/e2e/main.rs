@@ -48,6 +48,7 @@ mod python;
 mod released;
 mod relocation;
 mod rocm_base;
+mod sealed;
 mod setup;
 mod store;
 mod trust;

@@ -10,7 +10,7 @@ use std::process::ExitStatus;
 use anyhow::{Result, bail, ensure};
 
 use super::build_env;
-use super::build_env::BuildEnv;
+use super::build_env::{BuildEnv, undeclared};
 use super::relocate::PREFIX;
 use crate::base::process::trace;
 use crate::base::{os, process};
@@ -23,7 +23,7 @@ const OF_THE_MACHINE: [&str; 5] = [
     "memory exhausted",
     "Cannot create temporary",
 ];
-const SIGNS: [&str; 11] = [
+const SIGNS: [&str; 12] = [
     "error: ",
     "ERROR: ",
     "CMake Error",
@@ -36,6 +36,7 @@ const SIGNS: [&str; 11] = [
     "required version is",
     "but version of",
     ": not found",
+    ": command not found",
 ];
 
 #[derive(Debug)]
@@ -78,7 +79,7 @@ fn first_error(log: &Path) -> Vec<String> {
                 return [line].into_iter().chain(body).chain(complaint).collect();
             }
             // Scripts try programs that may be absent, so this counts only if nothing clearer follows.
-            Some(&": not found") => missing_program = Some(line.clone()),
+            Some(&(": not found" | ": command not found")) => missing_program = Some(line.clone()),
             Some(_) => return vec![line],
             None => {}
         }
@@ -118,6 +119,9 @@ pub fn shown(path: &Path) -> String {
 pub fn judge(env: &BuildEnv, step: &str, status: ExitStatus) -> Result<()> {
     let (prefix, refused) = (Path::new(PREFIX), env.observer.take_refused());
     let mut said = Vec::new();
+    if let Some(breach) = env.observer.breach() {
+        bail!("{step} may have reached the host, because {breach}\n  {}", crate::host::sealed::isolation::STRONGER);
+    }
     // Where no write can be refused, root's ends up there.
     let is_stray = refused.iter().any(|path| path.starts_with(prefix) || prefix.starts_with(path));
     let is_stray = is_stray || (trace::obstacle().is_some() && prefix.exists());
@@ -129,7 +133,7 @@ pub fn judge(env: &BuildEnv, step: &str, status: ExitStatus) -> Result<()> {
         let more = if refused.len() > 1 { format!(" and {} more", refused.len() - 1) } else { String::new() };
         said.push(format!("the build may not write outside its folders, and was kept from {}{more}", shown(first)));
         let folder = first.parent().unwrap_or(first).display();
-        said.push(format!("if it must, add `writable = [\"{folder}\"]` to its recipe"));
+        said.extend(env.seal.is_none().then(|| format!("if it must, add `writable = [\"{folder}\"]` to its recipe")));
     }
     ensure!(status.success() && !is_stray, diagnose(env, step, status, said));
     if !said.is_empty() {
@@ -164,6 +168,8 @@ fn diagnose(env: &BuildEnv, step: &str, status: ExitStatus, refusals: Vec<String
     {
         details.push(format!("{}: {}", shown(&path), complaint.as_deref().unwrap_or("has the details")));
     }
+    let undeclared = undeclared::remedies(env, &details);
+    details.iter_mut().for_each(|line| *line = env.unsealed(line));
     // The view is only a copy; people must edit the original.
     if let Some(source) = &unit.job.source {
         details
@@ -171,12 +177,15 @@ fn diagnose(env: &BuildEnv, step: &str, status: ExitStatus, refusals: Vec<String
             .for_each(|line| *line = line.replace(&build_env::text(&source.view()), &shown(&source.root)));
     }
     let says = |signs: &[&str]| details.iter().any(|line| signs.iter().any(|sign| line.contains(sign)));
-    let spoils_folder = configure_error.is_some() || os::fatal_signal(status).is_some() || says(&OF_THE_MACHINE);
+    // bubblewrap passes a signal on as a shell does.
+    let signal = os::fatal_signal(status)
+        .or(status.code().filter(|code| env.seal.is_some() && *code > 128).map(|code| code - 128));
+    let spoils_folder = configure_error.is_some() || signal.is_some() || says(&OF_THE_MACHINE);
     let is_of_source = says(&[": error: ", "fatal error: ", "undefined reference", "multiple definition"]);
-    if os::fatal_signal(status) == Some(9) || details.iter().any(|line| line.contains("Killed")) {
+    if signal == Some(9) || details.iter().any(|line| line.contains("Killed")) {
         details.push("a process was killed, most often for lack of memory; try fewer jobs with -j".to_owned());
     }
-    details.extend(refusals);
+    details.extend(undeclared.into_iter().chain(refusals));
     details.push(format!("log:   {}", shown(&log)));
     details.push(format!("retry: {}", unit.job.session.options.retry));
     let message = format!("{}: {step} failed ({})\n  {}", unit.task(), process::describe(status), details.join("\n  "));

@@ -163,7 +163,7 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
         files::remove(&unit.dir.join("folder.json"))?;
         files::remove(&unit.dir.join(TESTED))?;
         mark_hand_made(unit, false)?;
-        unit.python.map_or(Ok(()), |python| embed::prepare(unit, python))?;
+        embed::prepare(env)?;
         if job.recipe.is_in_source() {
             copy::lay(view.source, unit)?;
         }
@@ -237,7 +237,7 @@ pub fn test<T>(env: &BuildEnv, view: &View, test: impl FnOnce() -> Result<T>) ->
 
 /// Copies what does not depend on Python from another variant whose pristine folder has compiled the same source.
 fn borrow_from_sibling(env: &BuildEnv, state: &State) -> Result<()> {
-    let (unit, job) = (env.unit, env.unit.job);
+    let job = env.unit.job;
     let Some(variants) = job.recipe.python.as_ref().filter(|it| !it.subdirs.is_empty()) else { return Ok(()) };
     let mut siblings = Vec::from_iter(std::fs::read_dir(&job.dir)?.flatten().map(|entry| entry.path()));
     // pynone comes last by name. It has read no Python's headers, which would become inputs of this variant.
@@ -254,7 +254,7 @@ fn borrow_from_sibling(env: &BuildEnv, state: &State) -> Result<()> {
             && job.session.machine.holds(&theirs.observations)
         {
             env.observer.inherit(&theirs.observations);
-            return reuse::copy_folders(&sibling.join("build"), &unit.build_dir(), &variants.subdirs);
+            return reuse::copy_folders(env, &sibling.join("build"), &variants.subdirs);
         }
     }
     Ok(())

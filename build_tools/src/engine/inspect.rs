@@ -104,10 +104,10 @@ impl Session<'_> {
             let view = source.map(|source| View::update(source, unit.job.origin()?)).transpose()?;
             let before = source.map(|source| source.scan_view()).transpose()?;
             unit.job.provide_toolchain()?;
-            unit.python.map(|python| embed::prepare(unit, python)).transpose()?;
             files::create_dir(&unit.work_dir())?;
             let deps = component.deps_tree(unit)?;
             let env = BuildEnv::new(unit, &deps)?;
+            embed::prepare(&env)?;
             let (program, args) = command.split_first().context("no command is given")?;
             let terminal = std::env::vars_os().filter(|(name, _)| name == "TERM");
             let command: Cmd = env.command(program).args(args).env("SOURCE_DIR", env.source_dir());

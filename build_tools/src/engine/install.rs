@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::build_env::BuildEnv;
+use super::build_env::seal::as_seen;
 use super::builders::rocm_base;
 use super::python::embed;
 use super::relocate::{self, Maker, Surroundings, debug_info, leftovers};
@@ -56,16 +57,11 @@ pub fn install(env: &BuildEnv) -> Result<Folder> {
     if splits { debug_info::split(env, STEP, folder) } else { Ok(folder) }
 }
 
-/// `path` as the unit's tools see it, and so as it may stand in installed files.
-fn as_seen(_: &Unit, path: &Path) -> PathBuf {
-    path.to_owned()
-}
-
 /// Tells of `warnings`, and of the paths that are left in the unit's finished files.
 pub fn warn(unit: &Unit, folder: &Folder, mut warnings: Vec<String>) -> Result<()> {
     let (job, task) = (unit.job, unit.task());
     if job.import.is_none() {
-        let left = leftovers::find(folder, &as_seen(unit, &job.session.layout.work), job.recipe)?;
+        let left = leftovers::find(folder, &as_seen(job.session, &job.session.layout.work), job.recipe)?;
         left.note.inspect(|note| job.session.report.note(&format!("{task}: {note}")));
         warnings.extend(left.warnings);
         if !warnings.is_empty() {
@@ -140,7 +136,12 @@ fn relocate(env: &BuildEnv, root: &Path, under: &str) -> Result<Folder> {
     let mut host_libraries: HashSet<String> = declared.flat_map(|found| found.sonames.clone()).collect();
     host_libraries.extend(host.hip.iter().filter(|_| job.recipe.hip).flat_map(|hip| hip.sonames.clone()));
     match unit.python {
-        Some(python) if python.is_system => drop(host_libraries.insert(python.soname.clone())),
+        Some(python) if python.is_system => {
+            host_libraries.insert(python.soname.clone());
+            env.seal
+                .iter()
+                .try_for_each(|_| embed::mark_as_unbound(python, &root.join(embed::installed_dir(unit, python))))?;
+        }
         Some(python) => {
             library_dirs.push(embed::installed_dir(unit, python));
             embed::link_library(python, &root.join(embed::installed_dir(unit, python)))?;
@@ -151,13 +152,15 @@ fn relocate(env: &BuildEnv, root: &Path, under: &str) -> Result<Folder> {
     let (host_libraries, library_dirs) = (&host_libraries, &library_dirs);
     let installed = env.tree.as_installed();
     let deps = installed.as_ref().unwrap_or(env.deps);
+    env.seal.iter().try_for_each(|seal| relocate::sealed::neutralise(seal, root))?;
     let around = Surroundings { deps, under, work: &layout.work, host_libraries, library_dirs, libpython };
-    let [seen_root, seen_deps, work] = [root, &deps.root, &layout.work].map(|path| as_seen(unit, path));
+    let [seen_root, seen_deps, work] = [root, &deps.root, &layout.work].map(|path| as_seen(job.session, path));
     let has_patched = Cell::new(false);
     let patchelf = |file: &Path, runpath: &str| {
         let remedy = "link with $LDFLAGS, which reserve room, or add \"patchelf\" to the recipe's `host`";
-        ensure!(which::which("patchelf").is_ok(), "the new one does not fit, and patchelf is missing; {remedy}");
-        if !has_patched.replace(true) && !job.recipe.host.iter().any(|name| name == "patchelf") {
+        let is_there = env.seal.is_some() || which::which("patchelf").is_ok();
+        ensure!(is_there, "the new one does not fit, and patchelf is missing; {remedy}");
+        if !has_patched.replace(true) && env.seal.is_none() && !job.recipe.host.iter().any(|name| name == "patchelf") {
             report.warn(&format!(
                 "{}: a RUNPATH needs patchelf, which the recipe does not declare; {remedy}",
                 unit.task()
@@ -168,6 +171,7 @@ fn relocate(env: &BuildEnv, root: &Path, under: &str) -> Result<Folder> {
     let maker = Maker { root: &seen_root, deps: &seen_deps, work: &work, recipe: job.recipe, patchelf: &patchelf };
     let (folder, warnings) = relocate::mend(root, &around, &maker)?;
     warn(unit, &folder, warnings)?;
+    env.seal.iter().try_for_each(|_| relocate::sealed::check_portable(&folder, &deps.snapshot))?;
     let is_empty = folder.snapshot.entries.values().all(|entry| *entry == tree::Entry::Folder);
     ensure!(!is_empty, "nothing was installed; the project needs an install rule that honours DESTDIR");
     Ok(folder)

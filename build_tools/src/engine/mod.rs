@@ -144,7 +144,7 @@ impl<'a> Session<'a> {
         let pool = Pool::new(options.jobs, options.launcher_of(&host.c), report)?;
         parallel::limit_computing_threads(pool.jobs)?;
         let _lock = layout.lock(project, report)?;
-        helpers::install(layout, &program)?;
+        helpers::install(layout, &program, host.sealed.as_ref())?;
         let durations = Durations::load(project, plan)?;
         let awaited = plan.sources().into_iter().map(|name| (name.to_owned(), OnceLock::new()));
         let sources = awaited.chain(sources.into_iter().map(|(name, folder)| (name, folder.into()))).collect();

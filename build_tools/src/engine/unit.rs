@@ -12,9 +12,9 @@ use super::source::Source;
 use super::{Distrust, Session, Staged, source};
 use crate::base::hash::Digest;
 use crate::base::process::shell_line;
-use crate::host::conda::Environment;
 use crate::host::python::Python;
-use crate::host::{requirements, toolchains};
+use crate::host::requirements;
+use crate::host::toolchains::Toolchain;
 use crate::model::plan::{Origin, PlannedBuild};
 use crate::model::project::builders::detect;
 use crate::model::project::families::Family;
@@ -122,22 +122,22 @@ impl<'a> Job<'a> {
 
     /// Whether the build learns of its recipe's folder from `@recipe_dir@` alone, and so uses each checkout's own.
     pub fn moves_with_its_recipe(&self) -> bool {
-        let steps = self.recipe.steps.iter().flat_map(Step::texts).chain(self.recipe.make_install.iter().flatten());
-        let (texts, root) =
-            (Vec::from_iter(self.setup_texts().chain(steps)), self.session.project.root.to_string_lossy());
-        texts.iter().any(|it| it.contains("@recipe_dir@")) && !texts.iter().any(|it| it.contains(&*root))
+        let root = self.session.project.root.to_string_lossy();
+        self.texts().any(|it| it.contains("@recipe_dir@")) && !self.texts().any(|it| it.contains(&*root))
     }
 
-    pub fn toolchain(&self) -> Result<Option<Environment<'a>>> {
-        self.recipe.toolchain.as_ref().map(|name| toolchains::environment(self.session.project, name)).transpose()
+    /// All of the recipe's texts in which placeholders work.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        let steps = self.recipe.steps.iter().flat_map(Step::texts).chain(self.recipe.make_install.iter().flatten());
+        self.setup_texts().chain(steps)
+    }
+
+    pub fn toolchain(&self) -> Result<Option<Toolchain>> {
+        self.recipe.toolchain.as_ref().map(|name| self.session.host.toolchain(self.session.project, name)).transpose()
     }
 
     pub fn provide_toolchain(&self) -> Result<()> {
-        let Session { host, project, report, .. } = self.session;
-        self.recipe
-            .toolchain
-            .iter()
-            .try_for_each(|name| host.toolchains.provide(project, name, host.cxx.as_ref(), *report))
+        self.session.host.provide_for(self.session.project, self.recipe, self.session.report)
     }
 
     /// The folder of the source in which the build starts.
@@ -188,7 +188,7 @@ impl<'a> Job<'a> {
             inputs.add("in_source", if self.recipe.in_source { "on" } else { "" });
             inputs.add("ninja", if self.recipe.ninja { "on" } else { "" });
             inputs.add("the commands", Vec::from_iter(self.recipe.commands.iter().map(shell_line)).join("; "));
-            inputs.add("the toolchain", self.toolchain()?.map_or(String::new(), |it| it.packages.join(" ")));
+            inputs.add("the toolchain", self.toolchain()?.map_or(String::new(), |it| it.identity));
             inputs.add("werror", if super::builders::werror::is_dropped(self) { "off" } else { "" });
             inputs.add("the make arguments", shell_line(&self.recipe.make));
             inputs.add("the version stamp", project.topology.metadata.stamp.as_deref().unwrap_or_default());

@@ -33,49 +33,73 @@ impl<'a> Environment<'a> {
     }
 
     pub fn is_made(&self) -> bool {
-        self.prefix.join(MARKER).exists()
+        is_made(&self.prefix)
     }
 
     /// Whether the channel has these packages, and all that they need.
     pub fn is_served(&self) -> Result<bool> {
         let scratch = tempfile::tempdir()?;
-        Ok(self.command(&scratch.path().join("trial"))?.arg("--dry-run").output()?.status.success())
+        let command = create(&program()?, &scratch.path().join("trial")).args(self.packages);
+        Ok(command.arg("--dry-run").output()?.status.success())
     }
 
     pub fn make(&self, task: &str, report: &dyn Report) -> Result<()> {
-        let command = self.command(&self.prefix)?;
-        let _lock = files::lock(&self.prefix.with_extension("lock"), report)?;
-        if self.is_made() {
-            return Ok(());
-        }
-        files::remove(&self.prefix)?;
+        let command = create(&program()?, &self.prefix).args(self.packages);
         report.announce(&command.line());
-        report.step(task, "fetching from conda-forge");
-        let output = command.output()?;
-        report.done(task, if output.status.success() { "fetched" } else { "failed" });
-        let said: Vec<&str> = output.stdout.lines().chain(output.stderr.lines()).filter(|it| !it.is_empty()).collect();
-        ensure!(
-            output.status.success(),
-            "conda failed ({}):{}\n  check the network and the free space, and try again",
-            process::describe(output.status),
-            names::bullet_list(&said[said.len().saturating_sub(names::MOST_BULLETS)..])
-        );
-        self.keep_licences()?;
-        files::write_record(&self.prefix.join(MARKER), 1, &serde_json::json!({ "packages": self.packages }))
+        make(&self.prefix, command, self.packages, || Ok(()), task, report)
     }
+}
 
-    /// Most packages leave their texts in conda's download cache, where no recipe could find them.
-    fn keep_licences(&self) -> Result<()> {
-        let owners = Owners::of(&self.prefix);
-        for package in self.packages.iter().filter_map(|pin| owners.conda_package(pin.split('=').next()?)) {
-            let dir = self.prefix.join("share/licenses").join(&package.name);
-            package.texts.iter().try_for_each(|(name, text)| files::write(&dir.join(name), files::read(text)?))?;
-        }
-        Ok(())
-    }
+pub(super) fn is_made(prefix: &Path) -> bool {
+    prefix.join(MARKER).exists()
+}
 
-    fn command(&self, prefix: &Path) -> Result<Cmd<'static>> {
-        let command = Cmd::new(program()?).args(["create", "--yes", "--quiet", "--prefix"]).arg(prefix);
-        Ok(command.args(["--override-channels", "--channel", "conda-forge"]).args(self.packages))
+/// A command that lacks only the packages.
+pub(super) fn create(program: &Path, prefix: &Path) -> Cmd<'static> {
+    let command = Cmd::new(program).args(["create", "--yes", "--quiet", "--prefix"]).arg(prefix);
+    command.args(["--override-channels", "--channel", "conda-forge"])
+}
+
+/// Runs `command` and then `finish`, unless another run has made `prefix` meanwhile.
+pub(super) fn make(
+    prefix: &Path,
+    command: Cmd,
+    packages: &[String],
+    finish: impl FnOnce() -> Result<()>,
+    task: &str,
+    report: &dyn Report,
+) -> Result<()> {
+    let _lock = files::lock(&prefix.with_added_extension("lock"), report)?;
+    if is_made(prefix) {
+        return Ok(());
     }
+    files::remove(prefix)?;
+    run(command, task, report)?;
+    keep_licences(prefix, packages)?;
+    finish()?;
+    files::write_record(&prefix.join(MARKER), 1, &serde_json::json!({ "packages": packages }))
+}
+
+pub(super) fn run(command: Cmd, task: &str, report: &dyn Report) -> Result<()> {
+    report.step(task, "fetching from conda-forge");
+    let output = command.output()?;
+    report.done(task, if output.status.success() { "fetched" } else { "failed" });
+    let said: Vec<&str> = output.stdout.lines().chain(output.stderr.lines()).filter(|it| !it.is_empty()).collect();
+    ensure!(
+        output.status.success(),
+        "conda failed ({}):{}\n  check the network and the free space, and try again",
+        process::describe(output.status),
+        names::bullet_list(&said[said.len().saturating_sub(names::MOST_BULLETS)..])
+    );
+    Ok(())
+}
+
+/// Most packages leave their texts in conda's download cache, where no recipe could find them.
+fn keep_licences(prefix: &Path, packages: &[String]) -> Result<()> {
+    let owners = Owners::of(prefix);
+    for package in packages.iter().filter_map(|pin| owners.conda_package(pin.split('=').next()?)) {
+        let dir = prefix.join("share/licenses").join(&package.name);
+        package.texts.iter().try_for_each(|(name, text)| files::write(&dir.join(name), files::read(text)?))?;
+    }
+    Ok(())
 }

@@ -12,6 +12,7 @@ pub mod python;
 pub mod requirements;
 pub mod resources;
 pub mod rocm;
+pub(crate) mod sealed;
 pub(crate) mod toolchains;
 
 use std::collections::HashMap;
@@ -59,6 +60,7 @@ pub struct Host {
     pub hip: Option<Hip>,
     pub probes: Probes,
     pub(crate) toolchains: toolchains::Toolchains,
+    pub(crate) sealed: Option<sealed::Toolchain>,
 }
 
 /// Each requirement with the components that have it.
@@ -72,13 +74,7 @@ struct Survey {
 
 /// Checks, and on request installs, all that `plan` needs, and takes out of it what this host cannot build.
 pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &dyn Report) -> Result<Host> {
-    ensure!(
-        plan.platform == Platform::HOST,
-        "cannot build for {} on {}; `plan` and `fetch` take --platform, but a build needs that platform",
-        plan.platform,
-        Platform::HOST
-    );
-    plan.components.keys().try_for_each(|name| project.recipe(name).map(drop))?;
+    ensure_buildable(project, plan)?;
     let probes = Probes::open()?;
     let catalogue = Catalogue::load(&project.root)?;
     let needs = needs(plan, request);
@@ -111,7 +107,7 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
     let c = survey.c.context("no C compiler is found; install one, or name it with --cc")?;
     survey.found.extend(catalogue.find_inherited(plan, &c, &probes)?);
     let (cxx, found, toolchains) = (survey.cxx, survey.found, toolchains::Toolchains::new(request));
-    let mut host = Host { c, cxx, found, pythons: Vec::new(), base, hip: None, probes, toolchains };
+    let mut host = Host { c, cxx, found, pythons: Vec::new(), base, hip: None, probes, toolchains, sealed: None };
     if builds(plan).any(|build| build.python.is_some()) && !request.no_python {
         host.pythons = host.choose_pythons(request, &catalogue, report)?;
     }
@@ -120,6 +116,16 @@ pub fn prepare(project: &Project, plan: &mut Plan, request: &Request, report: &d
         host.keep_buildable_families(plan, report)?;
     }
     Ok(host)
+}
+
+fn ensure_buildable(project: &Project, plan: &Plan) -> Result<()> {
+    ensure!(
+        plan.platform == Platform::HOST,
+        "cannot build for {} on {}; `plan` and `fetch` take --platform, but a build needs that platform",
+        plan.platform,
+        Platform::HOST
+    );
+    plan.components.keys().try_for_each(|name| project.recipe(name).map(drop))
 }
 
 /// The verdict on each of `executables`, or on the default `python3`.

@@ -27,6 +27,8 @@ pub struct Requirement {
     read_at_run_time: bool,
     pub apt: Vec<String>,
     pub dnf: Vec<String>,
+    /// conda-forge's package of a tool, where it is not named as the entry is.
+    pub(super) conda: Option<String>,
     /// RHEL and its rebuilds have the `dnf` packages only in EPEL.
     pub(super) epel: bool,
 }

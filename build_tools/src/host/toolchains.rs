@@ -1,15 +1,17 @@
 //! The toolchains that recipes name. Builds are keyed by their pins, so one is fetched only when a build must run.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Request;
 use super::compiler::Compiler;
 use super::conda::Environment;
+use super::{Host, Request};
 use crate::base::parallel::locked;
 use crate::base::report::Report;
 use crate::model::project::Project;
+use crate::model::project::recipe::Build;
 
 pub(crate) struct Toolchains {
     install_deps: bool,
@@ -21,12 +23,41 @@ pub(crate) fn environment<'a>(project: &'a Project, name: &str) -> Result<Enviro
     Environment::new(&project.toolchains[name].conda)
 }
 
+pub(crate) struct Toolchain {
+    pub prefix: PathBuf,
+    pub identity: String,
+}
+
+impl Host {
+    pub(crate) fn toolchain(&self, project: &Project, name: &str) -> Result<Toolchain> {
+        let pins = &project.toolchains[name].conda;
+        Ok(match self.sealed.as_ref().map(|sealed| &sealed.further[name]) {
+            Some(locked) => Toolchain { prefix: locked.prefix.clone(), identity: locked.identity.clone() },
+            None => Toolchain { prefix: Environment::new(pins)?.prefix, identity: pins.join(" ") },
+        })
+    }
+
+    /// Fetches what only a run of `build` needs.
+    pub(crate) fn provide_for(&self, project: &Project, build: &Build, report: &dyn Report) -> Result<()> {
+        let Some(sealed) = &self.sealed else {
+            return build
+                .toolchain
+                .iter()
+                .try_for_each(|it| self.toolchains.provide(project, it, self.cxx.as_ref(), report));
+        };
+        let _turn = locked(&self.toolchains.fetching);
+        let pythons = sealed.pythons.values().filter(|_| build.python.is_some());
+        let mut needed = build.toolchain.iter().map(|name| &sealed.further[name]).chain(pythons);
+        needed.try_for_each(|environment| environment.provide(&sealed.supply, report))
+    }
+}
+
 impl Toolchains {
     pub fn new(request: &Request) -> Toolchains {
         Toolchains { install_deps: request.install_deps, offline: request.offline, fetching: Mutex::default() }
     }
 
-    pub fn provide(&self, project: &Project, name: &str, cxx: Option<&Compiler>, report: &dyn Report) -> Result<()> {
+    fn provide(&self, project: &Project, name: &str, cxx: Option<&Compiler>, report: &dyn Report) -> Result<()> {
         if let Some((oldest, cxx)) = project.toolchains[name].oldest_gcc.zip(cxx) {
             let code = format!(
                 "#include <cstddef>\n#if defined _GLIBCXX_RELEASE && _GLIBCXX_RELEASE < {oldest}\n#error too old\n#endif\n\

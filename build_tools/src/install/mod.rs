@@ -26,6 +26,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use self::change::Tally;
+pub(crate) use self::checks::glibc::highest as highest_glibc;
 pub use self::checks::glibc::{Glibc, lowest_glibc};
 pub use self::fill::{Installation, install, install_with};
 pub use self::owns::{Owner, owners_in_prefix, owners_in_store};

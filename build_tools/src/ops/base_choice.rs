@@ -31,7 +31,7 @@ pub fn choose(setup: &Setup, store: Option<&Store>, prefers_source: bool) -> Res
     if matches!(wish, Wish::Named | Wish::Refused(_)) || host.rocm_path.is_some() {
         return Ok(None);
     }
-    if parts.iter().any(|part| matches!(selection.wish(topology, part), Ok(Wish::Named))) {
+    if setup.sealed || parts.iter().any(|part| matches!(selection.wish(topology, part), Ok(Wish::Named))) {
         return Ok(Some(BaseChoice::Source));
     }
     let mut from_source = None;

@@ -48,5 +48,6 @@ pub fn doctor(setup: Setup, timeout: Duration) -> Result<Vec<Finding>> {
         Ok(planned) => planned,
         Err(error) => return doctor::without_project(error, question, &Silent),
     };
-    doctor::examine(Question { intent: Some(Intent { project: setup.project, plan, layout }), ..question })
+    let question = Question { intent: Some(Intent { project: setup.project, plan, layout }), ..question };
+    doctor::examine_for(question, setup.sealed.then_some(setup.default_lock))
 }

@@ -31,6 +31,10 @@ pub struct Setup {
     pub host: host::Request,
     pub options: engine::Options,
     pub fetch: FetchOptions,
+    /// Build with the pinned toolchain, and with nothing of the host.
+    pub sealed: bool,
+    /// The text of the lock for a project that has none.
+    pub default_lock: &'static str,
 }
 
 /// A store, one run in it, or one run of TheRock's. The default is none.
@@ -64,7 +68,10 @@ pub fn plan(setup: &Setup) -> Result<Plan> {
 pub fn matrix(setup: &Setup, request: &matrix::Request, report: &dyn Report) -> Result<Matrix> {
     // What this machine has in its cache says nothing about those that will run the jobs.
     let base = base_choice::choose(setup, None, true)?;
-    matrix::make_on(&setup.project, &setup.selection, base, request, report)
+    let mut matrix = matrix::make_on(&setup.project, &setup.selected(), base, request, report)?;
+    let sealed = matrix.jobs.iter_mut().filter(|job| setup.sealed && job.lane.platform == Platform::Linux);
+    sealed.for_each(|job| job.args.push("--sealed".to_owned()));
+    Ok(matrix)
 }
 
 /// A plan that knows which of its components come from a store.
@@ -79,17 +86,37 @@ impl Setup {
     /// Selects all that this platform supports.
     pub fn new(project: Project) -> Setup {
         let (selection, store, host, options, fetch) = Default::default();
-        Setup { project, selection, rocm_base: None, build_dir: None, store, host, options, fetch }
+        Setup {
+            project,
+            selection,
+            rocm_base: None,
+            build_dir: None,
+            store,
+            host,
+            options,
+            fetch,
+            sealed: false,
+            default_lock: "",
+        }
     }
 
     pub(super) fn layout(&self) -> Result<Layout> {
         Layout::new(&self.project, self.build_dir.as_deref())
     }
 
+    /// A sealed build bundles the libraries that the project can.
+    fn selected(&self) -> Selection {
+        let can_bundle = self.project.topology.artifacts.values().any(|artifact| !artifact.bundles.is_empty());
+        Selection {
+            bundle_sysdeps: self.selection.bundle_sysdeps || (self.sealed && can_bundle),
+            ..self.selection.clone()
+        }
+    }
+
     fn plan_on(&self, store: Option<&Store>) -> Result<Plan> {
         let last = self.layout().ok().and_then(|layout| LastBuild::in_folder(&layout).ok().flatten());
         let prefers_source = self.host.install_deps || last.is_some_and(|last| last.on_source_base);
-        plan::make_on(&self.project, &self.selection, base_choice::choose(self, store, prefers_source)?)
+        plan::make_on(&self.project, &self.selected(), base_choice::choose(self, store, prefers_source)?)
     }
 
     /// Goes on from what [`plan`] gave. With a `subject`, only that component and what it needs are planned. They come
@@ -103,7 +130,7 @@ impl Setup {
         }
         if let Some(subject) = subject {
             let whole = plan;
-            plan = plan::make_on(&self.project, &self.selection.narrowed_to(subject), whole.base)?;
+            plan = plan::make_on(&self.project, &self.selected().narrowed_to(subject), whole.base)?;
             for (name, component) in &mut plan.components {
                 component.wanted |= whole.components.get(name).is_some_and(|it| it.wanted);
             }
@@ -115,7 +142,10 @@ impl Setup {
     /// Takes out of `plan` what this machine cannot build.
     pub(super) fn check_host(&self, plan: &mut Plan, report: &dyn Report) -> Result<Host> {
         let request = host::Request { needs_git: sources::needs_git(plan), ..self.host.clone() };
-        let host = host::prepare(&self.project, plan, &request, report)?;
+        let host = match self.sealed {
+            true => super::sealed::prepare(self, plan, &request, report)?,
+            false => host::prepare(&self.project, plan, &request, report)?,
+        };
         engine::check_options(plan, &host, &self.options).map(|()| host)
     }
 

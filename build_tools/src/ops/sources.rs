@@ -25,9 +25,11 @@ pub fn status(setup: &Setup, report: &dyn Report) -> Result<Vec<Status>> {
     sources::status::of_plan(&setup.project, &reported_plan(setup, report)?, &setup.fetch, report)
 }
 
-/// Adds the sources to the mirror `dir`, for fetching offline.
+/// Adds the sources, and a sealed build's toolchain, to the mirror `dir`, for working offline.
 pub fn mirror(setup: &Setup, dir: &Path, report: &dyn Report) -> Result<()> {
-    sources::mirror::fill(&setup.project, &reported_plan(setup, report)?, dir, &setup.fetch, report)
+    let plan = reported_plan(setup, report)?;
+    sources::mirror::fill(&setup.project, &plan, dir, &setup.fetch, report)?;
+    if setup.sealed { super::sealed::mirror(setup, &plan, dir, report) } else { Ok(()) }
 }
 
 /// Moves the pin of the source `name` to `revision`, by default the tip of its tracked branch.

@@ -97,6 +97,9 @@ pub fn status(args: StatusArgs, global: &Global, ui: &Ui) -> Result<()> {
 #[command(after_help = "Repositories get their whole history, unless --depth is given.\n\n\
                         Example:\n  rockwright mirror --debug-tools --mirror /srv/mirror")]
 pub struct MirrorArgs {
+    /// With --sealed, take only this Python of the lock; repeat for more
+    #[arg(long = "python", value_name = "VERSION")]
+    pythons: Vec<std::path::PathBuf>,
     #[command(flatten)]
     plan: PlanFlags,
     #[command(flatten)]
@@ -107,6 +110,6 @@ pub fn mirror(args: MirrorArgs, global: &Global, ui: &Ui) -> Result<()> {
     let options = args.fetch.options(global)?;
     let dir = options.mirror.clone().ok_or_else(|| usage("name the folder to fill with --mirror DIR"))?;
     let mut setup = args.plan.apply(global.setup()?)?;
-    setup.fetch = options;
+    (setup.fetch, setup.host.pythons) = (options, args.pythons);
     sources::mirror(&setup, &dir, ui)
 }

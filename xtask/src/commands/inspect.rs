@@ -61,10 +61,11 @@ pub struct ShellArgs {
 }
 
 pub fn shell(mut args: ShellArgs, global: &Global, ui: &Ui) -> Result<ExitCode> {
-    if args.command.is_empty() {
-        args.command.push(["SHELL", "COMSPEC"].into_iter().find_map(std::env::var_os).unwrap_or("sh".into()));
-    }
     let (name, setup) = subject(&args.settings, global, ui)?;
+    if args.command.is_empty() {
+        let users = ["SHELL", "COMSPEC"].into_iter().find_map(std::env::var_os).unwrap_or("sh".into());
+        args.command.push(if setup.sealed { "bash".into() } else { users });
+    }
     ops::shell(&setup, &name, args.unit.as_ref(), &args.command, ui)
 }
 

@@ -34,6 +34,8 @@ pub enum Command {
     Status(fetch::StatusArgs),
     /// Move a source's pin, and apply its patches again
     Pin(pins::PinArgs),
+    /// Pin the newest packages as the toolchain of sealed builds
+    Lock(pins::LockArgs),
     /// Save a source's commits as patches
     Patches(pins::PatchesArgs),
     /// Fill a folder with a selection's sources, for fetching offline
@@ -100,6 +102,7 @@ impl Command {
             Command::Fetch(args) => fetch::fetch(args, global, ui),
             Command::Status(args) => fetch::status(args, global, ui),
             Command::Pin(args) => pins::pin(args, global, ui),
+            Command::Lock(args) => pins::lock(args, global, ui),
             Command::Patches(args) => pins::patches(args, global, ui),
             Command::Mirror(args) => fetch::mirror(args, global, ui),
             Command::Manifest(args) => pins::manifest(args, global, ui),

@@ -126,3 +126,28 @@ pub fn manifest(args: ManifestArgs, global: &Global, ui: &Ui) -> Result<()> {
         None => ui.result(&text),
     }
 }
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rockwright lock --keep")]
+pub struct LockArgs {
+    /// Change only what the recipes or the lock's `asked` lists now need
+    #[arg(long)]
+    keep: bool,
+    /// Print the changes as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn lock(args: LockArgs, global: &Global, ui: &Ui) -> Result<()> {
+    let mut setup = global.setup()?;
+    setup.host.offline = global.offline;
+    let changes = build_tools::ops::lock(&setup, args.keep, ui)?;
+    ui.note(&format!("wrote features/toolchain.lock, with {} changes", changes.len()));
+    if args.json {
+        return ui.json(&serde_json::json!({ "changes": changes }));
+    }
+    changes.iter().try_for_each(|it| {
+        let [before, after] = [&it.before, &it.after].map(|release| release.as_deref().unwrap_or("none"));
+        ui.result(&format!("{}: {} {before} -> {after}", it.environment, it.package))
+    })
+}

@@ -30,7 +30,7 @@ pub struct Settings {
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Build settings (NAME= limits one to a component)")]
 struct BuildFlags {
-    /// Embed this Python; repeat for more variants [default: python3, if it can be embedded] [env: THEROCK_SHARED_PYTHON_EXECUTABLES]
+    /// Embed this Python; repeat for more variants. With --sealed, a version of the lock [default: python3, or all of the lock] [env: THEROCK_SHARED_PYTHON_EXECUTABLES]
     #[arg(long = "python", value_name = "EXE")]
     pythons: Vec<PathBuf>,
     /// Build only the variant without Python

@@ -55,7 +55,8 @@ impl Global {
 
     pub fn setup(&self) -> Result<Setup> {
         let mut setup = Setup::new(self.project()?);
-        setup.build_dir = self.build_dir.clone();
+        (setup.build_dir, setup.default_lock) =
+            (self.build_dir.clone(), include_str!("../../../features/toolchain.lock"));
         Ok(setup)
     }
 

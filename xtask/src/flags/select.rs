@@ -132,12 +132,16 @@ pub struct PlanFlags {
     /// The ROCm installation to take comgr and the HSA runtime from [env: ROCM_PATH]
     #[arg(long, value_name = "DIR")]
     pub rocm_path: Option<PathBuf>,
+    /// Build with the pinned toolchain, without this machine's files or network, a tree that needs only glibc 2.28
+    #[arg(long)]
+    sealed: bool,
 }
 
 impl PlanFlags {
     pub fn apply(&self, mut setup: Setup) -> Result<Setup> {
         (setup.selection, setup.host.rocm_path) = (self.select.selection()?, self.rocm_path.clone());
         setup.rocm_base = self.rocm_base.as_deref().and_then(BaseChoice::named);
+        setup.sealed = self.sealed;
         Ok(setup)
     }
 }

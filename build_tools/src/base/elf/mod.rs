@@ -93,6 +93,13 @@ pub fn interface(path: &Path) -> Result<Option<Digest>> {
     Ok(Some(hasher.finish()))
 }
 
+/// Whether a 64-bit library offers one of the `symbols` to others.
+pub(crate) fn exports_any(path: &Path, symbols: &[&str]) -> Result<bool> {
+    let Some(data) = open(path)? else { return Ok(false) };
+    let Ok(file) = ElfFile64::<Endianness, _>::parse(&data) else { return Ok(false) };
+    Ok(file.dynamic_symbols().any(|it| !it.is_undefined() && it.name().is_ok_and(|name| symbols.contains(&name))))
+}
+
 /// In hex, for a 64-bit program or library that has both a build id and debug information.
 pub fn debug_build_id(path: &Path) -> Result<Option<String>> {
     Ok(open(path)?.and_then(|data| {

@@ -28,6 +28,9 @@ const GRACE: Duration = Duration::from_secs(2);
 /// Called a few times a second with the child's latest line of output. An error stops the child.
 type Watcher<'a> = Box<dyn FnMut(&str) -> Result<()> + 'a>;
 
+/// Gets the finished command, and the folder that it runs in.
+type LastChange<'a> = Box<dyn FnOnce(&mut Command, Option<&Path>) + 'a>;
+
 /// A command with no standard input, whose whole process tree ends with it.
 pub struct Cmd<'a> {
     command: Command,
@@ -38,6 +41,7 @@ pub struct Cmd<'a> {
     stops_descendants: bool,
     watcher: Option<Watcher<'a>>,
     tracer: Option<&'a dyn Tracer>,
+    last_change: Option<LastChange<'a>>,
 }
 
 pub struct Output {
@@ -58,6 +62,7 @@ impl<'a> Cmd<'a> {
             stops_descendants: false,
             watcher: None,
             tracer: None,
+            last_change: None,
         }
     }
 
@@ -105,6 +110,16 @@ impl<'a> Cmd<'a> {
         Cmd { tracer: Some(tracer), ..self }
     }
 
+    /// `change` comes after all arguments and variables, and may put another command in its place.
+    pub(crate) fn finally(self, change: impl FnOnce(&mut Command, Option<&Path>) + 'a) -> Self {
+        Cmd { last_change: Some(Box::new(change)), ..self }
+    }
+
+    fn finished(&mut self) -> &mut Command {
+        self.last_change.take().into_iter().for_each(|change| change(&mut self.command, self.dir.as_deref()));
+        &mut self.command
+    }
+
     /// The command as one would type it in a shell.
     pub fn line(&self) -> String {
         shell_line(std::iter::once(self.command.get_program()).chain(self.command.get_args()))
@@ -115,7 +130,7 @@ impl<'a> Cmd<'a> {
         // Files, unlike pipes, cannot be held open by a daemon that the child leaves behind.
         let capture = || tempfile::NamedTempFile::new().context("cannot create a temporary file; check TMPDIR");
         let (stdout, stderr) = (capture()?, capture()?);
-        self.command.stdout(stdout.as_file().try_clone()?).stderr(stderr.as_file().try_clone()?);
+        self.finished().stdout(stdout.as_file().try_clone()?).stderr(stderr.as_file().try_clone()?);
         let status = self.wait(Some(stderr.path()))?;
         let text = |path| files::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ok(Output { status, stdout: text(stdout.path())?, stderr: text(stderr.path())? })
@@ -136,13 +151,13 @@ impl<'a> Cmd<'a> {
         let file = file
             .and_then(|mut file| writeln!(file, "$ {}", self.line()).map(|()| file))
             .with_context(|| format!("cannot write {}", log.display()))?;
-        self.command.stdout(file.try_clone()?).stderr(file);
+        self.finished().stdout(file.try_clone()?).stderr(file);
         self.wait(Some(log))
     }
 
     /// Runs on the terminal. The child's output goes to standard error, which keeps `--json` clean.
     pub fn show(mut self) -> Result<ExitStatus> {
-        self.command.stdin(Stdio::inherit()).stdout(std::io::stderr());
+        self.finished().stdin(Stdio::inherit()).stdout(std::io::stderr());
         self.foreground().wait(None)
     }
 
@@ -150,7 +165,8 @@ impl<'a> Cmd<'a> {
     pub fn interact(mut self) -> Result<ExitStatus> {
         let program = self.command.get_program().to_owned();
         let failure = || format!("cannot run `{}`", program.display());
-        let mut child = spawn(self.command.stdin(Stdio::inherit()), self.dir.as_deref()).with_context(failure)?;
+        self.finished().stdin(Stdio::inherit());
+        let mut child = spawn(&mut self.command, self.dir.as_deref()).with_context(failure)?;
         loop {
             interrupt::forget_interrupts();
             match child.try_wait().with_context(failure)? {

@@ -152,7 +152,8 @@ fn configure_command<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
     settings
         .extend(["EXE", "SHARED", "MODULE"].map(|kind| format!("CMAKE_{kind}_LINKER_FLAGS={}", env.get("LDFLAGS"))));
     for tool in ["AR", "NM", "OBJCOPY", "RANLIB", "STRIP"] {
-        settings.extend(which::which(env.get(tool)).map(|path| format!("CMAKE_{tool}={}", build_env::text(&path))));
+        let path = which::which_in(env.get(tool), Some(env.get("PATH")), ".");
+        settings.extend(path.map(|path| format!("CMAKE_{tool}={}", build_env::text(&path))));
     }
     settings.extend(super::hip::cmake_settings(env)?);
     Ok(child(env, "configure").args(settings.iter().map(|it| format!("-D{it}"))).args(env.configure_args()?))

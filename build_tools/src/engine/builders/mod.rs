@@ -118,5 +118,8 @@ fn export_compile_commands(env: &BuildEnv, view_as_spelled: &str) -> Result<()> 
     let (Ok(list), Some(source)) = (list, &job.source) else { return Ok(()) };
     let real = serde_json::to_string(&text(&source.root))?;
     let stage = job.session.layout.stage(job.session.project.recipe(job.component)?, job.component);
-    files::write(&stage.with_file_name("compile_commands.json"), list.replace(view_as_spelled, real.trim_matches('"')))
+    files::write(
+        &stage.with_file_name("compile_commands.json"),
+        env.unsealed(&list).replace(view_as_spelled, real.trim_matches('"')),
+    )
 }

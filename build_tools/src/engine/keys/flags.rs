@@ -35,8 +35,8 @@ impl Flags {
         let deps = if options.sanitizers.is_empty() { Vec::new() } else { session.plan.all_deps(component) };
         let when_linking = sanitize(&[&[component], &deps[..]].concat());
 
-        let mut variables: IndexMap<String, String> =
-            environment::keyed().into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let inherited = environment::keyed().into_iter().filter(|_| session.host.sealed.is_none());
+        let mut variables: IndexMap<String, String> = inherited.map(|(name, value)| (name.to_owned(), value)).collect();
         variables.extend(build.env.clone());
         let none = Default::default();
         for (name, first, sanitizer, recipes, users) in [

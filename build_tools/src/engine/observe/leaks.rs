@@ -15,6 +15,9 @@ use crate::host::requirements::Catalogue;
 
 pub fn warn(env: &BuildEnv, observations: &Observations) -> Result<()> {
     let (task, Session { machine, report, .. }) = (env.unit.task(), env.unit.job.session);
+    if env.seal.is_some() {
+        return Ok(());
+    }
     let (mut read, mut run) = (BTreeSet::new(), BTreeSet::new());
     for (input, _) in &observations.inputs {
         match input {

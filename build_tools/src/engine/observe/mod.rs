@@ -4,12 +4,14 @@ pub mod inputs;
 pub mod leaks;
 pub mod machine;
 mod programs;
+mod sealed;
 mod sightings;
 mod writes;
 mod zones;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -20,6 +22,7 @@ use indexmap::IndexSet;
 use self::inputs::{Input, Observations};
 use self::sightings::Sightings;
 use self::zones::{Zone, Zones, is_in};
+use super::build_env::seal::Seal;
 use super::build_env::text;
 use super::builders::staleness;
 use super::layout;
@@ -39,6 +42,7 @@ pub struct Observer<'a> {
     deps: &'a Path,
     view: PathBuf,
     zones: Zones,
+    seal: Option<Arc<Seal<'a>>>,
     /// The file names of the programs whose own files are no inputs.
     launchers: Vec<String>,
     seen: Mutex<Seen>,
@@ -66,15 +70,22 @@ struct Seen {
     /// The processes that only try something for a configure script, and the outside files that others have read.
     trying: BTreeSet<u32>,
     used: HashSet<OsString>,
+    missed: sealed::Missed,
 }
 
 impl<'a> Observer<'a> {
-    pub fn new(job: &'a Job<'a>, deps: &'a Path, writable: Vec<PathBuf>) -> Result<Observer<'a>> {
+    pub fn new(
+        job: &'a Job<'a>,
+        deps: &'a Path,
+        seal: Option<Arc<Seal<'a>>>,
+        writable: Vec<PathBuf>,
+    ) -> Result<Observer<'a>> {
         let named = job.session.options.launcher_of(&job.session.host.c).first();
         let named = named.and_then(|it| Some(text(Path::new(Path::new(it).file_name()?))));
         let launchers = LAUNCHERS.map(str::to_owned).into_iter().chain(named).collect();
         let view = job.source.as_ref().map_or(job.dir.clone(), |source| source.view());
-        Ok(Observer { job, deps, view, zones: Zones::of(job, deps, writable)?, launchers, seen: Mutex::default() })
+        let zones = Zones::of(job, deps, seal.as_deref(), writable)?;
+        Ok(Observer { job, deps, view, zones, seal, launchers, seen: Mutex::default() })
     }
 
     /// For a file or folder that we read ourselves on the build's behalf.
@@ -136,6 +147,7 @@ impl<'a> Observer<'a> {
         if job.import.is_none() {
             all.gap = trace::obstacle().map(|_| inputs::UNOBSERVABLE.to_owned()).or(all.gap);
         }
+        self.seal.iter().for_each(|seal| self.keep_project_inputs(seal, &mut all));
         all.add(&seen.inherited);
         all
     }
@@ -145,14 +157,20 @@ impl<'a> Observer<'a> {
         if let Some(known) = places.get(spelled.as_os_str()) {
             return known.clone();
         }
-        let path = Zones::resolve_in(&self.job.session.layout.work, spelled, follows);
+        let outside =
+            |target: PathBuf| self.seal.as_ref().and_then(|seal| seal.outside_path(&target)).unwrap_or(target);
+        let path = Zones::resolve_in(&self.job.session.layout.work, spelled, follows, outside);
         let climbs = path.iter().any(|part| part == "..");
         let zone = self.zones.zone(&if climbs { layout::resolve(&path) } else { path.clone() });
         places.entry(spelled.into()).or_insert((path.into(), zone)).clone()
     }
 
+    fn has_own_root(&self) -> bool {
+        self.seal.as_ref().is_some_and(|seal| seal.bubblewrap().is_some())
+    }
+
     fn is_launcher(&self, process: &Process) -> bool {
-        self.launchers.iter().any(|name| process.is(name))
+        self.seal.is_none() && self.launchers.iter().any(|name| process.is(name))
     }
 
     fn note(&self, seen: &mut Seen, process: Option<&Process>, what: Use, path: &Path, zone: Zone) {
@@ -207,7 +225,12 @@ impl Tracer for Observer<'_> {
         if seen.configuring.contains(&process.id) {
             seen.last_sign_of_configure = Some(Instant::now());
         }
-        if !matches!(what, Use::Look | Use::LookAtLink | Use::Read | Use::List | Use::Run) {
+        let screened = match self.seal.as_ref().map(|seal| self.screen(seal, seen, process, (what, path))) {
+            Some(ControlFlow::Break(answer)) => return answer,
+            other => other.and_then(ControlFlow::continue_value),
+        };
+        let path = screened.as_deref().unwrap_or(path);
+        if !what.only_reads() {
             return self.write(seen, process, what, path);
         }
         // Python only looks at a module whose bytecode it has.
@@ -216,7 +239,11 @@ impl Tracer for Observer<'_> {
         // LD_LIBRARY_PATH is there for the programs that the build makes. The host's must keep their own libraries.
         if process.is_loading && is_in(path, self.deps) {
             let program = process.program();
-            if !is_in(program, &self.job.session.layout.work) && !seen.outside.is_made(program) {
+            let is_made = match self.has_own_root() {
+                true => !is_in(program, Path::new(crate::host::sealed::INSIDE)),
+                false => is_in(program, &self.job.session.layout.work) || seen.outside.is_made(program),
+            };
+            if !is_made {
                 return Answer::Absent;
             }
         }
@@ -238,7 +265,10 @@ impl Tracer for Observer<'_> {
         Answer::Allow
     }
 
-    fn connects(&self, process: &Process, socket: Option<&Path>) {
+    fn connects(&self, process: &Process, socket: Option<&Path>) -> Answer {
+        if let Some(seal) = &self.seal {
+            return self.screen_connection(seal, socket);
+        }
         let is_harmless = |socket: &Path| {
             let is_served = socket == Path::new("") || socket.exists();
             !is_served || matches!(self.zones.zone(socket), Zone::Own | Zone::Given)
@@ -249,6 +279,7 @@ impl Tracer for Observer<'_> {
             let name = process.program().file_name().unwrap_or_default().display();
             self.misses(&format!("its {name} had a server or the network do part of the work"));
         }
+        Answer::Allow
     }
 
     fn starts(&self, process: &Process) {
@@ -272,7 +303,9 @@ impl Tracer for Observer<'_> {
     }
 
     fn misses(&self, why: &str) {
-        locked(&self.seen).inherited.gap.get_or_insert_with(|| why.to_owned());
+        if !self.has_own_root() {
+            locked(&self.seen).inherited.gap.get_or_insert_with(|| why.to_owned());
+        }
     }
 
     fn kills(&self) {

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::machine::variable_path;
 use crate::base::files;
+use crate::engine::build_env::seal::Seal;
 use crate::engine::layout;
 use crate::engine::relocate::PREFIX;
 use crate::engine::unit::Job;
@@ -62,19 +63,24 @@ pub fn is_in(path: &Path, top: &Path) -> bool {
 }
 
 impl Zones {
-    pub fn of(job: &Job, deps: &Path, writable: Vec<PathBuf>) -> Result<Zones> {
+    pub fn of(job: &Job, deps: &Path, seal: Option<&Seal>, writable: Vec<PathBuf>) -> Result<Zones> {
         let session = job.session;
         let (layout, home) = (session.layout, session.machine.home.as_ref());
         let paths = |names: &[&str]| Vec::from_iter(names.iter().map(PathBuf::from));
-        let users: Vec<_> = ["HOME", "TMPDIR", "XDG_CACHE_HOME"].into_iter().filter_map(variable_path).collect();
         let ours = vec![session.project.root.clone(), layout.root.clone(), layout.work.clone(), files::cache_dir()?];
-        let mut given = vec![deps.to_owned(), layout.shared(""), session.program.clone()];
-        given.extend(job.toolchain()?.map(|toolchain| toolchain.prefix));
+        let (users, mut given, no_inputs) = match seal {
+            Some(seal) => (paths(&["/tmp"]), seal.given.clone(), Vec::new()),
+            None => {
+                let users = ["HOME", "TMPDIR", "XDG_CACHE_HOME"].into_iter().filter_map(variable_path).collect();
+                let at_home = home.iter().flat_map(|home| NO_INPUTS_AT_HOME.map(|name| home.join(name)));
+                (users, vec![deps.to_owned(), layout.shared("")], at_home.chain(paths(&NO_INPUTS)).collect())
+            }
+        };
+        given.extend(job.toolchain()?.map(|toolchain| toolchain.prefix).into_iter().chain([session.program.clone()]));
         let landmarks = [&users[..], &ours, &given, &[job.dir.clone(), job.recipe_dir.clone()]].concat();
-        given.extend(home.iter().flat_map(|home| NO_INPUTS_AT_HOME.map(|name| home.join(name))));
         let zones = [
             (Zone::Own, [paths(&["/dev", "/proc"]), vec![job.dir.clone()]].concat()),
-            (Zone::Given, [given, paths(&NO_INPUTS)].concat()),
+            (Zone::Given, [given, no_inputs].concat()),
             (Zone::Scratch, writable),
             (Zone::Host, [ours, paths(&[PREFIX]), job.source.iter().map(|it| it.root.clone()).collect()].concat()),
             (Zone::Scratch, [users, paths(&["/tmp", "/var/tmp", "/dev/shm"])].concat()),
@@ -96,8 +102,8 @@ impl Zones {
     }
 
     /// `path` with the symlinks and `..` resolved that lie in the folder `work`. The rest stays as it is spelled, so that
-    /// a later check follows the links of that day.
-    pub fn resolve_in(work: &Path, path: &Path, follows_last: bool) -> PathBuf {
+    /// a later check follows the links of that day. `outside` gives the host's path for a link's target.
+    pub fn resolve_in(work: &Path, path: &Path, follows_last: bool, outside: impl Fn(PathBuf) -> PathBuf) -> PathBuf {
         let parts_of = |path: &Path| VecDeque::from_iter(path.components().map(|part| part.as_os_str().to_owned()));
         let (mut at, mut rest, mut links): (_, VecDeque<OsString>, _) = (PathBuf::new(), parts_of(path), 0);
         while let Some(part) = rest.pop_front() {
@@ -113,7 +119,7 @@ impl Zones {
             {
                 at.pop();
                 links += 1;
-                rest = parts_of(&target).into_iter().chain(rest).collect();
+                rest = parts_of(&outside(target)).into_iter().chain(rest).collect();
             }
         }
         at

@@ -10,17 +10,9 @@ use crate::base::elf::Dynamic;
 use crate::base::tree::Entry;
 use crate::base::{elf, tree};
 
-/// The C library's parts and the compilers' run-time libraries.
-const SYSTEM_STEMS: [&str; 19] = [
-    "libc",
-    "libm",
-    "libmvec",
-    "libdl",
-    "libpthread",
-    "librt",
-    "libutil",
-    "libresolv",
-    "libanl",
+const OF_GLIBC: [&str; 9] =
+    ["libc", "libm", "libmvec", "libdl", "libpthread", "librt", "libutil", "libresolv", "libanl"];
+const OF_COMPILERS: [&str; 10] = [
     "libstdc++",
     "libgcc_s",
     "libatomic",
@@ -33,10 +25,17 @@ const SYSTEM_STEMS: [&str; 19] = [
     "liblsan",
 ];
 
+fn stem(soname: &str) -> &str {
+    soname.split(".so").next().unwrap_or(soname)
+}
+
+pub(crate) fn is_of_glibc(soname: &str) -> bool {
+    OF_GLIBC.contains(&stem(soname)) || soname.starts_with("ld-linux") || stem(soname) == "ld64"
+}
+
 /// Whether every host has the library `soname`, so that no recipe need declare it.
 pub fn is_system_library(soname: &str) -> bool {
-    let stem = soname.split(".so").next().unwrap_or(soname);
-    SYSTEM_STEMS.contains(&stem) || stem.starts_with("ld-linux") || stem == "ld64"
+    is_of_glibc(soname) || OF_COMPILERS.contains(&stem(soname))
 }
 
 pub(super) fn set_runpaths(tree: &mut Tree) -> Result<()> {

@@ -5,6 +5,7 @@ mod cmake;
 pub(super) mod debug_info;
 pub(super) mod leftovers;
 mod libraries;
+pub(super) mod sealed;
 mod shell;
 mod text;
 
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result, ensure};
 
+pub(crate) use self::libraries::is_of_glibc;
 pub use self::libraries::is_system_library;
 use self::text::Kind;
 use crate::base::tree::rewriting::{self, PLACEHOLDER};

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::process::Command;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,7 +13,6 @@ use jobserver::{Acquired, Client, FromEnvErrorKind, HelperThread};
 use crate::base::archive::Workers;
 use crate::base::os;
 use crate::base::parallel::locked;
-use crate::base::process::Cmd;
 use crate::base::report::Report;
 use crate::host::resources;
 
@@ -125,12 +125,10 @@ impl Pool {
     }
 
     /// Lets a make that `command` starts take further slots.
-    pub fn share_with<'a>(&self, command: Cmd<'a>) -> Cmd<'a> {
-        command.with(|command| {
-            self.client.configure_make(command);
-            let names = ["MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"];
-            command.envs(self.reopened.iter().flat_map(|(_, flags)| names.map(|name| (name, flags))))
-        })
+    pub fn share_with(&self, command: &mut Command) {
+        self.client.configure_make(command);
+        let names = ["MAKEFLAGS", "MFLAGS", "CARGO_MAKEFLAGS"];
+        command.envs(self.reopened.iter().flat_map(|(_, flags)| names.map(|name| (name, flags))));
     }
 }
 

@@ -13,6 +13,7 @@ use crate::base::process::trace;
 use crate::base::tree::rewriting::Copies;
 use crate::base::tree::{self, Folder, Rules, Snapshot, Times, Transfer};
 use crate::base::{files, os};
+use crate::engine::build_env::seal::as_seen;
 use crate::engine::{Session, Stages};
 
 const NAME: &str = "_deps";
@@ -66,7 +67,7 @@ impl<'a> DepsTree<'a> {
         folder.root = root;
         let layer_of = |name: &str| Snapshot::origin_in(&layers, name).unwrap_or(0);
         let in_stage = |name: &str| tree::join(stages[layer_of(name)].part(family).0, name);
-        let prefix = &folder.root;
+        let prefix = &as_seen(session, &folder.root);
         let scratch = session.layout.work_of(component).join(format!("_rewritten-{}", family.unwrap_or_default()));
         let mut copies = Copies::new(scratch, prefix);
         let rewrites = Vec::from_iter(components.iter().map(|name| plan.components[*name].rewrites_prefix()));

@@ -18,6 +18,7 @@ use crate::host::requirements::{self, Catalogue};
 pub fn host_packages(setup: &Setup, with_build: bool, more: &[String], for_apt: bool) -> Result<Vec<String>> {
     let plan = super::plan(setup)?;
     let mut needs = if with_build { requirements::of_plan(&plan) } else { Vec::new() };
+    needs.retain(|name| !setup.sealed || *name == "git");
     needs.extend(more.iter().map(String::as_str));
     Ok(Catalogue::load(&setup.project.root)?.packages(&needs, for_apt))
 }

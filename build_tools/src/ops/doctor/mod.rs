@@ -1,6 +1,7 @@
 //! `doctor`: all that stands between this machine and building or debugging, each with its remedy.
 
 mod rocm;
+mod sealed;
 mod system;
 mod tools;
 
@@ -133,10 +134,19 @@ pub fn without_project(error: anyhow::Error, question: Question, report: &dyn Re
     Ok([Finding::broken_project(error)].into_iter().chain(examine(question)?).collect())
 }
 
-pub fn examine(mut question: Question) -> Result<Vec<Finding>> {
+pub fn examine(question: Question) -> Result<Vec<Finding>> {
+    examine_for(question, None)
+}
+
+/// A sealed build comes with the lock of a project that has none.
+pub(super) fn examine_for(mut question: Question, sealed: Option<&'static str>) -> Result<Vec<Finding>> {
     question.request.needs_git = question.intent.as_ref().is_some_and(|intent| sources::needs_git(&intent.plan));
     let mut checks = Checks { question: Arc::new(question), pending: Vec::new(), findings: Vec::new() };
     system::start(&mut checks);
+    if let Some(default_lock) = sealed {
+        sealed::start(&mut checks, default_lock);
+        return checks.finish().map(|()| checks.findings);
+    }
     rocm::start(&mut checks);
     tools::start_compilers(&mut checks);
     checks.finish()?;

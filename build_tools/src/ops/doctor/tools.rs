@@ -49,6 +49,12 @@ pub(super) fn start_compilers(checks: &mut Checks) {
     }
 }
 
+pub(super) fn start_git(checks: &mut Checks) {
+    for need in needs(&checks.question).into_iter().filter(|need| need.name == "git") {
+        checks.start("tool", "git", move |question| tool(question, &need));
+    }
+}
+
 pub(super) fn start_the_rest(checks: &mut Checks) {
     let has_compiler = checks.is_ok("cc");
     let question = checks.question.clone();

@@ -42,18 +42,27 @@ pub enum Use {
     Remove,
 }
 
+impl Use {
+    pub fn only_reads(self) -> bool {
+        matches!(self, Use::Look | Use::LookAtLink | Use::Read | Use::List | Use::Run)
+    }
+}
+
 #[derive(PartialEq)]
 pub enum Answer {
     Allow,
     ReadOnly,
     Absent,
+    Unreachable,
 }
 
 pub trait Tracer: Sync {
     /// `path` is absolute, and not yet used.
     fn uses(&self, process: &Process, what: Use, path: &Path) -> Answer;
     /// With no `socket`, to the network.
-    fn connects(&self, _process: &Process, _socket: Option<&Path>) {}
+    fn connects(&self, _process: &Process, _socket: Option<&Path>) -> Answer {
+        Answer::Allow
+    }
     fn starts(&self, _process: &Process) {}
     /// The process exits, or becomes another program.
     fn ends(&self, _id: u32) {}

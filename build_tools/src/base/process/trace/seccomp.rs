@@ -140,6 +140,7 @@ fn serve(listener: &OwnedFd, has_ended: &AtomicBool, tracer: &dyn Tracer) {
         let (error, flags) = match answer(&request, &mut processes, tracer) {
             Ok(Answer::ReadOnly) => (-libc::EROFS, 0),
             Ok(Answer::Absent) => (-libc::ENOENT, 0),
+            Ok(Answer::Unreachable) => (-libc::ENETUNREACH, 0),
             outcome => {
                 // The others are a bad pointer or descriptor, or a process that is gone: the call fails too.
                 if outcome.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
@@ -209,9 +210,11 @@ fn answer(request: &seccomp_notif, processes: &mut HashMap<u32, Process>, tracer
         }
         Some(Call::List) => return Ok(tracer.uses(process, Use::List, &folder_of(id, args[0] as i32)?)),
         Some(Call::Connect) => match i32::from(u16::from_ne_bytes(read(id, args[1])?)) {
-            libc::AF_INET | libc::AF_INET6 => tracer.connects(process, None),
+            libc::AF_INET | libc::AF_INET6 => return Ok(tracer.connects(process, None)),
             libc::AF_UNIX => {
-                tracer.connects(process, Some(&path_at(process, libc::AT_FDCWD, args[1] + 2)?.unwrap_or_default()))
+                return Ok(
+                    tracer.connects(process, Some(&path_at(process, libc::AT_FDCWD, args[1] + 2)?.unwrap_or_default()))
+                );
             }
             _ => {}
         },

@@ -155,9 +155,11 @@ impl Memory {
 }
 
 /// Copies the subfolders of the build folder `from`, but for `except`, with their time stamps and with their text
-/// files speaking of `to`.
-pub fn copy_folders(from: &Path, to: &Path, except: &[PathBuf]) -> Result<()> {
-    let old_path = AhoCorasick::new([from.as_os_str().as_encoded_bytes()])?;
+/// files speaking of this unit's.
+pub fn copy_folders(env: &BuildEnv, from: &Path, except: &[PathBuf]) -> Result<()> {
+    let to = env.unit.build_dir();
+    let (old, new) = (env.spelled(from), env.spelled(&to));
+    let old_path = AhoCorasick::new([old.as_os_str().as_encoded_bytes()])?;
     let is_wanted = |entry: &walkdir::DirEntry| {
         let is_excepted = except.iter().any(|subdir| entry.path() == from.join(subdir));
         !is_excepted && (entry.depth() != 1 || entry.file_type().is_dir())
@@ -173,13 +175,13 @@ pub fn copy_folders(from: &Path, to: &Path, except: &[PathBuf]) -> Result<()> {
             if entry.file_type().is_symlink() {
                 let target = fs::read_link(entry.path())?;
                 return Ok(os::symlink(
-                    &target.strip_prefix(from).map_or(target.clone(), |rest| to.join(rest)),
+                    &target.strip_prefix(&old).map_or(target.clone(), |rest| new.join(rest)),
                     &copy,
                 )?);
             }
             let mut bytes = files::read(entry.path())?;
             if !bytes.contains(&0) {
-                bytes = old_path.replace_all_bytes(&bytes, &[to.as_os_str().as_encoded_bytes()]);
+                bytes = old_path.replace_all_bytes(&bytes, &[new.as_os_str().as_encoded_bytes()]);
             }
             fs::write(&copy, bytes)?;
             let metadata = entry.metadata()?;

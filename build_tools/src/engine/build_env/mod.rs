@@ -1,12 +1,17 @@
 //! The environment in which a unit's tools run, and running one with its log.
 
+pub mod seal;
+pub mod undeclared;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
+use self::seal::Seal;
 use super::builders::{hip, rocm_base, werror};
 use super::keys::sharing;
 use super::observe::Observer;
@@ -38,6 +43,7 @@ pub struct BuildEnv<'a> {
     /// The host's C and C++ compilers, or those that the recipe's `env` names.
     pub compilers: [Option<Compiler>; 2],
     pub observer: Observer<'a>,
+    pub seal: Option<Arc<Seal<'a>>>,
     placeholders: Vec<(&'static str, Option<String>)>,
 }
 
@@ -70,13 +76,16 @@ impl<'a> BuildEnv<'a> {
         ];
         placeholders.extend(hip::placeholders(job));
         let dep_prefixes = session.plan.prefixes_of(&tree.components);
-        let (variables, compilers) = (environment::passed(), [Some(session.host.c.clone()), session.host.cxx.clone()]);
-        let observer = Observer::new(job, &deps.root, Vec::new())?;
-        let mut env = BuildEnv { unit, tree, deps, dep_prefixes, variables, compilers, observer, placeholders };
-        if !job.recipe.writable.is_empty() {
+        let (seal, compilers) =
+            (Seal::of(job, &deps.root).map(Arc::new), [Some(session.host.c.clone()), session.host.cxx.clone()]);
+        let variables =
+            seal.as_ref().map_or_else(|| Ok(environment::passed()), |seal| seal.variables(&unit.dir.join("tmp")))?;
+        let observer = Observer::new(job, &deps.root, seal.clone(), Vec::new())?;
+        let mut env = BuildEnv { unit, tree, deps, dep_prefixes, variables, compilers, observer, seal, placeholders };
+        if !job.recipe.writable.is_empty() && env.seal.is_none() {
             let folders = env.fill_all(&job.recipe.writable)?.into_iter();
             let folders = folders.map(|it| files::user_path(&job.recipe_dir.join(files::expand_home(Path::new(&it)))));
-            env.observer = Observer::new(job, &deps.root, folders.collect::<Result<_>>()?)?;
+            env.observer = Observer::new(job, &deps.root, None, folders.collect::<Result<_>>()?)?;
         }
         let compilers = session.host.cxx.iter().chain([&session.host.c]);
         compilers.flat_map(|it| &it.variables).for_each(|(name, value)| env.set(name, value));
@@ -86,7 +95,9 @@ impl<'a> BuildEnv<'a> {
         // Programs that a build makes and runs need not free their memory.
         env.set("ASAN_OPTIONS", "detect_leaks=0");
         env.set("PYTHONDONTWRITEBYTECODE", "1");
-        env.set_up_ccache()?;
+        if env.seal.is_none() {
+            env.set_up_ccache()?;
+        }
         env.set_search_paths()?;
         for (name, value) in &job.flags.variables {
             env.set(name, env.fill(value)?);
@@ -187,8 +198,11 @@ impl<'a> BuildEnv<'a> {
         // The later of two matching maps wins.
         let work = text(&job.session.layout.work);
         let neutral = format!("/rockwright/{}/{}/build", job.component, job.name);
-        let maps =
-            format!("-ffile-prefix-map={work}=/rockwright -ffile-prefix-map={}={neutral}", text(&unit.build_dir()));
+        let of_seal: String = self.seal.iter().flat_map(|seal| seal.prefix_maps()).map(|map| map + " ").collect();
+        let maps = format!(
+            "{of_seal}-ffile-prefix-map={work}=/rockwright -ffile-prefix-map={}={neutral}",
+            text(&unit.build_dir())
+        );
         let includes = self
             .dep_dirs(&["include"])
             .iter()
@@ -251,7 +265,21 @@ impl<'a> BuildEnv<'a> {
     /// `program`, ready to run in the build folder.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Cmd<'a> {
         let command = Cmd::new(program).with(|command| command.env_clear().envs(&self.variables));
-        self.unit.job.session.pool.share_with(command.dir(&self.unit.work_dir()))
+        let (seal, pool) = (self.seal.clone(), &self.unit.job.session.pool);
+        command.dir(&self.unit.work_dir()).finally(move |command, dir| {
+            seal.inspect(|seal| seal.enclose(command, dir));
+            pool.share_with(command);
+        })
+    }
+
+    /// `path` as the build's tools know it, for the files that they read and write.
+    pub fn spelled(&self, path: &Path) -> PathBuf {
+        self.seal.as_ref().map_or(path.to_owned(), |seal| seal.inside_path(path))
+    }
+
+    /// What the tools have written, with this machine's paths.
+    pub fn unsealed(&self, said: &str) -> String {
+        self.seal.as_ref().map_or(said.to_owned(), |seal| seal.outside(said))
     }
 
     pub fn log(&self, step: &str) -> PathBuf {
