@@ -14,9 +14,10 @@ make_root() {
   show debootstrap --variant=minbase "$1" "$root" "${mirror%/}" >/dev/null
 }
 
-# The mounts end with the command. $ORIGIN needs /proc.
+# The mounts end with the command. $ORIGIN needs /proc, and a process in a chroot could make no user namespace.
 inside() {
   # shellcheck disable=SC2016 # The inner shell expands these.
-  unshare --mount sh -ec 'mount -t proc proc "$0/proc"; mount --rbind /dev "$0/dev"; exec chroot "$0" "$@"' \
+  unshare --mount sh -ec 'mount --rbind "$0" "$0"; cd "$0"; mount -t proc proc proc; mount --rbind /dev dev
+    pivot_root . mnt; umount --lazy /mnt; cd /; exec "$@"' \
     "$root" env -i HOME=/root PATH=/opt/rocm/bin:/opt/rust/bin:/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin "$@"
 }

@@ -74,10 +74,10 @@ jobs:
             github.event_name == 'push' && 'postsubmit' || 'presubmit' }}
         run: |
           if [ -n "$EARLIER_RUN" ]; then
-            rockwright matrix --debug-tools --bundle-sysdeps --sources "$CHANNEL" --tier "$TIER" --max-waves 4 \
+            rockwright matrix --debug-tools --sealed --sources "$CHANNEL" --tier "$TIER" --max-waves 4 \
               --changed-since HEAD^1 --allow-empty
           else
-            rockwright matrix --debug-tools --bundle-sysdeps --sources "$CHANNEL" --tier "$TIER" --max-waves 4
+            rockwright matrix --debug-tools --sealed --sources "$CHANNEL" --tier "$TIER" --max-waves 4
           fi
 
   copy:
@@ -108,7 +108,6 @@ jobs:
     uses: ./.github/workflows/wave.yml
     with:
       matrix: ${{ needs.plan.outputs.wave1 }}
-      images: ${{ needs.plan.outputs.images }}
 
   wave2:
     needs: [plan, wave1]
@@ -116,7 +115,6 @@ jobs:
     uses: ./.github/workflows/wave.yml
     with:
       matrix: ${{ needs.plan.outputs.wave2 }}
-      images: ${{ needs.plan.outputs.images }}
 
   wave3:
     needs: [plan, wave2]
@@ -124,7 +122,6 @@ jobs:
     uses: ./.github/workflows/wave.yml
     with:
       matrix: ${{ needs.plan.outputs.wave3 }}
-      images: ${{ needs.plan.outputs.images }}
 
   wave4:
     needs: [plan, wave3]
@@ -132,7 +129,6 @@ jobs:
     uses: ./.github/workflows/wave.yml
     with:
       matrix: ${{ needs.plan.outputs.wave4 }}
-      images: ${{ needs.plan.outputs.images }}
 
   test:
     needs: [plan, wave4]

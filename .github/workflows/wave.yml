@@ -8,15 +8,10 @@ on:
         description: One of the wave outputs of `rockwright matrix`
         type: string
         required: true
-      images:
-        description: The name that this repository's images start with
-        type: string
-        required: true
 
 permissions:
   contents: read
   id-token: write
-  packages: read
 
 defaults:
   run:
@@ -30,11 +25,6 @@ jobs:
     strategy:
       fail-fast: false
       matrix: ${{ fromJSON(inputs.matrix) }}
-    container:
-      image: ${{ inputs.images }}/build-manylinux:main
-      credentials:
-        username: ${{ github.actor }}
-        password: ${{ github.token }}
     env:
       STORE: ${{ vars.ROCKWRIGHT_STORE }}
       RUN: ${{ github.run_id }}${{ matrix.run_suffix }}
@@ -46,6 +36,11 @@ jobs:
         with:
           role: ${{ vars.ROCKWRIGHT_AWS_ROLE }}
           region: ${{ vars.ROCKWRIGHT_AWS_REGION }}
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - name: Allow each build a root of its own
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Build
         env:
           ARGS: ${{ toJSON(matrix.args) }}

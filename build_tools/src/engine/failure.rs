@@ -118,6 +118,11 @@ pub fn shown(path: &Path) -> String {
 /// Fails if the step did, or if it has lost files by ignoring DESTDIR.
 pub fn judge(env: &BuildEnv, step: &str, status: ExitStatus) -> Result<()> {
     let (prefix, refused) = (Path::new(PREFIX), env.observer.take_refused());
+    // Install rules call ldconfig for the prefix's sake, and go on when it fails.
+    let refused =
+        Vec::from_iter(refused.into_iter().filter(|path| {
+            !path.to_string_lossy().contains("/ld.so.cache") && !path.starts_with("/var/cache/ldconfig")
+        }));
     let mut said = Vec::new();
     if let Some(breach) = env.observer.breach() {
         bail!("{step} may have reached the host, because {breach}\n  {}", crate::host::sealed::isolation::STRONGER);

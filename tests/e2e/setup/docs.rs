@@ -18,7 +18,9 @@ const STAND_INS: [(&str, &str); 8] = [
 ];
 
 /// A text that marks a command, and why such a command is only parsed.
-const NOT_RUN: [(&str, &str); 6] = [
+const NOT_RUN: [(&str, &str); 8] = [
+    (" --sealed", "needs the pinned toolchain, as the tests in `sealed` have it"),
+    ("xtask lock", "asks conda-forge"),
     ("tests/run", "runs these tests"),
     ("cargo test ", "runs other tests"),
     ("cargo bench ", "measures the real build"),

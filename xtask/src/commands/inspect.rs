@@ -78,7 +78,9 @@ fn subject(settings: &Settings, global: &Global, ui: &Ui) -> Result<(String, Set
         && let Some(last) = LastBuild::in_folder(&layout)?.filter(|last| last.args.len() > 1)
     {
         ui.note(&format!("with the settings of: {}", shell_line(last.args.iter().skip(1))));
-        std::env::set_current_dir(&last.dir).with_context(|| format!("cannot enter {}", last.dir.display()))?;
+        // A project that has moved has taken its relative paths along.
+        let dir = if last.dir.is_dir() { &last.dir } else { &setup.project.root };
+        std::env::set_current_dir(dir).with_context(|| format!("cannot enter {}", dir.display()))?;
         let mut line = CommandLine::complete(last.args.iter().map(Into::into).collect())?;
         if let Command::Build(build) = line.parse()?.command {
             setup = build.settings.apply(setup, global)?;
