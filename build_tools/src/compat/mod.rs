@@ -58,7 +58,7 @@ pub mod ci {
             request: &Request,
             report: &dyn Report,
         ) -> Result<Matrix> {
-            make_on(project, &select()?, None, request, report)
+            make_on(project, &select()?, None, false, request, report)
         }
     }
 }

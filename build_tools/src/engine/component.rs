@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use super::build_env::BuildEnv;
 use super::builders::check;
@@ -94,6 +94,12 @@ impl<'a> Component<'a> {
             let (mut stage, mut outcome) = (scan()?, Outcome::Fresh);
             for (family, folder) in stage.parts() {
                 outcome = outcome.max(supply(self.name, family, folder)?);
+                if self.session.host.sealed.is_some() {
+                    let checked = super::relocate::sealed::check_portable(folder, &Snapshot::default());
+                    checked.context(
+                        "the store's artifact was not built with --sealed; take another store, or drop --from",
+                    )?;
+                }
             }
             stage.merge_families()?;
             return stage.describe(self.staged, outcome, "prebuilt".to_owned());

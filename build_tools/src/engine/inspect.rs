@@ -104,6 +104,10 @@ impl Session<'_> {
             let view = source.map(|source| View::update(source, unit.job.origin()?)).transpose()?;
             let before = source.map(|source| source.scan_view()).transpose()?;
             unit.job.provide_toolchain()?;
+            if let Some(source) = source.filter(|_| unit.job.recipe.is_in_source() && !unit.build_dir().exists()) {
+                files::create_dir(&unit.build_dir())?;
+                super::source::copy::lay(source, unit)?;
+            }
             files::create_dir(&unit.work_dir())?;
             let deps = component.deps_tree(unit)?;
             let env = BuildEnv::new(unit, &deps)?;

@@ -89,6 +89,12 @@ fn take_step(env: &BuildEnv, step: &Step, root: &Path) -> Result<()> {
     };
     match step.action()? {
         Action::Copy { from, to } => {
+            let is_hidden =
+                env.seal.as_ref().is_some_and(|seal| !seal.shows(&super::layout::resolve(&root.join(from))));
+            ensure!(
+                !is_hidden,
+                "the seal hides this machine's {from}; keep a copy beside the recipe, as `@recipe_dir@/FILE`"
+            );
             env.observer.reads(&root.join(from));
             if is_present(&root.join(from))? { copy(env, &root.join(from), &inside(root, to)?) } else { Ok(()) }
         }
@@ -169,9 +175,12 @@ fn relocate(env: &BuildEnv, root: &Path, under: &str) -> Result<Folder> {
         env.run(STEP, env.command("patchelf").args(["--set-rpath", runpath]).arg(file))
     };
     let maker = Maker { root: &seen_root, deps: &seen_deps, work: &work, recipe: job.recipe, patchelf: &patchelf };
-    let (folder, warnings) = relocate::mend(root, &around, &maker)?;
+    let (folder, mut warnings) = relocate::mend(root, &around, &maker)?;
+    if let Some(seal) = &env.seal {
+        relocate::sealed::check_portable(&folder, &deps.snapshot)?;
+        warnings.extend(relocate::sealed::find_leftovers(env, seal, &folder)?);
+    }
     warn(unit, &folder, warnings)?;
-    env.seal.iter().try_for_each(|_| relocate::sealed::check_portable(&folder, &deps.snapshot))?;
     let is_empty = folder.snapshot.entries.values().all(|entry| *entry == tree::Entry::Folder);
     ensure!(!is_empty, "nothing was installed; the project needs an install rule that honours DESTDIR");
     Ok(folder)

@@ -129,7 +129,7 @@ impl<'a> Job<'a> {
     /// All of the recipe's texts in which placeholders work.
     pub fn texts(&self) -> impl Iterator<Item = &String> {
         let steps = self.recipe.steps.iter().flat_map(Step::texts).chain(self.recipe.make_install.iter().flatten());
-        self.setup_texts().chain(steps)
+        self.setup_texts().chain(steps).chain(self.recipe.check.iter().chain(&self.recipe.make_check).flatten())
     }
 
     pub fn toolchain(&self) -> Result<Option<Toolchain>> {

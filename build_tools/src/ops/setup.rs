@@ -68,10 +68,7 @@ pub fn plan(setup: &Setup) -> Result<Plan> {
 pub fn matrix(setup: &Setup, request: &matrix::Request, report: &dyn Report) -> Result<Matrix> {
     // What this machine has in its cache says nothing about those that will run the jobs.
     let base = base_choice::choose(setup, None, true)?;
-    let mut matrix = matrix::make_on(&setup.project, &setup.selected(), base, request, report)?;
-    let sealed = matrix.jobs.iter_mut().filter(|job| setup.sealed && job.lane.platform == Platform::Linux);
-    sealed.for_each(|job| job.args.push("--sealed".to_owned()));
-    Ok(matrix)
+    matrix::make_on(&setup.project, &setup.selected(), base, setup.sealed, request, report)
 }
 
 /// A plan that knows which of its components come from a store.

@@ -13,6 +13,7 @@ use crate::base::hash::{Digest, Hasher};
 use crate::base::tree::{Entry, Fingerprint, Folder, Rules};
 use crate::base::{files, libraries, names, size, tree};
 use crate::engine::{Layout, Session, Staged, Stages};
+use crate::model::project::channels::FIRST_CHANNEL;
 use crate::model::record::{ArchiveRecord, Record};
 use crate::storage::artifact;
 use crate::storage::artifact::{Descriptor, PackOptions, Split};
@@ -101,7 +102,7 @@ pub fn update(
         build_only: component.build_only,
         replaces: topology.rivals(name),
         platform: plan.platform,
-        channel: plan.channel.name.clone(),
+        channel: if plan.channel.name.is_empty() { FIRST_CHANNEL } else { &plan.channel.name }.to_owned(),
         build: build.to_string(),
         part_of: part_of.clone(),
         dependencies: Clone::clone(&dependencies),

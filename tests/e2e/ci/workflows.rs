@@ -37,6 +37,8 @@ fn the_build_workflow_chains_enough_waves_for_every_channel() {
     for channel in ["amd", "monorepo", "debian"] {
         let args = plan.replace("--sources x --tier x", &format!("--sources {channel} --tier nightly"));
         let printed = sandbox.rockwright(&args).args(["--root", REPOSITORY]).run().ok();
-        printed.says(&format!("--sources {channel} --bundle-sysdeps --rocm-base source --sealed"));
+        printed
+            .says(&format!("--sources {channel} --bundle-sysdeps --rocm-base source --sealed"))
+            .says(if channel == "debian" { "" } else { "has no HIP compiler" });
     }
 }

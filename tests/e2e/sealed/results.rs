@@ -45,7 +45,7 @@ fn each_builder_gives_the_same_bytes_in_both_kinds_and_any_folder() {
 
     assert_eq!(sandbox.sh(&format!("{DIST}/bin/speak; {DIST}/bin/script")), "one two\n42");
     let needed = sandbox.sh(&format!("objdump -p {DIST}/lib/libthrower.so | grep NEEDED"));
-    assert!(needed.contains("libc.so") && !needed.contains("libstdc++") && !needed.contains("libgcc"), "{needed}");
+    assert!(needed.contains("libc.so") && !needed.contains("libstdc++"), "{needed}");
     sandbox.write(
         "user.cc",
         "#include <iostream>\nextern \"C\" int thrown(int);\nint main() { std::cout << thrown(42); }\n",
@@ -107,4 +107,84 @@ fn a_variant_takes_the_libpython_of_the_machine_where_it_runs() {
         started(&users).says("/test-tools None");
         started(Path::new("/nonexistent")).says("no Python");
     }
+}
+
+/// A component `tool` whose `script` runs in its source, with `$out` as the installed tree.
+fn scripted(script: &str) -> Sandbox {
+    let sandbox = sandbox();
+    sandbox.component("tool", &[], "source = { path = 'tool' }\nbuilder = 'script'\ncommands = [['./script']]\n");
+    sandbox.write(
+        "parts/tool/script",
+        format!("#!/bin/sh -e\nout=$DESTDIR$PREFIX; mkdir -p $out/bin $out/lib\n{script}\n"),
+    );
+    sandbox
+}
+
+#[test]
+fn exceptions_threads_and_link_time_optimisation_work_as_with_any_compiler() {
+    for kind in BOTH {
+        let sandbox = scripted(
+            "$CXX -shared -fPIC library.cc -o $out/lib/libthrows.so
+             $CXX main.cc $LDFLAGS -L$out/lib -lthrows -o $out/bin/main; LD_LIBRARY_PATH=$out/lib $out/bin/main
+             echo 'int main(void) { return 0; }' | $CC -flto -xc -c - -o l.o; ar rc l.a l.o; $CC -flto l.a; getconf PAGESIZE",
+        );
+        sandbox.write(
+            "parts/tool/library.cc",
+            "#include <stdexcept>\nvoid fail() { throw std::runtime_error(\"caught\"); }\n",
+        );
+        sandbox.write(
+            "parts/tool/main.cc",
+            "#include <cstdio>\n#include <stdexcept>\n#include <thread>\nvoid fail();\n\
+             struct Guard { ~Guard() { std::puts(\"unwound\"); } };\nint main() {\n\
+             try { fail(); } catch (const std::exception &error) { std::puts(error.what()); }\n\
+             std::thread([] { Guard guard; pthread_exit(nullptr); }).join();\n}\n",
+        );
+        build(&sandbox, kind, "").ok();
+        assert_eq!(sandbox.sh(&format!("{DIST}/bin/main")), "caught\nunwound");
+    }
+}
+
+#[test]
+fn programs_that_are_called_by_their_paths_are_the_toolchains() {
+    let said = BOTH.map(|kind| {
+        let sandbox =
+            scripted("(echo {a,b}; ./version; /bin/sed --version | head -1 | cut -d' ' -f2-; make -s) > $out/made");
+        sandbox
+            .write("parts/tool/version", "#!/usr/bin/perl\nprint \"$]\\n\";\n")
+            .write("parts/tool/Makefile", "all:\n\techo {c,d};\n");
+        build(&sandbox, kind, "").ok();
+        made(&sandbox)
+    });
+    assert!(said[0].starts_with("a b\n5.") && said[0].ends_with("c d"), "{}", said[0]);
+    assert_eq!(said[0], said[1]);
+}
+
+#[test]
+fn a_path_of_the_toolchain_is_taken_out_or_named() {
+    for kind in BOTH {
+        let sandbox = scripted(
+            "echo $(command -v sed) $CFLAGS > $out/made; echo \"char *m4 = \\\"$(command -v m4)\\\";\" | $CC -xc -c - -o $out/lib/holder.o",
+        );
+        let outcome =
+            build(&sandbox, kind, "").ok().says("lib/holder.o holds a path of the toolchain").never_says("made holds");
+        assert_eq!(Vec::from_iter(made(&sandbox).split_whitespace()), ["sed", "-O2"]);
+        assert_eq!(outcome.stderr.contains("holds a path of this machine"), kind == Kind::Filter);
+        let elsewhere = build(&sandbox, kind, "--json --build-dir ../other").ok().outcomes();
+        assert_eq!(elsewhere, if kind == Kind::Root { "tool=restored" } else { "tool=built" });
+    }
+}
+
+#[test]
+fn steps_tests_and_stores_bring_in_nothing_of_the_host() {
+    let sandbox = scripted("echo 'int main(void) { return 0; }' | $CC -xc - -o $out/bin/tool");
+    sandbox
+        .write("parts/test.sh", "echo tested")
+        .append("parts/recipe-tool.toml", "check = ['sh', '@recipe_dir@/test.sh']\n");
+    build(&sandbox, Kind::Root, "--check").ok().says("1 passed");
+    sandbox.run("build").ok();
+    sandbox.run("push --to ../store").ok();
+    sandbox.script_component("user", &["tool"], "true");
+    build(&sandbox, Kind::Root, "user --from ../store --build-dir ../b").exits(1).says("was not built with --sealed");
+    sandbox.append("parts/recipe-tool.toml", "steps = [{ copy = '/etc/passwd', to = 'users' }]\n");
+    build(&sandbox, Kind::Root, "tool").exits(1).says("the seal hides this machine's /etc/passwd");
 }

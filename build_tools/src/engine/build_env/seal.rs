@@ -82,8 +82,17 @@ impl<'a> Seal<'a> {
         let loader = [("LD_HWCAP_MASK", "0")];
         let temporary = if self.bubblewrap().is_some() { "/tmp".to_owned() } else { text(temporary) };
         let paths = [("PATH", text(&self.toolchain.tools.prefix.join("bin"))), ("TMPDIR", temporary)];
-        let all =
-            fixed.into_iter().chain(shells).chain(loader).map(|(name, value)| (name, value.to_owned())).chain(paths);
+        let redirect = self
+            .bubblewrap()
+            .is_none()
+            .then(|| ("LD_PRELOAD", text(&self.toolchain.tools.prefix.join(sealed::REDIRECT))));
+        let all = fixed
+            .into_iter()
+            .chain(shells)
+            .chain(loader)
+            .map(|(name, value)| (name, value.to_owned()))
+            .chain(paths)
+            .chain(redirect);
         Ok(all.map(|(name, value)| (name.into(), value.into())).collect())
     }
 
@@ -94,6 +103,18 @@ impl<'a> Seal<'a> {
             Vec::from_iter(of_tools.map(|(host, inside)| (inside, format!("-ffile-prefix-map={host}={inside}"))));
         maps.sort();
         maps.into_iter().map(|(_, map)| map)
+    }
+
+    /// The folders of the toolchain, as the build knows them.
+    pub fn environments(&self) -> impl Iterator<Item = &str> {
+        let of_tools = self.places.iter().filter(|(_, inside)| inside.starts_with(sealed::INSIDE));
+        of_tools.map(|(host, inside)| if self.bubblewrap().is_some() { &**inside } else { host })
+    }
+
+    /// Whether the host's `path`, which has no symlink in it, is there for the build.
+    pub fn shows(&self, path: &Path) -> bool {
+        let mut folders = self.given.iter().chain(&self.recipe_files).chain([&self.job.dir]);
+        folders.any(|folder| path.starts_with(crate::engine::layout::resolve(folder)))
     }
 
     /// `text` with each of the host's paths as the build has it.
@@ -146,8 +167,11 @@ impl<'a> Seal<'a> {
             add("--ro-bind", &file, &inside);
         }
         add("--ro-bind", &tools.prefix.join(sealed::ETC), Path::new("/etc"));
-        let links = [("bin", "/bin"), ("bin", "/usr/bin"), ("x86_64-conda-linux-gnu/sysroot/lib64", "/lib64")];
-        links.iter().for_each(|(target, link)| add("--symlink", &tools.inside().join(target), Path::new(link)));
+        let (bin, sysroot) = (tools.inside().join("bin"), tools.inside().join(sealed::SYSROOT));
+        ["/bin", "/usr/bin"].iter().for_each(|link| add("--symlink", &bin, Path::new(link)));
+        ["lib64", "usr/lib64/gconv"]
+            .iter()
+            .for_each(|name| add("--symlink", &sysroot.join(name), &Path::new("/").join(name)));
         options
     }
 }

@@ -17,10 +17,9 @@ pub struct Make;
 
 impl Builder for Make {
     fn missing_entry_point(&self, job: &Job, source: &Source) -> Option<&'static str> {
-        let names_one =
-            |arg: &String| ["-f", "--file", "--makefile", "-C", "--directory"].iter().any(|it| arg.starts_with(it));
         let has_one = MAKEFILES.iter().any(|name| source.has(&job.subdir().join(name)));
-        (!has_one && !job.flags.args.iter().chain(&job.recipe.make).any(names_one)).then_some(MAKEFILES[0])
+        (!has_one && !job.flags.args.iter().chain(&job.recipe.make).any(|it| names_makefile(it)))
+            .then_some(MAKEFILES[0])
     }
 
     fn need_after(&self, source: &Source, build_dir: &Path, name: &str, _: &str) -> Option<Need> {
@@ -33,7 +32,8 @@ impl Builder for Make {
     }
 
     fn check(&self, env: &BuildEnv, _: usize) -> Result<bool> {
-        check::with_make(env, || Ok(with_settings(env, &check::destination(env))?.args(variables(env)?)))
+        let way = way_to_makefile(env, &env.unit.job.recipe.make_check)?;
+        check::with_make(env, || Ok(with_settings(env, &check::destination(env))?.args(&way).args(variables(env)?)))
     }
 
     fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {
@@ -42,16 +42,19 @@ impl Builder for Make {
         if args.is_empty() {
             return Ok(());
         }
-        env.run("install", with_settings(env, destination)?.args(variables(env)?).args(args)).inspect_err(|_| {
-            let knows_destdir = job.source.iter().any(|source| is_named_in(source, |_| true, "DESTDIR"));
-            if !knows_destdir && job.recipe.make_install.is_none() {
-                job.session.report.note(&format!(
-                    "{}: its Makefile knows no DESTDIR; set its variable for the prefix, as in \
+        let way = way_to_makefile(env, &job.recipe.make_install)?;
+        env.run("install", with_settings(env, destination)?.args(way).args(variables(env)?).args(args)).inspect_err(
+            |_| {
+                let knows_destdir = job.source.iter().any(|source| is_named_in(source, |_| true, "DESTDIR"));
+                if !knows_destdir && job.recipe.make_install.is_none() {
+                    job.session.report.note(&format!(
+                        "{}: its Makefile knows no DESTDIR; set its variable for the prefix, as in \
                      `make_install = [\"install\", \"PREFIX=@destdir@@prefix@\"]`",
-                    env.unit.task()
-                ));
-            }
-        })
+                        env.unit.task()
+                    ));
+                }
+            },
+        )
     }
 }
 
@@ -85,5 +88,21 @@ fn with_settings<'a>(env: &BuildEnv<'a>, destination: &Path) -> Result<Cmd<'a>> 
 
 /// Those that make compiled with. Other values could make it compile again.
 pub fn variables(env: &BuildEnv) -> Result<Vec<String>> {
-    env.fill_all(env.unit.job.recipe.make.iter().filter(|arg| arg.contains('=')))
+    env.fill_all(env.unit.job.recipe.make.iter().filter(|arg| arg.contains('=') && !names_makefile(arg)))
+}
+
+fn names_makefile(arg: &str) -> bool {
+    ["-f", "--file", "--makefile", "-C", "--directory"].iter().any(|option| arg.starts_with(option))
+}
+
+/// The options of `make` that lead to the Makefile, unless `own` has such.
+fn way_to_makefile(env: &BuildEnv, own: &Option<Vec<String>>) -> Result<Vec<String>> {
+    let (mut args, mut way) = (env.unit.job.recipe.make.iter(), Vec::new());
+    while let Some(option) =
+        args.find(|arg| names_makefile(arg)).filter(|_| !own.iter().flatten().any(|it| names_makefile(it)))
+    {
+        let has_value = option.contains('=') || (option.len() > 2 && !option.starts_with("--"));
+        way.extend([option].into_iter().chain(args.by_ref().take(usize::from(!has_value))));
+    }
+    env.fill_all(way)
 }

@@ -304,7 +304,8 @@ impl Tracer for Observer<'_> {
 
     fn misses(&self, why: &str) {
         if !self.has_own_root() {
-            locked(&self.seen).inherited.gap.get_or_insert_with(|| why.to_owned());
+            locked(&self.seen).missed.breach = self.seal.as_ref().map(|_| why.to_owned());
+            self.withhold(why.to_owned());
         }
     }
 

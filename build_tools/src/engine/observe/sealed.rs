@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use super::inputs::{Input, Observations, UNOBSERVABLE};
+use super::inputs::{Input, Observations};
 use super::zones::{Zone, is_in};
 use super::{Observer, Seen};
 use crate::base::parallel::locked;
@@ -13,16 +13,14 @@ use crate::base::process::trace::{Answer, Process, Use};
 use crate::engine::build_env::seal::{Seal, TOP};
 use crate::engine::build_env::text;
 use crate::engine::relocate;
+use crate::host::sealed::UNWINDER;
 
-/// The kernel, make and Perl start these by their paths, so only a root of the build's own can replace them. They read
-/// nothing that the filter does not see.
-const BASICS: [&str; 14] =
-    ["sh", "bash", "env", "cat", "cp", "echo", "false", "ln", "ls", "mkdir", "mv", "pwd", "rm", "true"];
-const FOLDERS_OF_BASICS: [&str; 2] = ["/bin", "/usr/bin"];
+/// The host's programs there give way to the toolchain's; see `host/sealed/redirect.c`.
+const PROGRAM_FOLDERS: [&str; 2] = ["/bin", "/usr/bin"];
 
-fn is_basic(path: &Path) -> bool {
-    let has = |names: &[&str], part: Option<&OsStr>| names.iter().any(|name| part == Some(OsStr::new(name)));
-    has(&BASICS, path.file_name()) && has(&FOLDERS_OF_BASICS, path.parent().map(Path::as_os_str))
+fn gives_way(seal: &Seal, path: &Path) -> bool {
+    let is_program = PROGRAM_FOLDERS.iter().any(|folder| path.parent() == Some(Path::new(folder)));
+    is_program && path.file_name().and_then(OsStr::to_str).is_some_and(|name| seal.toolchain.tools.has_program(name))
 }
 
 /// What a build sought in vain.
@@ -31,6 +29,7 @@ pub struct Missed {
     pub programs: HashSet<String>,
     pub files: HashSet<PathBuf>,
     pub network: bool,
+    pub breach: Option<String>,
 }
 
 impl Observer<'_> {
@@ -51,7 +50,8 @@ impl Observer<'_> {
             return ControlFlow::Continue(path);
         }
         let is_in_any = |tops: &[&str]| tops.iter().any(|top| is_in(path, Path::new(top)));
-        if Path::new(&process.args[0]) == bubblewrap || is_in_any(&[TOP, "/lib64", "/dev", "/proc"]) {
+        if Path::new(&process.args[0]) == bubblewrap || is_in_any(&[TOP, "/lib64", "/usr/lib64/gconv", "/dev", "/proc"])
+        {
             return ControlFlow::Break(Answer::Allow);
         }
         if what == Use::Read || what == Use::Run || what == Use::Look {
@@ -80,7 +80,7 @@ impl Observer<'_> {
             let interpreter = super::programs::Program::read(&real).and_then(|it| it.interpreter);
             let is_loader =
                 |path: &Path| relocate::is_system_library(&text(Path::new(path.file_name().unwrap_or_default())));
-            let is_hosts = |it: &PathBuf| !is_basic(it) && !is_loader(it) && self.zones.zone(it) == Zone::Host;
+            let is_hosts = |it: &PathBuf| !gives_way(seal, it) && !is_loader(it) && self.zones.zone(it) == Zone::Host;
             if let Some(interpreter) = interpreter.filter(is_hosts) {
                 seen.missed.files.insert(interpreter);
                 return ControlFlow::Break(Answer::Absent);
@@ -92,17 +92,23 @@ impl Observer<'_> {
             return ControlFlow::Continue(spelled.to_owned());
         }
         let is_on_the_way =
-            self.zones.leads_to_landmark(&real) || FOLDERS_OF_BASICS.iter().any(|it| is_in(Path::new(it), &real));
+            self.zones.leads_to_landmark(&real) || PROGRAM_FOLDERS.iter().any(|it| is_in(Path::new(it), &real));
         let is_of_libc = || {
             let name = text(Path::new(real.file_name().unwrap_or_default()));
             let is_hosts_program =
                 self.zones.zone(process.program()) == Zone::Host || process.program() == self.job.session.program;
             name == "ld.so.cache" || relocate::is_of_glibc(&name) || is_hosts_program || real.is_dir()
         };
+        let is_of_glibc_later = real.ends_with(UNWINDER) || real.iter().any(|part| part == "gconv");
         let is_visible = match what {
             Use::List => is_in(&self.job.dir, &real) && seen.trying.contains(&process.id),
             Use::Create => real.is_dir() && is_on_the_way,
-            _ => (is_on_the_way && real.is_dir()) || is_basic(&real) || (process.is_loading && is_of_libc()),
+            _ => {
+                (is_on_the_way && real.is_dir())
+                    || gives_way(seal, &real)
+                    || is_of_glibc_later
+                    || (process.is_loading && is_of_libc())
+            }
         };
         if !is_visible && !process.is_loading {
             seen.missed.files.insert(spelled.to_owned());
@@ -131,7 +137,12 @@ impl Observer<'_> {
 
     /// Why a build without a root of its own may have reached the host.
     pub fn breach(&self) -> Option<String> {
-        self.seal.as_ref().and_then(|_| locked(&self.seen).inherited.gap.clone()).filter(|gap| gap != UNOBSERVABLE)
+        locked(&self.seen).missed.breach.take()
+    }
+
+    /// Keeps the result out of the shared cache.
+    pub fn withhold(&self, why: String) {
+        locked(&self.seen).inherited.gap.get_or_insert(why);
     }
 
     pub fn take_missed(&self) -> Missed {

@@ -4,26 +4,43 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::{Result, ensure};
 
 use super::libraries::{is_of_glibc, is_system_library};
-use crate::base::tree::{Folder, Snapshot};
+use crate::base::tree::{Folder, Snapshot, rewriting};
 use crate::base::version::Version;
 use crate::base::{elf, files, names, tree};
 use crate::engine::build_env::seal::Seal;
-use crate::engine::build_env::text;
-use crate::host::sealed::GLIBC;
+use crate::engine::build_env::{BuildEnv, text};
+use crate::host::sealed::{GLIBC, SYSROOT, UNWINDER};
 use crate::install;
 
 /// Symbols that only the C++ library and the unwinder define.
 const OF_THE_RUNTIME: [&str; 3] = ["__cxa_throw", "__gxx_personality_v0", "_Unwind_Resume"];
 
+/// The last version that the unwinder of the systems with glibc 2.28 defines.
+const NEWEST_UNWINDER: u64 = 7;
+
 const ARCHIVE_START: &[u8] = b"!<arch>\n";
 
-/// Takes out what differs between the two kinds of seal: the toolchain's place in scripts, and owners in static libraries.
+/// Takes the toolchain's place out of scripts and other text, and the builder's user out of static libraries.
 pub fn neutralise(seal: &Seal, root: &Path) -> Result<()> {
-    let programs = AhoCorasick::new([format!("{}/", text(&seal.programs))])?;
+    let (bin, tools) = (text(&seal.programs), text(seal.programs.parent().unwrap_or(&seal.programs)));
+    let mut pairs = Vec::from_iter(seal.prefix_maps().map(|map| (seal.inside(&map), String::new())));
+    pairs.extend(["#!", "#! "].map(|start| (format!("{start}{bin}/"), "#!/usr/bin/env -S ".to_owned())));
+    for (folder, name) in
+        ["lib", "lib64"].into_iter().flat_map(|it| ["m", "dl", "rt", "pthread", "util"].map(|name| (it, name)))
+    {
+        pairs.push((format!("{tools}/{SYSROOT}/usr/{folder}/lib{name}.so"), format!("-l{name}")));
+    }
+    pairs.extend([
+        (format!("{tools}/{SYSROOT}"), String::new()),
+        (format!("{bin}/../"), format!("{tools}/")),
+        (format!("{bin}/"), String::new()),
+    ]);
+    let (old, new): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+    let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(old)?;
     for entry in walkdir::WalkDir::new(root).into_iter().flatten().filter(|it| it.file_type().is_file()) {
         let mut start = Vec::new();
         File::open(entry.path()).and_then(|file| file.take(512).read_to_end(&mut start))?;
@@ -33,7 +50,7 @@ pub fn neutralise(seal: &Seal, root: &Path) -> Result<()> {
         let before = files::read(entry.path())?;
         let after = match before.starts_with(ARCHIVE_START) {
             true => without_owners(before.clone()),
-            false => (!before.contains(&0)).then(|| programs.replace_all_bytes(&before, &["/usr/bin/"])),
+            false => (!before.contains(&0)).then(|| search.replace_all_bytes(&before, &new)),
         };
         if let Some(after) = after.filter(|after| *after != before) {
             super::make_writable(entry.path())?;
@@ -58,6 +75,31 @@ fn without_owners(mut archive: Vec<u8>) -> Option<Vec<u8>> {
     Some(archive)
 }
 
+/// Warnings about the files that still name the toolchain. Without a root of its own the build has then put a path of this
+/// machine into its result, as it has with that of the build folder.
+pub fn find_leftovers(env: &BuildEnv, seal: &Seal, folder: &Folder) -> Result<Vec<String>> {
+    let work = text(&env.spelled(&env.unit.job.session.layout.work));
+    let search =
+        rewriting::searcher([work.as_str()].into_iter().chain(seal.environments()).map(|it| it.as_bytes().to_vec()));
+    let mut warnings = Vec::new();
+    for (name, _) in folder.snapshot.files() {
+        let Some(bytes) = rewriting::read_if_holding(&folder.path(name), &search)? else { continue };
+        if seal.bubblewrap().is_none() {
+            env.observer.withhold(format!("{name} holds a path of this machine"));
+        }
+        // Debug information names the toolchain's headers, on purpose.
+        let is_used =
+            |rest: &[u8]| (rest.starts_with(b"/bin/") && !rest.starts_with(b"/bin/../")) || !bytes.contains(&0);
+        if search.find_iter(&bytes).any(|found| found.pattern().as_usize() > 0 && is_used(&bytes[found.end()..])) {
+            let fault =
+                format!("{name} holds a path of the toolchain; give the project the tool's name alone, or patch it");
+            ensure!(!name.ends_with(".pc") && !name.ends_with(".cmake"), fault);
+            warnings.push(fault);
+        }
+    }
+    Ok(warnings)
+}
+
 pub fn check_portable(folder: &Folder, deps: &Snapshot) -> Result<()> {
     let is_in_tree =
         |soname: &str| folder.snapshot.entries.keys().chain(deps.entries.keys()).any(|it| tree::split(it).1 == soname);
@@ -69,9 +111,22 @@ pub fn check_portable(folder: &Folder, deps: &Snapshot) -> Result<()> {
         let is_newer =
             |it: &String| Version::parse(it).zip(newest.as_ref()).is_some_and(|(a, b)| a.parts() > b.parts());
         faults.extend(needed.filter(is_newer).map(|version| format!("{name} needs glibc {version}")));
-        let of_compiler =
-            needs.dynamic.needed.iter().filter(|it| is_system_library(it) && !is_of_glibc(it) && !is_in_tree(it));
+        let of_compiler = needs
+            .dynamic
+            .needed
+            .iter()
+            .filter(|it| is_system_library(it) && !is_of_glibc(it) && *it != UNWINDER && !is_in_tree(it));
         faults.extend(of_compiler.map(|soname| format!("{name} needs the machine's {soname}")));
+        let is_too_new = |version: &str| {
+            version.strip_prefix("GCC_").and_then(Version::parse).is_some_and(|it| it.parts()[0] > NEWEST_UNWINDER)
+        };
+        faults.extend(
+            needs
+                .versions
+                .iter()
+                .filter(|it| is_too_new(&it.1))
+                .map(|(file, version)| format!("{name} needs {version} of {file}")),
+        );
         if needs.dynamic.soname.as_ref().is_some_and(|it| !is_system_library(it))
             && elf::exports_any(&path, &OF_THE_RUNTIME)?
         {

@@ -16,26 +16,48 @@ pub const USER: &str = "builder";
 pub const HOST_NAME: &str = "sealed";
 /// The folder of the tools that becomes `/etc`.
 pub const ETC: &str = "etc/sealed";
+pub const SYSROOT: &str = "x86_64-conda-linux-gnu/sysroot";
+/// The library of `redirect.c`.
+pub const REDIRECT: &str = "libexec/redirect.so";
+/// A process must have one unwinder, and glibc itself loads this one.
+pub const UNWINDER: &str = "libgcc_s.so.1";
 
-/// The compiler's own libraries go in statically and stay hidden, so that another C++ library in the process never
-/// meets them. How the paths of headers are shortened would depend on the C library under the compiler.
-const SPECS: &str = "*cpp:\n+ -fno-canonical-system-headers\n\n*self_spec:\n+ -static-libgcc\n\n\
-                     *link:\n+ --exclude-libs=libstdc++.a:libstdc++fs.a:libsupc++.a:libgcc.a:libgcc_eh.a\n\n";
+const SPECS: &str = concat!(
+    // How the paths of headers are shortened would depend on the C library under the compiler.
+    "*cpp:\n+ -fno-canonical-system-headers\n\n",
+    // The C++ library goes in statically and stays hidden, so that another one in the process never meets it.
+    "*link:\n+ --exclude-libs=libstdc++.a:libstdc++fs.a:libsupc++.a:libgcc.a:libgcc_eh.a\n\n",
+    // Since glibc 2.34 these are part of libc, and projects no longer name them.
+    "*lib:\n+ %{!static:%{!static-pie:--push-state --as-needed -lpthread -ldl -lrt --pop-state}}\n\n",
+);
+const REDIRECT_SOURCE: &str = include_str!("redirect.c");
 const UNAME: &str = include_str!("uname.sh");
 const OTHER_NAMES: [(&str, &str); 3] = [("sh", "bash"), ("lex", "flex"), ("pkg-config", "pkgconf")];
 
 pub fn identity() -> String {
-    Digest::of(format!("{RULES} {USER} {HOST_NAME} {SPECS} {}", UNAME.replace('\r', ""))).short()
+    Digest::of(format!("{RULES} {USER} {HOST_NAME} {SPECS} {UNAME} {REDIRECT_SOURCE}").replace('\r', "")).short()
 }
 
 pub fn fit(prefix: &Path) -> Result<()> {
     hide_libraries(prefix)?;
     link_statically(prefix)?;
+    files::write(&prefix.join("libexec/redirect.c"), REDIRECT_SOURCE)?;
+    let tools = format!("-DTOOLS={:?}", prefix.join("bin"));
+    gcc(prefix)
+        .dir(prefix)
+        .args(["-O2", "-Wall", "-Werror", "-shared", "-fPIC", "libexec/redirect.c", "-o", REDIRECT, &tools])
+        .read()?;
     let bin = prefix.join("bin");
     for (name, target) in
         OTHER_NAMES.iter().filter(|(name, target)| bin.join(target).exists() && !bin.join(name).exists())
     {
         os::symlink(Path::new(target), &bin.join(name))?;
+    }
+    for name in ["getconf", "getent", "iconv", "locale"] {
+        let program = Path::new("..").join(SYSROOT).join("usr/bin").join(name);
+        if bin.join(&program).exists() && !bin.join(name).exists() {
+            os::symlink(&program, &bin.join(name))?;
+        }
     }
     files::write(&prefix.join(ETC).join("passwd"), format!("{USER}:x:1000:1000::/nonexistent/home:/bin/sh\n"))?;
     files::write(&prefix.join(ETC).join("group"), format!("{USER}:x:1000:\n"))?;
@@ -76,16 +98,28 @@ fn hide_libraries(prefix: &Path) -> Result<()> {
     folders.into_iter().chain(libraries).chain(scripts).try_for_each(|path| files::remove(&path))
 }
 
+fn gcc(prefix: &Path) -> Cmd<'static> {
+    environment::clean(Cmd::new(prefix.join("bin/gcc")))
+}
+
 /// Flags would not do: libtool names `-lstdc++` and `-lgcc_s` itself, and some projects ignore LDFLAGS.
 fn link_statically(prefix: &Path) -> Result<()> {
-    let gcc = |question| environment::clean(Cmd::new(prefix.join("bin/gcc"))).arg(question).read();
-    let libgcc = PathBuf::from(gcc("-print-libgcc-file-name").context("the lock's `tools` must include gcc")?);
+    let ask = |question| gcc(prefix).arg(question).read().context("the lock's `tools` must include gcc");
+    let libgcc = PathBuf::from(ask("-print-libgcc-file-name")?);
     let dir = libgcc.parent().unwrap_or(prefix);
-    let is_shared = |path: &PathBuf| path.to_string_lossy().rsplit('/').next().is_some_and(|name| name.contains(".so"));
+    // The programs that a build makes load it from there.
+    files::write(&prefix.join(SYSROOT).join("lib64").join(UNWINDER), files::read(&dir.join(UNWINDER))?)?;
+    // Without it `ar` cannot index objects for link-time optimisation.
+    let plugin =
+        files::read(Path::new(&ask("-print-prog-name=lto-wrapper")?).with_file_name("liblto_plugin.so").as_path())?;
+    files::write(&prefix.join("lib/bfd-plugins/liblto_plugin.so"), plugin)?;
+    let is_shared =
+        |path: &PathBuf| path.file_name().is_some_and(|it| it != UNWINDER && it.to_string_lossy().contains(".so"));
     // conda's specs lead every program to the environment's headers and libraries.
     let unwanted = ["specs", "conda.specs", "libiberty.a"].map(|name| dir.join(name));
     files_in(dir).into_iter().filter(is_shared).chain(unwanted).try_for_each(|path| files::remove(&path))?;
-    files::write(&dir.join("libgcc_s.so"), "GROUP(-lgcc_eh -lgcc)\n")?;
+    // All but the unwinder comes from the static libgcc, since an old machine's lacks newer functions.
+    files::write(&dir.join("libgcc_s.so"), format!("GROUP(-lgcc AS_NEEDED({UNWINDER}))\n"))?;
     // GCC reads the file in place of its own specs, and takes exactly one empty line between two of them.
-    files::write(&dir.join("specs"), format!("{}\n\n{SPECS}", gcc("-dumpspecs")?))
+    files::write(&dir.join("specs"), format!("{}\n\n{SPECS}", ask("-dumpspecs")?))
 }

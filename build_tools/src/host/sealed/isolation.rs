@@ -67,7 +67,7 @@ impl Isolation {
                 "sealed in a root of its own, with no files of the host and no network".to_owned()
             }
             Isolation::Filter => format!(
-                "sealed by a filter that hides the host's files, but for its C library and basic commands, because namespaces are \
+                "sealed by a filter that hides the host's files, but for its C library, because namespaces are \
                  forbidden ({obstacle})"
             ),
         }

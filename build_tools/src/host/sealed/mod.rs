@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 
 pub use self::fetch::{INSIDE, Locked, Supply, micromamba};
-pub use self::fitting::{ETC, USER};
+pub use self::fitting::{ETC, REDIRECT, SYSROOT, UNWINDER, USER};
 pub use self::isolation::Isolation;
 use self::lock::Lock;
 use super::compiler::Compiler;
@@ -129,10 +129,7 @@ pub fn prepare(
 ) -> Result<Host> {
     super::ensure_buildable(project, plan)?;
     ensure!(cfg!(all(target_os = "linux", target_arch = "x86_64")), "--sealed needs Linux on x86-64; build without it");
-    let with_hip = plan.components.iter().filter(|(_, it)| it.builds.values().any(|build| build.recipe.hip));
-    for name in Vec::from_iter(with_hip.map(|(name, _)| name.clone())) {
-        plan.skip(&name, "the sealed toolchain has no HIP compiler; build it without --sealed")?;
-    }
+    skip_unsealable(plan)?;
     ensure!(!request.needs_git || which::which("git").is_ok(), "fetching the sources needs git; install it");
     let wanted = Wanted::of(project, plan, request, default_lock)?;
     let catalogue = Catalogue::load(&project.root)?;
@@ -165,6 +162,14 @@ pub fn prepare(
     let found = super::needs(plan, request).keys().map(|name| (name.to_string(), Found::default())).collect();
     let (probes, toolchains) = (Probes::open()?, toolchains::Toolchains::new(request));
     Ok(Host { c, cxx, found, pythons, base: None, hip: None, probes, toolchains, sealed: Some(toolchain) })
+}
+
+pub fn skip_unsealable(plan: &mut Plan) -> Result<()> {
+    let with_hip = plan.components.iter().filter(|(_, it)| it.builds.values().any(|build| build.recipe.hip));
+    for name in Vec::from_iter(with_hip.map(|(name, _)| name.clone())) {
+        plan.skip(&name, "the sealed toolchain has no HIP compiler; build it without --sealed")?;
+    }
+    Ok(())
 }
 
 /// Each program that the plan's recipes name, with its users. A library must be a component, since no machine need have it.

@@ -50,7 +50,13 @@ pub fn update(project: &Project, default: &str, keep: bool, report: &dyn Report)
     let mut changes = Vec::new();
     for (name, environment) in lock.environments().filter(|(name, it)| !keep || it.ensure_answered(name).is_err()) {
         report.step(&name, "asking conda-forge");
-        let packages = solve(&environment.asked).with_context(|| format!("cannot lock `{name}`"));
+        let packages = solve(&environment.asked).with_context(|| {
+            let new = Vec::from_iter(environment.asked.iter().filter(|it| !environment.answered.contains(it)).cloned());
+            format!(
+                "cannot lock `{name}`{}",
+                if new.is_empty() { String::new() } else { format!(" with {}", new.join(" ")) }
+            )
+        });
         report.done(&name, if packages.is_ok() { "locked" } else { "failed" });
         let (asked, answered) = (environment.asked.clone(), environment.asked.clone());
         let before = std::mem::replace(environment, Packages { asked, answered, packages: packages? });
@@ -98,9 +104,8 @@ fn solve(asked: &[String]) -> Result<Vec<Package>> {
         let reasons =
             lists.flatten().filter_map(|it| it.as_str().or(it["message"].as_str())).chain(output.stderr.lines());
         bail!(
-            "conda-forge gives no answer to {}:{}\n  check the network and these names. A tool whose package has another \
+            "conda-forge gives no answer:{}\n  check the network and the names. A tool whose package has another \
              name needs `conda = \"PACKAGE\"` in features/host-packages.toml",
-            asked.join(" "),
             names::bullet_list(reasons)
         );
     };

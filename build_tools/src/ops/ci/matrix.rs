@@ -69,6 +69,7 @@ struct Planner<'a> {
     settings: Settings,
     selection: &'a Selection,
     base: Option<BaseChoice>,
+    sealed: bool,
     tier: Vec<String>,
     /// With several, a component that is named need not suit each.
     has_many_lanes: bool,
@@ -80,6 +81,7 @@ pub(crate) fn make_on(
     project: &Project,
     selection: &Selection,
     base: Option<BaseChoice>,
+    sealed: bool,
     request: &Request,
     report: &dyn Report,
 ) -> Result<Matrix> {
@@ -89,7 +91,7 @@ pub(crate) fn make_on(
     let typed = request.variants.iter().map(String::as_str).chain(request.variants.is_empty().then_some(RELEASE));
     let tier = request.tier.as_deref().map(|tier| settings.tier(tier)).transpose()?.unwrap_or_default();
     let has_many_lanes = platforms.len() > 1 || request.variants.len() > 1;
-    let planner = Planner { project, settings, selection, base, tier, has_many_lanes, report };
+    let planner = Planner { project, settings, selection, base, sealed, tier, has_many_lanes, report };
     let variants: IndexMap<&str, &Variant> = typed.map(|name| planner.settings.variant(name)).collect::<Result<_>>()?;
     let changes = request.changed_since.as_deref().map(|revision| Changes::since(project, revision)).transpose()?;
 
@@ -106,7 +108,13 @@ pub(crate) fn make_on(
             let affected = changes.as_ref().map(|it| it.affected(&plan, &planner.settings.ignore)).transpose()?;
             affected.iter().flatten().for_each(|(name, why)| report.note(&format!("{}: {name}: {why}", lane.title())));
             let is_built = |name: &str| affected.as_ref().is_none_or(|affected| affected.contains_key(name));
-            let args = [shared_args(selection, base), variant.args.clone()].concat();
+            let mut args = [shared_args(selection, base), variant.args.clone()].concat();
+            args.extend((sealed && platform == Platform::Linux).then(|| "--sealed".to_owned()));
+            let is_sanitized = variant.args.iter().any(|arg| arg.starts_with("--sanitize"));
+            ensure!(
+                !(sealed && is_sanitized),
+                names::usage(format!("the variant {name} has sanitizers, so it cannot be --sealed"))
+            );
             matrix.add(project, &plan, &lane, &args, is_built);
         }
         let places: Vec<String> = platforms.iter().map(Platform::to_string).collect();
@@ -172,6 +180,9 @@ impl Planner<'_> {
         }
         dropped.iter().for_each(|(family, why)| skip(family, why));
         plan.components.values_mut().for_each(|component| component.named &= !self.has_many_lanes);
+        if self.sealed {
+            crate::host::sealed::skip_unsealable(&mut plan)?;
+        }
         for name in bare {
             if plan.components.contains_key(&name) {
                 plan.skip(&name, "none of the selected GPU families is built here")?;
