@@ -185,7 +185,7 @@ impl<'a> Component<'a> {
     fn test(&self, unit: &Unit, view: &View) -> Result<()> {
         let slot = self.session.slot(self.name, &unit.task())?;
         let deps = self.deps_tree(unit)?;
-        let env = BuildEnv::new(unit, &deps)?;
+        let env = BuildEnv::new(unit, &deps)?.for_tests()?;
         passes::forget(unit)?;
         let tested = folder::test(&env, view, || check::run(&env, slot.threads()));
         let (cases, evidence) = tested.inspect_err(|_| self.session.note_failure())?;

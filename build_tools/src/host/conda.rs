@@ -44,6 +44,9 @@ impl<'a> Environment<'a> {
     }
 
     pub fn make(&self, task: &str, report: &dyn Report) -> Result<()> {
+        if self.is_made() {
+            return Ok(());
+        }
         let command = create(&program()?, &self.prefix).args(self.packages);
         report.announce(&command.line());
         make(&self.prefix, command, self.packages, || Ok(()), task, report)

@@ -112,3 +112,9 @@ fn a_pass_is_remembered_and_a_restored_component_without_one_is_built() {
     assert_eq!(sandbox.read(&format!("{DIST}/made")), "");
     sandbox.edit("parts/recipe-it.toml", "'test', '-e', 'made'", "").build("--check").says("switches the tests off");
 }
+
+#[test]
+fn a_test_that_compiles_without_our_flags_finds_the_dependencies() {
+    let sandbox = super::with_app("builder = 'make'\ncheck = ['sh', '-c', 'gcc main.c middle.c -lwords && ./a.out']");
+    sandbox.write("parts/app/Makefile", super::MAKEFILE).build("app --check").says("1 passed");
+}

@@ -110,3 +110,18 @@ fn a_script_may_have_only_steps() {
     sandbox.component("it", &[], recipe).write("parts/it/src/it.h", "text").build("");
     assert_eq!(sandbox.read(&format!("{DIST}/include/it.h")), "text");
 }
+
+#[test]
+fn a_makefile_with_another_name_also_checks_and_installs() {
+    let sandbox = with_app("builder = 'make'\nmake = ['-f', 'unix.mk']");
+    sandbox.write("parts/app/unix.mk", format!("{MAKEFILE}check: app\n\t./app | grep two\n"));
+    sandbox.run("build app --check").ok().says("1 passed");
+    assert_eq!(said(&sandbox), "one two");
+}
+
+#[test]
+fn shell_has_the_source_before_the_first_build() {
+    let sandbox = with_app("builder = 'make'");
+    sandbox.write("parts/app/Makefile", MAKEFILE).build("words");
+    sandbox.run("shell app -- make middle.o").ok().says("middle.c");
+}

@@ -1,7 +1,7 @@
 //! Meson, and CMake with Ninja.
 
 use super::{MESON, is_the_same_elsewhere, said, with_app};
-use crate::support::Sandbox;
+use crate::support::{Run, Sandbox};
 
 #[test]
 fn meson_follows_edits_and_compiles_no_more_than_they_need() {
@@ -51,4 +51,24 @@ fn cmake_can_use_ninja() {
         .edit("parts/words/first.c", "one", "uno")
         .build(&launcher);
     assert_eq!((&*sandbox.take_compiled(), &*sandbox.spoken()), ("first.c", "uno two"));
+}
+
+#[test]
+fn mesons_python_module_does_not_depend_on_the_temporary_folder() {
+    let sandbox = with_app("builder = 'meson'");
+    sandbox.write("parts/app/meson.build", format!("{MESON}import('python').find_installation()\n"));
+    let build = |file: &str| {
+        let mut command = sandbox.write(&format!("../temporary/{file}"), "").rockwright("build app --json");
+        command.env("TMPDIR", sandbox.arg("../temporary")).run().ok().outcomes()
+    };
+    assert_eq!([build("one"), build("two")], ["app=built words=built", "app=fresh words=fresh"]);
+}
+
+#[test]
+fn cmake_keeps_libdir_below_the_prefix_when_the_project_declares_it() {
+    let sandbox = with_app("builder = 'cmake'");
+    let lists = "project(it NONE)\nset(CMAKE_INSTALL_LIBDIR lib64 CACHE PATH \"\")\n\
+                 install(FILES end.h DESTINATION ${CMAKE_INSTALL_LIBDIR})\n";
+    sandbox.write("parts/app/CMakeLists.txt", lists).build("app");
+    assert!(sandbox.exists("build/dist/demo/lib/end.h"));
 }

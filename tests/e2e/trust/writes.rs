@@ -1,6 +1,6 @@
 //! Where a build may write, and what of its surroundings reaches the host's tools.
 
-use super::{build, build_with, made, printing};
+use super::{SHARE, build, build_with, elsewhere, made, printing};
 use crate::support::Sandbox;
 
 #[test]
@@ -105,4 +105,16 @@ fn a_recipes_own_compiler_and_macro_folder_are_used() {
     sandbox.write("parts/m4/own.m4", "AC_DEFUN([OWN_RULES], [printf 'all:\\ninstall:\\n\\tinstall -D /dev/null $(DESTDIR)%s/own\\n' $prefix > Makefile])\n");
     sandbox.write("parts/speak/configure.ac", "AC_INIT([s], [1])\nOWN_RULES\n").build("");
     assert!(sandbox.exists("build/dist/demo/own"));
+}
+
+#[test]
+fn a_file_that_a_build_adds_to_and_reads_is_harmless_only_if_it_is_removed() {
+    let sandbox = printing("echo line >> $$HOME/list; cat $$HOME/list; rm $$HOME/list");
+    build(&sandbox, SHARE).never_says("warning");
+    assert_eq!(elsewhere(&sandbox), ("tool=restored".to_owned(), "line".to_owned()));
+
+    let sandbox = printing("echo line >> $$HOME/list; cat $$HOME/list");
+    build(&sandbox, "").says("list changed during the build");
+    build(&sandbox, "");
+    assert_eq!(made(&sandbox), "line\nline");
 }

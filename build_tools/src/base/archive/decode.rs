@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, BufWriter, Cursor, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 use anyhow::{Result, bail};
 use xz2::stream::{Action, MtStreamBuilder, Status, Stream};
@@ -35,7 +35,7 @@ struct Chunk {
 
 impl Chunk {
     fn with_room(room: usize, spares: &Spares) -> Chunk {
-        let spare = spares.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let spare = locked(spares).pop();
         let buffer = spare.filter(|buffer| buffer.len() >= room).unwrap_or_else(|| vec![0; room]);
         Chunk { buffer, len: 0, spares: Arc::clone(spares) }
     }

@@ -155,16 +155,26 @@ impl<'a> BuildEnv<'a> {
         self.set("PATH", std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited)))?);
         let libraries =
             [self.dep_dirs(&["lib"]), Vec::from_iter(self.unit.python.map(|_| super::python::embed::dir(self.unit)))];
-        for (name, dirs) in [
-            ("PKG_CONFIG_PATH", self.dep_dirs(&["lib/pkgconfig", "share/pkgconfig"])),
-            ("LD_LIBRARY_PATH", libraries.concat()),
-        ] {
-            if !dirs.is_empty() {
-                let compilers = self.variables.get(OsStr::new(name)).into_iter().flat_map(std::env::split_paths);
-                self.set(name, std::env::join_paths(dirs.into_iter().chain(compilers))?);
-            }
+        self.search_first("PKG_CONFIG_PATH", self.dep_dirs(&["lib/pkgconfig", "share/pkgconfig"]))?;
+        self.search_first("LD_LIBRARY_PATH", libraries.concat())
+    }
+
+    fn search_first(&mut self, variable: &str, dirs: Vec<PathBuf>) -> Result<()> {
+        if !dirs.is_empty() {
+            let others = self.variables.get(OsStr::new(variable)).into_iter().flat_map(std::env::split_paths);
+            self.set(variable, std::env::join_paths(dirs.into_iter().chain(others))?);
         }
         Ok(())
+    }
+
+    /// Tests often call the compiler with flags of their own, and expect the dependencies to be installed.
+    pub fn for_tests(mut self) -> Result<BuildEnv<'a>> {
+        for (variable, dir) in
+            [("C_INCLUDE_PATH", "include"), ("CPLUS_INCLUDE_PATH", "include"), ("LIBRARY_PATH", "lib")]
+        {
+            self.search_first(variable, self.dep_dirs(&[dir]))?;
+        }
+        Ok(self)
     }
 
     /// What stands in front of the compiler.

@@ -129,7 +129,8 @@ fn configure_command<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
         env.dep_prefixes.iter().map(|it| build_env::text(&env.deps.path(it)).trim_end_matches('/').to_owned());
     let mut settings = vec![
         format!("CMAKE_INSTALL_PREFIX={}", env.unit.job.prefix()),
-        "CMAKE_INSTALL_LIBDIR=lib".to_owned(),
+        // Without a type, a project that declares it a PATH would make it absolute, below the build folder.
+        "CMAKE_INSTALL_LIBDIR:PATH=lib".to_owned(),
         format!("CMAKE_PREFIX_PATH={}", Vec::from_iter(prefixes).join(";")),
         format!("CMAKE_INSTALL_RPATH={}", build_env::reserved_runpath()),
         "CMAKE_BUILD_RPATH_USE_ORIGIN=ON".to_owned(),

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::staleness::{Need, is_code, remove_generated};
 use super::{Builder, check};
+use crate::base::files;
 use crate::base::process::Cmd;
 use crate::engine::build_env::BuildEnv;
 use crate::engine::source::{Source, VIEW_DIR, View};
@@ -80,7 +81,10 @@ impl Builder for Meson {
 
 fn tool<'a>(env: &BuildEnv<'a>, name: &str) -> Result<Cmd<'a>> {
     let prefixes = env.dep_prefixes.iter().map(|prefix| env.deps.path(prefix)).collect();
-    let mut command = env.command(name);
+    // Meson runs Python scripts from the temporary folder, whose other files would so become inputs.
+    let temporary = env.unit.dir.join("tmp");
+    files::create_dir(&temporary)?;
+    let mut command = env.command(name).env("TMPDIR", temporary);
     // Meson links the folder of each library into the RUNPATH, where it leaves a trace, unless the compiler knows it.
     for (variable, ours) in [("LIBRARY_PATH", env.dep_dirs(&["lib"])), ("CMAKE_PREFIX_PATH", prefixes)] {
         let others = env.get(variable);

@@ -22,6 +22,8 @@ pub struct Sightings {
     /// What the build has put into a scratch folder, and what it has only added to.
     made: HashSet<PathBuf>,
     changed: HashSet<PathBuf>,
+    /// What it has made by adding to a file that was not there.
+    begun: HashSet<PathBuf>,
     /// Of what it has made, what it reads, and what it first looked for in vain.
     read_back: HashSet<PathBuf>,
     missed: HashSet<PathBuf>,
@@ -66,6 +68,11 @@ impl Sightings {
 
     pub fn writes(&mut self, path: &Path, is_whole: bool) {
         if is_whole { &mut self.made } else { &mut self.changed }.insert(path.to_owned());
+    }
+
+    pub fn begins(&mut self, path: &Path) {
+        self.made.insert(path.to_owned());
+        self.begun.insert(path.to_owned());
     }
 
     pub fn add(&mut self, machine: &Machine, input: Input) {
@@ -134,6 +141,9 @@ impl Sightings {
                 found.extend(first.inputs.iter().cloned());
             }
         }
+        // The next build would add to such a file, and read more.
+        unsteady =
+            unsteady.or_else(|| self.begun.intersection(&self.read_back).find(|it| it.exists()).map(|it| text(it)));
         // The build keeps a cache of its own there, which the next one would read.
         let was_sought = |path: &&PathBuf| self.missed.contains(*path) || self.files.contains_key(path.as_os_str());
         for path in self.read_back.iter().filter(was_sought).filter(|path| path.is_file()) {

@@ -49,6 +49,7 @@ impl Observer<'_> {
         };
         match self.zones.zone(&real) {
             Zone::Own => {}
+            Zone::Scratch if what == Use::Change && path.symlink_metadata().is_err() => seen.outside.begins(&path),
             // A folder that was there keeps what it held. `mv FILE FOLDER` first tries to replace it.
             Zone::Scratch => {
                 seen.outside.writes(&path, !matches!(what, Use::Change | Use::ChangeLink) && !path.is_dir())

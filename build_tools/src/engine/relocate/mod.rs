@@ -191,7 +191,8 @@ impl Tree<'_> {
             let after = self.mended_text(name, &before, is_executable);
             let names_work = self.suspects.find_iter(&after).any(|found| found.pattern().as_usize() == 0);
             if names_work && matches!(Kind::of(name, &after), Kind::PkgConfig | Kind::Cmake) {
-                self.faults.push(format!("{name} names the build folder; patch the project so that it does not"));
+                self.faults
+                    .push(format!("{name} names the build folder; patch the project, or edit the file in a step"));
             }
             // Each of a file's names has its own way to the top.
             if after != before {

@@ -13,7 +13,7 @@ mod sum_file;
 mod variants;
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -22,6 +22,7 @@ pub use self::expectations::Expectations;
 use self::harness::Harness;
 pub use self::results::{Case, Counts, Outcome, Results, Run};
 pub use self::subject::Tree;
+use crate::base::parallel::locked;
 use crate::base::report::Report;
 use crate::base::{files, names, parallel};
 
@@ -73,11 +74,11 @@ pub fn run(tree: &Tree, options: &Options, report: &dyn Report) -> Result<Result
 
     let gpu = Mutex::new(());
     let attempt = |job: &mut Job| {
-        let _turn = job.uses_gpu.then(|| gpu.lock().unwrap_or_else(PoisonError::into_inner));
+        let _turn = job.uses_gpu.then(|| locked(&gpu));
         job.attempt(&expectations, report)
     };
     let shared: Vec<Mutex<&mut Job>> = jobs.iter_mut().map(Mutex::new).collect();
-    parallel::try_map(&shared, options.jobs, |job| attempt(&mut job.lock().unwrap_or_else(PoisonError::into_inner)))?;
+    parallel::try_map(&shared, options.jobs, |job| attempt(&mut locked(job)))?;
     // One at a time, since load is the usual cause of a failure that goes away.
     for _ in 0..options.retries {
         jobs.iter_mut().filter(|job| job.run.counts.failed > 0).try_for_each(attempt)?;

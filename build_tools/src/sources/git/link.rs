@@ -1,11 +1,12 @@
 //! Git commands that may talk to a remote: retried, watched for stalls, and never left waiting on a prompt.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
 use super::Git;
 use crate::base::net::{FailureKind, StallWatch};
+use crate::base::parallel::locked;
 use crate::base::process;
 use crate::sources::git;
 use crate::sources::session::Session;
@@ -89,7 +90,7 @@ impl Link<'_> {
     }
 
     fn attempt_on_terminal(&self, args: &[&str]) -> Result<String> {
-        let _turn = TERMINAL.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = locked(&TERMINAL);
         self.session.report.done(self.task, "needs a login");
         let output = git::run(self.git.connected(args).foreground())?;
         let text = git::complaint(&output);

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
 use super::modules::Module;
 use super::{Git, modules};
+use crate::base::parallel::locked;
 use crate::sources::url;
 
 const GITLINK_MODE: u32 = 0o160000;
@@ -89,13 +90,13 @@ fn read_with_git(root: &Path) -> Result<Facts> {
 
 /// Lets `git submodule` see a checkout that we made. Its `url` stays unset, so that `.gitmodules` keeps its say.
 pub fn activate(root: &Path, name: &str) -> Result<()> {
-    let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = locked(&WRITING);
     Git::at(root).configure(&[(&format!("submodule.{name}.active"), "true")])
 }
 
 /// Hides a patched submodule from `git add`, which would pin a commit that no remote has.
 pub fn hide(root: &Path, path: &str, hidden: bool) -> Result<()> {
-    let _turn = WRITING.lock().unwrap_or_else(PoisonError::into_inner);
+    let _turn = locked(&WRITING);
     let flag = if hidden { "--skip-worktree" } else { "--no-skip-worktree" };
     Git::at(root).read(&["update-index", flag, "--", path]).map(drop)
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -12,6 +12,7 @@ use crate::base::hash::{Digest, WrongHash};
 use crate::base::net::FailureKind;
 use crate::base::net::download::{Download, Proof};
 use crate::base::net::http::Request;
+use crate::base::parallel::locked;
 use crate::base::report::{Report, Silent};
 use crate::base::{files, hash, size};
 
@@ -25,7 +26,7 @@ fn downloads_dir() -> Result<PathBuf> {
 /// Keeps the download in `dir` for as long as this process runs, which may read it an hour from now.
 fn claim(dir: &Path) -> Result<()> {
     static CLAIMS: Mutex<Option<(PathBuf, fs::File)>> = Mutex::new(None);
-    let mut claims = CLAIMS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut claims = locked(&CLAIMS);
     if !claims.as_ref().is_some_and(|(own, _)| own.exists()) {
         files::create_dir(&claims_dir()?)?;
         let own = tempfile::tempdir_in(claims_dir()?)?.keep();

@@ -12,6 +12,7 @@ use super::{Bucket, Call, SHA256_HEADER, listing};
 use crate::base::hash::{Digest, Hasher};
 use crate::base::net::FailureKind;
 use crate::base::net::http::Response;
+use crate::base::parallel::locked;
 use crate::base::{parallel, size};
 use crate::storage::store::{IfTaken, Link, address};
 
@@ -104,7 +105,7 @@ impl Multipart<'_> {
     fn send_parts(&self, parts: Parts, length: u64, digest: Digest) -> Result<Vec<(u64, String)>> {
         let (size, parts) = (parts.size, Mutex::new(parts));
         let mut tags = parallel::try_map(&vec![(); length.div_ceil(size) as usize], PARTS_AT_ONCE, |()| {
-            let (number, body) = parts.lock().unwrap_or_else(PoisonError::into_inner).next()?;
+            let (number, body) = locked(&parts).next()?;
             let call = Call { body, ..self.call("PUT", &[("partNumber", &number.to_string())]) };
             let response = self.link.retry(self.key, || self.bucket.send(&call, self.link))?;
             self.link.report.activity(self.key, &size::text(length.min(number * size)));
