@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
-use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use build_tools::process::shell_line;
 use build_tools::project::Project;
 use clap::Parser;
+use timing::{Bench, Cost, REPOSITORY, heading, row};
 
-const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+mod timing;
+
 const EDITED: &str = "gdb-source/gdb/valprint.c";
 
 #[derive(Parser)]
@@ -28,24 +28,12 @@ struct Args {
     bench: bool,
 }
 
-struct Bench {
-    dir: PathBuf,
-    jobs: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Cost {
-    wall: f64,
-    cpu: f64,
-    megabytes: f64,
-}
-
 fn main() -> Result<()> {
     let args = Args::parse();
     let scratch = tempfile::tempdir()?;
     let bench = Bench { dir: std::path::absolute(args.dir.as_deref().unwrap_or(scratch.path()))?, jobs: args.jobs };
     fs::create_dir_all(&bench.dir)?;
-    println!("{:48} {:>9} {:>9} {:>6} {:>6}", "", "ours", "baseline", "ratio", "goal");
+    heading();
     if args.pythons.is_empty() {
         println!("no Python is named, so the real builds are left out");
     } else {
@@ -56,48 +44,7 @@ fn main() -> Result<()> {
     bench.cold_scale("in a chain", |n| vec![n - 1])
 }
 
-fn row(what: &str, ours: f64, baseline: f64, goal: f64) {
-    let verdict = if ours / baseline <= goal { "" } else { "  MISSED" };
-    println!("{what:48} {ours:>9.3} {baseline:>9.3} {:>6.2} {goal:>6.2}{verdict}", ours / baseline);
-}
-
 impl Bench {
-    fn run(&self, script: &str) -> Result<Cost> {
-        let mut command = Command::new("time");
-        let cost = tempfile::NamedTempFile::new()?;
-        command.args(["-f", "%U %S %M", "-o"]).arg(cost.path()).args(["sh", "-ec", script]).current_dir(&self.dir);
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("CARGO")));
-        command.env_remove("LD_LIBRARY_PATH").env("ROCKWRIGHT_CACHE_DIR", self.dir.join("cache"));
-        let start = Instant::now();
-        let output = command.env("RW", env!("CARGO_BIN_EXE_rockwright")).env("ROOT", REPOSITORY).output();
-        let (wall, output) = (start.elapsed().as_secs_f64(), output.context("cannot run GNU time; install it")?);
-        ensure!(output.status.success(), "`{script}` failed: {}", String::from_utf8_lossy(&output.stderr));
-        let cost = fs::read_to_string(cost.path())?;
-        let numbers: Vec<f64> = cost.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-        Ok(Cost { wall, cpu: numbers[0] + numbers[1], megabytes: numbers[2] / 1024.0 })
-    }
-
-    /// Scripts that run at the same time share the machine's noise.
-    fn at_once(&self, scripts: [String; 3]) -> Result<[Cost; 3]> {
-        let [first, second, third] = std::thread::scope(|scope| {
-            let runs = scripts.each_ref().map(|script| scope.spawn(|| self.run(script)));
-            runs.map(|run| run.join().expect("it does not panic"))
-        });
-        Ok([first?, second?, third?])
-    }
-
-    /// The median runs of two scripts that take turns, after `prepare` each time.
-    fn duel(&self, runs: usize, prepare: impl Fn() -> Result<()>, scripts: [&str; 2]) -> Result<[Cost; 2]> {
-        let mut costs = [Vec::new(), Vec::new()];
-        for _ in 0..runs {
-            prepare()?;
-            for (script, costs) in scripts.iter().zip(&mut costs) {
-                costs.push(self.run(script)?);
-            }
-        }
-        Ok(costs.map(|mut costs| *costs.select_nth_unstable_by(runs / 2, |a, b| a.wall.total_cmp(&b.wall)).1))
-    }
-
     /// The recipe's configure, make and install commands for GDB, as one would type them.
     fn by_hand(&self, python: &str, jobs: usize) -> Result<[String; 3]> {
         let project = Project::open(Some(REPOSITORY.as_ref()))?;

@@ -228,3 +228,26 @@ fn patchelf_is_needed_only_where_no_room_was_reserved_and_must_then_be_declared(
     sandbox.build("").says("needs patchelf, which the recipe does not declare");
     sandbox.append("parts/recipe-tree.toml", "host = ['patchelf']\n").build("").never_says("warning");
 }
+
+#[test]
+fn a_script_that_cannot_be_followed_is_left_whole_and_named() {
+    let scripts = [
+        "''''exec python3 \"$0\" # '''\nprint('@P@')",
+        "\"exec\" \"python3\" \"$0\"\nprint('@P@')",
+        "echo \"$(case a in a) echo '@P@';; esac)\"",
+        "cat <<E\n$(echo '@P@')\nE",
+        "sed '1,/^exit/d' \"$0\"\nexit 0\n@P@",
+    ];
+    let sandbox =
+        installing("for n in 0 1 2 3 4; do sed \"s|@P@|$prefix|\" ${0%/*}/$n > bin/$n; chmod +x bin/$n; done");
+    for (n, script) in scripts.iter().enumerate() {
+        sandbox.write(&format!("parts/tree/{n}"), format!("#!/bin/sh\n{script}\n"));
+    }
+    let outcome = sandbox.build("");
+    for n in 0..scripts.len() {
+        assert!(outcome.stderr.contains(&format!("bin/{n} holds the prefix")), "{}", outcome.stderr);
+        assert_eq!(sandbox.sh(&format!("{DIST}/bin/{n}")), "/nonexistent/rockwright");
+    }
+    sandbox.append("parts/recipe-tree.toml", "rewrite_prefix = true\n").build("").never_says("warning");
+    assert_eq!(sandbox.sh(&format!("for script in {DIST}/bin/*; do $script; done | uniq")), sandbox.arg(DIST));
+}

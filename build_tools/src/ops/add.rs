@@ -61,7 +61,7 @@ pub fn add(source: &str, options: &AddOptions, report: &dyn Report) -> Result<Ad
     let artifacts = &project.topology.artifacts;
     names::check_known("component", deps.iter().chain(build_deps), artifacts.keys())?;
 
-    let path = files::user_path(Path::new(source.strip_prefix("file://").unwrap_or(source)))?;
+    let path = files::user_path(&crate::sources::url::file_path(source).unwrap_or_else(|| source.into()))?;
     let remote = remote_of(source, &path, options.revision.clone())?;
     let address = if path.exists() { path.to_string_lossy() } else { source.into() };
     let name = options.name.clone().or_else(|| addition::suggested_name(&address)).unwrap_or_default();
@@ -108,7 +108,10 @@ fn remote_of(source: &str, path: &Path, revision: Option<String>) -> Result<Opti
         _ if path.is_dir() && !is_repository() => return Ok(None),
         _ if path.is_dir() => return Ok(Some(Remote::Git { url: local()?, revision })),
         Some(file) => Remote::Debian(file.to_owned()),
-        None if !source.contains(':') || source.starts_with("file://") => {
+        None if source.starts_with("file://") => {
+            bail!("there is no file or folder {}; correct the address", path.display())
+        }
+        None if !source.contains(':') => {
             bail!("there is no file or folder {}; an address starts with its scheme, such as https://", path.display())
         }
         None if is_web(source) && addition::mentions_archive(source) => Remote::Tarball(source.to_owned()),

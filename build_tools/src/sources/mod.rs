@@ -16,7 +16,7 @@ pub mod status;
 mod tarball;
 pub(crate) mod trial;
 mod unused_patches;
-mod url;
+pub(crate) mod url;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -41,6 +41,14 @@ pub fn of_file(path: &Path) -> String {
     format!("file:///{}", path.trim_start_matches('/'))
 }
 
+/// The path in a `file://` address. People also write one with a `%` as it is, so a file of that name comes first.
+pub fn file_path(url: &str) -> Option<PathBuf> {
+    let rest = url.strip_prefix("file://")?;
+    let path = rest.strip_prefix("localhost").filter(|it| it.starts_with('/')).unwrap_or(rest);
+    let decoded = percent_encoding::percent_decode_str(path).decode_utf8().ok().filter(|_| !Path::new(path).exists());
+    Some(decoded.as_deref().unwrap_or(path).into())
+}
+
 /// `url` without its login, for messages.
 pub fn shown(url: &str) -> String {
     let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };

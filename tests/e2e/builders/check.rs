@@ -118,3 +118,15 @@ fn a_test_that_compiles_without_our_flags_finds_the_dependencies() {
     let sandbox = super::with_app("builder = 'make'\ncheck = ['sh', '-c', 'gcc main.c middle.c -lwords && ./a.out']");
     sandbox.write("parts/app/Makefile", super::MAKEFILE).build("app --check").says("1 passed");
 }
+
+#[test]
+fn make_test_is_run_after_a_silent_check_and_may_start_a_program_of_its_name() {
+    let sandbox = Sandbox::new();
+    let recipe = "source = { path = 'it' }\nbuilder = 'make'\nmake_install = []\nsteps = [{ copy = '@source@/Makefile', to = 'it' }]";
+    sandbox.component("it", &[], recipe).write("parts/it/Makefile", "all:\n%:\n\t@:\ntest:\n\tfalse\n");
+    sandbox.run("build --check").exits(1).says("it: check failed");
+    sandbox
+        .write("parts/it/test", "#!/bin/sh\necho ran\n")
+        .write("parts/it/Makefile", "all:\n.PHONY: test\ntest:\n\t./test\n");
+    assert_eq!(cases(&sandbox.build("--check")), ["it: =passed"]);
+}

@@ -125,3 +125,15 @@ fn shell_has_the_source_before_the_first_build() {
     sandbox.write("parts/app/Makefile", MAKEFILE).build("words");
     sandbox.run("shell app -- make middle.o").ok().says("middle.c");
 }
+
+#[test]
+fn what_the_user_once_compiled_in_the_source_is_compiled_again() {
+    let rules = "app: main.o\n\t$(CC) -o $@ $^\ndirect: main.c\n\t$(CC) -o $@ $^\n\
+                 install: app direct\n\tinstall -D -t $(DESTDIR)$(PREFIX)/bin $^\n";
+    let sandbox = with_app("builder = 'make'");
+    sandbox.write("parts/app/Makefile", rules);
+    sandbox.write("parts/app/main.c", "#include <stdio.h>\nint main(void) { puts(\"old\"); }\n");
+    sandbox.sh("make -C parts/app app direct");
+    sandbox.edit("parts/app/main.c", "old", "new").build("app");
+    assert_eq!(sandbox.sh(&format!("{DIST}/bin/app; {DIST}/bin/direct")), "new\nnew");
+}

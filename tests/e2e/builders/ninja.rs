@@ -65,10 +65,10 @@ fn mesons_python_module_does_not_depend_on_the_temporary_folder() {
 }
 
 #[test]
-fn cmake_keeps_libdir_below_the_prefix_when_the_project_declares_it() {
+fn cmake_keeps_libdir_below_the_prefix_and_the_build_folder_out_of_the_users_registry() {
     let sandbox = with_app("builder = 'cmake'");
     let lists = "project(it NONE)\nset(CMAKE_INSTALL_LIBDIR lib64 CACHE PATH \"\")\n\
-                 install(FILES end.h DESTINATION ${CMAKE_INSTALL_LIBDIR})\n";
+                 install(FILES end.h DESTINATION ${CMAKE_INSTALL_LIBDIR})\nexport(PACKAGE it)\n";
     sandbox.write("parts/app/CMakeLists.txt", lists).build("app");
-    assert!(sandbox.exists("build/dist/demo/lib/end.h"));
+    assert!(sandbox.exists("build/dist/demo/lib/end.h") && !sandbox.exists("../home/.cmake"));
 }

@@ -132,3 +132,22 @@ fn a_destination_that_does_not_fit_is_refused_and_one_with_a_space_is_warned_of(
     install.arg("../my tools").run().ok().says("without quotes").says("share/conf");
     assert_eq!(sandbox.sh("'../my tools/bin/tell'"), "one");
 }
+
+#[test]
+fn a_path_from_a_dependencys_header_follows_the_tree() {
+    let sandbox = project();
+    let header = "\tmkdir -p $(out)/include; echo '#define PREFIX \"$(prefix)\"' > $(out)/include/tell.h\n";
+    sandbox.make_component("library", &[], &format!("all:\ninstall:\n{header}"));
+    let rules = "all: ; $(CC) $(CPPFLAGS) $(LDFLAGS) -include tell.h $(srcdir)/*.c -o user\n\
+                 install: ; install -D user $(out)/bin/user\n";
+    sandbox
+        .make_component("user", &["library", "tell"], rules)
+        .write("parts/user/main.c", MAIN)
+        .write("parts/user/tell.c", TELL);
+    for name in ["library", "user"] {
+        sandbox.append(&format!("parts/recipe-{name}.toml"), "rewrite_prefix = true\n");
+    }
+    sandbox.build("").never_says("warning");
+    sandbox.run("install --from build/artifacts -o ../prefix").ok();
+    assert_eq!(sandbox.sh("rm -r build; ../prefix/bin/user"), "one");
+}

@@ -58,6 +58,9 @@ fn it_cannot_write_to_the_home_folder_or_the_project() {
             assert!(!sandbox.exists("../home/left") && !sandbox.exists("left"), "{kind:?} {target}");
             outcome.exits(1);
         }
+        build(sandbox.write("parts/tool/script", "mkdir -p $HOME/.cache; true"), kind, "")
+            .ok()
+            .says("kept from /no-home");
     }
 }
 
@@ -79,7 +82,7 @@ fn the_user_the_host_and_the_variables_are_fixed() {
     for kind in BOTH {
         let sandbox = printing("echo $(whoami) $USER $(hostname) $(uname -snr) $HOME $LC_ALL ${CFLAGS##*-O2}.");
         command(&sandbox, kind, "build").env("CFLAGS", "-DMINE").run().ok().says("a sealed build ignores CFLAGS");
-        assert_eq!(made(&sandbox), "builder builder sealed Linux sealed 4.18.0 /nonexistent/home C .");
+        assert_eq!(made(&sandbox), "builder builder sealed Linux sealed 4.18.0 /no-home C .");
     }
     let sandbox = printing("echo $PWD $(id -un) $(cat /proc/sys/kernel/hostname)");
     build(&sandbox, Kind::Root, "").ok();

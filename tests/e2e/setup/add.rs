@@ -154,3 +154,14 @@ fn a_failure_changes_nothing() {
     sandbox.run(&format!("add {good} --needs roll --build-needs roll")).exits(1).says("nothing was added");
     assert_eq!(sandbox.listing("."), before);
 }
+
+#[test]
+fn a_file_address_may_name_localhost_and_be_encoded() {
+    let sandbox = Sandbox::new();
+    let file = sandbox.arg(&tarball(&sandbox, "it", "Makefile"));
+    sandbox.sh(&format!("cp {file} '../web/my lib.tar.gz'"));
+    sandbox.run(&format!("add file://localhost{file}")).ok();
+    sandbox.run(&format!("add file://{}/my%20lib.tar.gz --name lib", sandbox.arg("../web"))).ok();
+    sandbox.run("fetch").ok();
+    assert!(sandbox.exists("sources/it/Makefile") && sandbox.exists("sources/lib/Makefile"));
+}

@@ -151,13 +151,15 @@ pub fn is_manual(name: &str) -> bool {
 pub struct Copies {
     dir: PathBuf,
     pub place: String,
+    /// The text files that get the padding of a binary, because a compiler will copy the path from them into one.
+    pub is_padded: fn(&str) -> bool,
     names: HashSet<String>,
 }
 
 impl Copies {
     /// `place` is the path at which programs will see the tree.
     pub fn new(dir: PathBuf, place: &Path) -> Copies {
-        Copies { dir, place: super::name_of(place.as_os_str()), names: HashSet::new() }
+        Copies { dir, place: super::name_of(place.as_os_str()), is_padded: |_| false, names: HashSet::new() }
     }
 
     /// Rewrites the files of `snapshot` that `origin` gives a path for and that hold a placeholder.
@@ -166,6 +168,7 @@ impl Copies {
         for (name, entry) in &mut snapshot.entries {
             let (Entry::File(file), Some(path)) = (entry, origin(name)) else { continue };
             let Some((mut holder, bytes)) = Holder::find(&path)? else { continue };
+            holder.is_text &= !(self.is_padded)(name);
             let Some(bytes) = holder.rewrite(name, &bytes, &self.place)? else { continue };
             (file.digest, file.size) = (Digest::of(&bytes), bytes.len() as u64);
             // make must not take it for newer than its origin.

@@ -19,7 +19,6 @@ use crate::host::sealed::{self, Isolation, Toolchain};
 pub const TOP: &str = "/sealed";
 const WORK: &str = "/sealed/work";
 const PROJECT: &str = "/sealed/project";
-const HOME: &str = "/nonexistent/home";
 
 pub struct Seal<'a> {
     pub toolchain: &'a Toolchain,
@@ -75,7 +74,8 @@ impl<'a> Seal<'a> {
     /// In place of all that a build otherwise inherits.
     pub fn variables(&self, temporary: &Path) -> Result<BTreeMap<OsString, OsString>> {
         files::create_dir(temporary)?;
-        let fixed = [("HOME", HOME), ("USER", sealed::USER), ("LOGNAME", sealed::USER), ("LC_ALL", "C"), ("TZ", "UTC")];
+        let fixed =
+            [("HOME", sealed::HOME), ("USER", sealed::USER), ("LOGNAME", sealed::USER), ("LC_ALL", "C"), ("TZ", "UTC")];
         // configure would choose among the host's shells, and write its choice into scripts.
         let shells = [("SHELL", "/bin/sh"), ("CONFIG_SHELL", "/bin/sh")];
         // The loader would look for each library in sixteen subfolders.

@@ -1,6 +1,6 @@
 //! `build --check`: runs a project's own tests in its build folder, and reads their outcomes from what they print.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use super::script;
 use crate::base::parallel::locked;
 use crate::base::process::Cmd;
+use crate::base::tree::Fingerprint;
 use crate::base::{files, os};
 use crate::engine::Failed;
 use crate::engine::build_env::BuildEnv;
@@ -93,8 +94,10 @@ pub fn with_make<'a>(env: &BuildEnv<'a>, make: impl Fn() -> Result<Cmd<'a>>) -> 
     if let Some(args) = &env.unit.job.recipe.make_check {
         return env.run(STEP, make()?.args(env.fill_all(args)?)).map(|()| !is_idle_make(&log(env)));
     }
+    let mut was_silent = false;
     for target in ["check", "test"] {
-        let start = log(env).len();
+        let file = env.unit.work_dir().join(target);
+        let (start, before) = (log(env).len(), Fingerprint::of_path(&file));
         let ran = env.run(STEP, make()?.arg(target));
         let log = log(env);
         let said = log.get(start..).unwrap_or_default();
@@ -103,27 +106,28 @@ pub fn with_make<'a>(env: &BuildEnv<'a>, make: impl Fn() -> Result<Cmd<'a>>) -> 
                 !program.ends_with(']') && rest.get(1..).is_some_and(|it| it.starts_with(&format!("{target}'.")))
             })
         };
+        // Given a `test.c`, `make test` only compiles it.
+        let is_made = Fingerprint::of_path(&file) != before && file.metadata().is_ok_and(|it| os::is_executable(&it));
         match ran {
             Err(error) if !error.is::<StepFailed>() || !said.lines().any(lacks_it) => return Err(error),
-            Ok(()) if !is_idle_make(said) && !is_program(&env.unit.work_dir().join(target)) => return Ok(true),
-            _ => {}
+            Err(_) => {}
+            Ok(()) if is_idle_make(said) || (is_made && file.is_file() && !said.contains(&format!("./{target}"))) => {}
+            // It may be a quiet test, or a rule that swallows every target.
+            Ok(()) if said.lines().all(is_of_make) => was_silent = true,
+            Ok(()) => return Ok(true),
         }
     }
-    Ok(false)
+    Ok(was_silent)
 }
 
-/// Given a `test.c`, `make test` only compiles it.
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|it| it.is_file() && os::is_executable(&it))
+fn is_of_make(line: &str) -> bool {
+    let program = line.split([' ', ':', '[']).next().unwrap_or_default();
+    ["$", "Making"].contains(&program) || program.ends_with("make")
 }
 
 /// Automake gives every project a `check`, which may only walk through the folders.
 fn is_idle_make(log: &str) -> bool {
-    let is_makes = |line: &str| {
-        let program = line.split([' ', ':', '[']).next().unwrap_or_default();
-        ["$", "Making"].contains(&program) || program.ends_with("make")
-    };
-    log.lines().all(is_makes) && (log.contains("Nothing to be done") || log.contains("is up to date"))
+    log.lines().all(is_of_make) && (log.contains("Nothing to be done") || log.contains("is up to date"))
 }
 
 /// The lines of ctest, Meson, and Automake's and DejaGnu's drivers. A recipe's own command may start any of them.

@@ -135,6 +135,7 @@ fn configure_command<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
         format!("CMAKE_INSTALL_RPATH={}", build_env::reserved_runpath()),
         "CMAKE_BUILD_RPATH_USE_ORIGIN=ON".to_owned(),
         "CMAKE_FIND_USE_PACKAGE_REGISTRY=OFF".to_owned(),
+        "CMAKE_EXPORT_NO_PACKAGE_REGISTRY=ON".to_owned(),
         "CMAKE_EXPORT_COMPILE_COMMANDS=ON".to_owned(),
     ];
     let build_type = env.unit.job.flags.build_type.to_uppercase();

@@ -61,11 +61,15 @@ fn body(name: &str, text: &[u8], sites: &[Site]) -> Option<Vec<Edit>> {
         *end += line.len();
         Some((*end - line.len(), line.trim_ascii_start()))
     });
-    let (start, _) = lines.clone().find(|(_, line)| line.first().is_some_and(|it| *it != b'#'))?;
-    // What follows may be in the language to which the script hands itself.
-    let hands_over = |line: &[u8]| line.starts_with(b"exec ") && line.windows(2).any(|it| it == b"$0");
-    let end =
-        lines.find(|(at, line)| text[*at] == b'e' && hands_over(line)).map_or(text.len(), |(at, it)| at + it.len());
+    // Code that starts with a quote is also Python's, which an addition would break.
+    let (start, _) = (lines.clone().find(|(_, line)| line.first().is_some_and(|it| *it != b'#')))
+        .filter(|(_, line)| !b"'\"".contains(&line[0]))?;
+    // What follows may be in the language to which the script hands itself, or data that it reads from itself.
+    let is_last = |at: usize, line: &[u8]| {
+        let hands_over = (line.starts_with(b"exec ") || line.starts_with(b"eval ")) && contains(line, b"$0");
+        text[at] == b'e' && (hands_over || (line.starts_with(b"exit") && reads_itself(&text[..at])))
+    };
+    let end = lines.find(|(at, line)| is_last(*at, line)).map_or(text.len(), |(at, it)| at + it.len());
     let (quotings, up) = (quotings(&text[..end])?, "/*".repeat(name.split('/').count()));
     let mend = |site: &Site| {
         let (variable, folder) = (format!("${{{VARIABLE}}}"), format!("/{}", site.folder));
@@ -83,7 +87,17 @@ fn body(name: &str, text: &[u8], sites: &[Site]) -> Option<Vec<Edit>> {
     (!edits.is_empty()).then(|| [edits, vec![(start..start, find)]].concat())
 }
 
-/// For each byte; `None` if something is left open.
+fn contains(text: &[u8], part: &[u8]) -> bool {
+    text.windows(part.len()).any(|it| it == part)
+}
+
+fn reads_itself(script: &[u8]) -> bool {
+    let readers = ["sed ", "tail ", "awk ", "cat ", "grep ", "perl ", "< "];
+    let reads = |line: &[u8]| contains(line, b"$0") && readers.iter().any(|it| contains(line, it.as_bytes()));
+    script.split(|byte| *byte == b'\n').any(reads)
+}
+
+/// For each byte; `None` if something is left open, or if we cannot tell what closes it.
 fn quotings(text: &[u8]) -> Option<Vec<Quoting>> {
     let (mut all, mut open, mut documents) = (Vec::new(), Vec::new(), Vec::<&[u8]>::new());
     while let Some(rest @ [_, ..]) = text.get(all.len()..) {
@@ -106,6 +120,7 @@ fn quotings(text: &[u8]) -> Option<Vec<Quoting>> {
                 open.push(Open::Parenthesis);
                 (1, Quoting::Bare)
             }
+            [b'c', b'a', b's', b'e', b' ', ..] if open.ends_with(&[Open::Double, Open::Parenthesis]) => return None,
             [b')', ..] => {
                 open.pop_if(|last| *last == Open::Parenthesis);
                 (1, Quoting::Bare)
@@ -125,8 +140,11 @@ fn quotings(text: &[u8]) -> Option<Vec<Quoting>> {
                     let end = Vec::from_iter(word.iter().copied().filter(|byte| !b"'\"\\".contains(byte)));
                     let lines = text[all.len()..].split_inclusive(|byte| *byte == b'\n');
                     let count = 1 + lines.clone().position(|line| line.trim_ascii() == end)?;
-                    let quoting = if end == word { Quoting::Double } else { Quoting::Literal };
-                    all.resize(all.len() + lines.take(count).map(<[u8]>::len).sum::<usize>(), quoting);
+                    let document = &text[all.len()..][..lines.take(count).map(<[u8]>::len).sum()];
+                    let may_quote =
+                        document.contains(&b'\'') && (document.contains(&b'`') || contains(document, b"$("));
+                    let quoting = if end == word && !may_quote { Quoting::Double } else { Quoting::Literal };
+                    all.resize(all.len() + document.len(), quoting);
                 }
                 continue;
             }

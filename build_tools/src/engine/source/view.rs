@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Mutex, RwLock};
@@ -13,11 +14,13 @@ use serde::{Deserialize, Serialize};
 use super::{FORMAT, Source};
 use crate::base::files;
 use crate::base::parallel::locked;
-use crate::base::tree::{Folder, Rules, Snapshot, Times, Transfer};
+use crate::base::tree::{FileEntry, Folder, Rules, Snapshot, Times, Transfer};
 use crate::engine::build_env::{BuildEnv, SOURCE_DATE_EPOCH, text};
 use crate::engine::observe::inputs::Observations;
 
 const RECORD: &str = "source.json";
+const MINUTE: Duration = Duration::from_secs(60);
+const COMPILED: [&str; 7] = [".o", ".obj", ".lo", ".a", ".la", ".so", ".gch"];
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -58,11 +61,27 @@ impl Source {
         Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))
     }
 
-    /// In a new view all files have one time, so that make regenerates the same files in every checkout.
-    fn first_time_of(&self, name: &str) -> SystemTime {
-        let is_later = self.edited_inputs.iter().any(|it| it == name);
-        UNIX_EPOCH + Duration::from_secs(SOURCE_DATE_EPOCH + if is_later { 60 } else { 0 })
+    /// In a new view all files have one time, so that make regenerates the same files in every checkout. What a
+    /// compiler has left in the source is older, so that make does not take it for current.
+    fn first_time_of(&self, name: &str, file: &FileEntry) -> SystemTime {
+        match self.edited_inputs.iter().any(|it| it == name) {
+            true => usual_time() + MINUTE,
+            false if self.is_compiled(name, file) => usual_time() - MINUTE,
+            false => usual_time(),
+        }
     }
+
+    fn is_compiled(&self, name: &str, file: &FileEntry) -> bool {
+        let is_elf = || {
+            let mut start = [0; 4];
+            File::open(self.path(name)).and_then(|mut it| it.read_exact(&mut start)).is_ok() && start == *b"\x7fELF"
+        };
+        COMPILED.iter().any(|end| name.ends_with(end)) || (file.executable && is_elf())
+    }
+}
+
+fn usual_time() -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs(SOURCE_DATE_EPOCH)
 }
 
 impl<'a> View<'a> {
@@ -92,10 +111,13 @@ impl<'a> View<'a> {
         }
         wanted.regroup();
         view.sync(&wanted, &|name, _| source.path(name), Transfer::CheckedCopy(Times::All(SystemTime::now())))?;
-        let has_first_time = |name: &str| {
-            view.path(name).metadata().and_then(|it| it.modified()).is_ok_and(|it| it == source.first_time_of(name))
+        let has_first_time = |(name, file): (&String, &FileEntry)| {
+            view.path(name)
+                .metadata()
+                .and_then(|it| it.modified())
+                .is_ok_and(|it| it == source.first_time_of(name, file))
         };
-        let is_pristine = changes.is_empty() && !has_generated && wanted.files().all(|(name, _)| has_first_time(name));
+        let is_pristine = changes.is_empty() && !has_generated && wanted.files().all(has_first_time);
         (record.source, record.left) = (source.digest.to_string(), wanted.digest().to_string());
         record.edited_inputs = source.edited_inputs.clone();
         View::save(source, record, is_pristine)
@@ -104,10 +126,11 @@ impl<'a> View<'a> {
     pub fn renew(source: &'a Source, origin: String) -> Result<View<'a>> {
         files::remove(&source.dir.join(RECORD))?;
         files::remove(&source.view())?;
-        let (mut view, times) = (source.scan_view()?, Times::All(source.first_time_of("")));
+        let (mut view, times) = (source.scan_view()?, Times::All(usual_time()));
         view.sync(checked_snapshot(source)?, &|name, _| source.path(name), Transfer::CheckedCopy(times))?;
-        for name in &source.edited_inputs {
-            File::options().write(true).open(view.path(name))?.set_modified(source.first_time_of(name))?;
+        let times = source.snapshot()?.files().map(|(name, file)| (name, source.first_time_of(name, file)));
+        for (name, time) in times.filter(|(_, time)| *time != usual_time()) {
+            File::options().write(true).open(view.path(name))?.set_modified(time)?;
         }
         let epoch = format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
         let (digest, edited_inputs) = (source.digest.to_string(), source.edited_inputs.clone());

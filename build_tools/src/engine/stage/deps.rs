@@ -14,6 +14,7 @@ use crate::base::tree::rewriting::Copies;
 use crate::base::tree::{self, Folder, Rules, Snapshot, Times, Transfer};
 use crate::base::{files, os};
 use crate::engine::build_env::seal::as_seen;
+use crate::engine::builders::staleness;
 use crate::engine::{Session, Stages};
 
 const NAME: &str = "_deps";
@@ -70,6 +71,7 @@ impl<'a> DepsTree<'a> {
         let prefix = &as_seen(session, &folder.root);
         let scratch = session.layout.work_of(component).join(format!("_rewritten-{}", family.unwrap_or_default()));
         let mut copies = Copies::new(scratch, prefix);
+        copies.is_padded = staleness::is_header;
         let rewrites = Vec::from_iter(components.iter().map(|name| plan.components[*name].rewrites_prefix()));
         if rewrites.contains(&true) {
             copies.rewrite(&mut merged, &|name| rewrites[layer_of(name)].then(|| in_stage(name)))?;

@@ -59,7 +59,7 @@ pub fn fit(prefix: &Path) -> Result<()> {
             os::symlink(&program, &bin.join(name))?;
         }
     }
-    files::write(&prefix.join(ETC).join("passwd"), format!("{USER}:x:1000:1000::/nonexistent/home:/bin/sh\n"))?;
+    files::write(&prefix.join(ETC).join("passwd"), format!("{USER}:x:1000:1000::{HOME}:/bin/sh\n"))?;
     files::write(&prefix.join(ETC).join("group"), format!("{USER}:x:1000:\n"))?;
     files::write(&prefix.join(ETC).join("hosts"), format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost\n"))?;
     // No namespace hides the kernel's release, and without namespaces nothing hides the rest.

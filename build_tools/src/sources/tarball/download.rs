@@ -136,7 +136,7 @@ fn from_any_place(
 
 /// An address without a scheme is a path from the project's root.
 fn local_path(session: &Session, url: &str) -> Option<PathBuf> {
-    let path = url.strip_prefix("file://").or((!url.contains("://")).then_some(url))?;
+    let path = crate::sources::url::file_path(url).or_else(|| (!url.contains("://")).then(|| url.into()))?;
     Some(session.project.root.join(path))
 }
 
