@@ -13,6 +13,8 @@ use crate::host::environment;
 const RULES: u32 = 1;
 
 pub const USER: &str = "builder";
+/// It shares no folder with the prefix, so that an attempt to make it is not taken for an install without DESTDIR.
+pub const HOME: &str = "/no-home";
 pub const HOST_NAME: &str = "sealed";
 /// The folder of the tools that becomes `/etc`.
 pub const ETC: &str = "etc/sealed";

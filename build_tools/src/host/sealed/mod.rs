@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 
 pub use self::fetch::{INSIDE, Locked, Supply, micromamba};
-pub use self::fitting::{ETC, REDIRECT, SYSROOT, UNWINDER, USER};
+pub use self::fitting::{ETC, HOME, REDIRECT, SYSROOT, UNWINDER, USER};
 pub use self::isolation::Isolation;
 use self::lock::Lock;
 use super::compiler::Compiler;
