@@ -12,6 +12,7 @@ use timing::{Bench, REPOSITORY, heading, row};
 mod timing;
 
 const OURS: &str = "\"$RW\" --root \"$ROOT/example/packages\"";
+const LOCK: &str = "example/packages/features/toolchain.lock";
 
 /// Each with the commands that a conda recipe has for it. `ARGS` stands for our recipe's `args`.
 const PACKAGES: [(&str, &str); 3] = [
@@ -20,7 +21,7 @@ const PACKAGES: [(&str, &str); 3] = [
         "pcre2",
         "cmake -B b -GNinja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX=$PREFIX ARGS; ninja -C b -j$JOBS install",
     ),
-    ("libdeflate", "make -j$JOBS PREFIX=$PREFIX; make install PREFIX=$PREFIX"),
+    ("bzip2", "make -j$JOBS bzip2 bzip2recover; make install PREFIX=$PREFIX"),
 ];
 
 #[derive(Parser)]
@@ -46,7 +47,7 @@ fn main() -> Result<()> {
 
 /// The packages of the sealed toolchain, each as NAME=VERSION=BUILD.
 fn locked_tools() -> Result<String> {
-    let lock: toml::Value = toml::from_str(&fs::read_to_string(format!("{REPOSITORY}/features/toolchain.lock"))?)?;
+    let lock: toml::Value = toml::from_str(&fs::read_to_string(format!("{REPOSITORY}/{LOCK}"))?)?;
     let spec = |line: &toml::Value| {
         let (file, _hash) = line.as_str()?.split_once(' ')?;
         let stem = file.rsplit('/').next()?.trim_end_matches(".conda").trim_end_matches(".tar.bz2");
@@ -106,6 +107,7 @@ impl Bench {
             [["true"]; STEPS]
         );
         fs::write(self.dir.join("steps/steps.toml"), recipe)?;
+        fs::copy(Path::new(REPOSITORY).join(LOCK), self.dir.join("steps/features/toolchain.lock"))?;
         let scripts = both("\"$RW\" build --root steps");
         let [sealed, unsealed] = self.duel(5, empty, [&scripts[0], &scripts[1]])?;
         row("what sealing adds to a step (ms)", (sealed.wall - unsealed.wall) * 1000.0 / STEPS as f64, 50.0, 1.0);

@@ -17,7 +17,10 @@ prints() {
 loads_ours() {
   ldd "$1" >libraries
   while read -r library _ path _; do
-    [ ! -e "$prefix/lib/$library" ] || [ "$path" -ef "$prefix/lib/$library" ]
+    case $library in
+    linux-vdso.* | /*/ld-linux* | lib[cm].so.* | libdl.so.* | librt.so.* | libpthread.so.* | libstdc++.* | libgcc_s.*) ;;
+    *) [ "$path" -ef "$prefix/lib/$library" ] ;;
+    esac
   done <libraries
 }
 

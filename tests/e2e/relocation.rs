@@ -105,9 +105,9 @@ fn a_shell_script_finds_the_tree_in_every_kind_of_quotes_and_keeps_its_bytes() {
         "sed \"s|@P@|$prefix|g; s|@FLAGS@|$CFLAGS $LDFLAGS|\" ${0%/*}/config.in > bin/t1-config
          chmod 555 bin/t1-config; mkdir -p libexec/a; ln bin/t1-config libexec/a/hard; ln -s bin/t1-config soft",
     );
-    let script = br#"#! /bin/sh -e
+    let script = br#"#!/usr/bin/env -S sh -e
 # It's in @P@.
-bare=@P@/a flags="@FLAGS@"
+eval set -- "$(getopt -n "$0" -o x -- | grep --ignore-case z)"; bare=@P@/a flags="@FLAGS@"
 printf '%s\n' "$bare" "@P@/b" '$x @P@/c' "$(echo '@P@/d')" "`echo "${unset:-@P@/e}"`" $((1 + 2)) $#
 case x in x) cat <<-END ;; esac
 	it's @P@/f

@@ -67,6 +67,8 @@ pub(crate) struct Making {
     /// Its files may hold a placeholder, over which the real prefix must be written.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub rewrite_prefix: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sealed: bool,
 }
 
 /// What one of a component's builds was run with.

@@ -27,6 +27,7 @@ pub(super) fn of(
         recipe: recipe.transpose()?.map(|digest| digest.to_string()),
         build_dependencies,
         rewrite_prefix: plan.components[name].rewrites_prefix(),
+        sealed: host.sealed.is_some(),
         ..Making::default()
     };
     for unit in units() {

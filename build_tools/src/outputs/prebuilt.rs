@@ -159,6 +159,10 @@ impl Prebuilt {
         stage: &mut Folder,
     ) -> Result<Outcome> {
         let Archives { keys, files, records, builds } = &self.0[name];
+        ensure!(
+            session.host.sealed.is_none() || records.iter().all(|record| record.making.sealed),
+            "the prebuilt {name} was not built with --sealed; take another store, or name {name} to build it too"
+        );
         let is_own = |key: &str| family.into_iter().chain(["generic"]).any(|it| key.contains(&format!("_{it}.tar")));
         let own = files.iter().cloned().zip(keys).filter(|(_, (key, _))| is_own(key));
         let (paths, keys): (Vec<_>, Vec<_>) = own.unzip();

@@ -129,4 +129,8 @@ fn make_test_is_run_after_a_silent_check_and_may_start_a_program_of_its_name() {
         .write("parts/it/test", "#!/bin/sh\necho ran\n")
         .write("parts/it/Makefile", "all:\n.PHONY: test\ntest:\n\t./test\n");
     assert_eq!(cases(&sandbox.build("--check")), ["it: =passed"]);
+    sandbox.sh("rm parts/it/test; echo 'int main(void) { return 1; }' > parts/it/test.c");
+    for rules in [".SILENT:\nall: test\n", "all:\nCPPFLAGS = -I./tests\n"] {
+        assert_eq!(cases(&sandbox.write("parts/it/Makefile", rules).build("--check")), ["it: =skipped"]);
+    }
 }

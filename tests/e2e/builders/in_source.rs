@@ -117,6 +117,10 @@ fn a_makefile_with_another_name_also_checks_and_installs() {
     sandbox.write("parts/app/unix.mk", format!("{MAKEFILE}check: app\n\t./app | grep two\n"));
     sandbox.run("build app --check").ok().says("1 passed");
     assert_eq!(said(&sandbox), "one two");
+
+    sandbox.edit("parts/recipe-app.toml", "'-f', 'unix.mk'", "'-C', 'part'").write("parts/app/part/Makefile", "all:\n");
+    sandbox.write("parts/app/Makefile", format!("{MAKEFILE}install: app\n")).build("app");
+    assert_eq!(said(&sandbox), "one two");
 }
 
 #[test]
@@ -128,7 +132,7 @@ fn shell_has_the_source_before_the_first_build() {
 
 #[test]
 fn what_the_user_once_compiled_in_the_source_is_compiled_again() {
-    let rules = "app: main.o\n\t$(CC) -o $@ $^\ndirect: main.c\n\t$(CC) -o $@ $^\n\
+    let rules = "app: main.os\n\t$(CC) -o $@ $^\n%.os: %.c\n\t$(CC) -c -o $@ $^\ndirect: main.c\n\t$(CC) -o $@ $^\n\
                  install: app direct\n\tinstall -D -t $(DESTDIR)$(PREFIX)/bin $^\n";
     let sandbox = with_app("builder = 'make'");
     sandbox.write("parts/app/Makefile", rules);

@@ -157,6 +157,9 @@ fn programs_that_are_called_by_their_paths_are_the_toolchains() {
     });
     assert!(said[0].starts_with("a b\n5.") && said[0].ends_with("c d"), "{}", said[0]);
     assert_eq!(said[0], said[1]);
+    for script in ["/usr/bin/autoconf --version > $out/made", "cp /usr/bin/make $out/made"] {
+        build(&scripted(script), Kind::Filter, "").exits(1).says("/usr/bin/");
+    }
 }
 
 #[test]

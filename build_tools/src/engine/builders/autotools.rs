@@ -81,7 +81,7 @@ impl Builder for Autotools {
     }
 
     fn check(&self, env: &BuildEnv, _: usize) -> Result<bool> {
-        check::with_make(env, || Ok(make(env).args(variables(env)?)))
+        check::with_make(env, &env.unit.work_dir(), || Ok(make(env).args(variables(env)?)))
     }
 
     fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {

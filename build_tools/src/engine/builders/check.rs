@@ -1,6 +1,6 @@
 //! `build --check`: runs a project's own tests in its build folder, and reads their outcomes from what they print.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
@@ -9,7 +9,6 @@ use indexmap::IndexMap;
 use super::script;
 use crate::base::parallel::locked;
 use crate::base::process::Cmd;
-use crate::base::tree::Fingerprint;
 use crate::base::{files, os};
 use crate::engine::Failed;
 use crate::engine::build_env::BuildEnv;
@@ -90,14 +89,14 @@ pub fn log(env: &BuildEnv) -> String {
 }
 
 /// Runs the recipe's `make_check`, or else the first of the usual targets that does anything, and tells whether one did.
-pub fn with_make<'a>(env: &BuildEnv<'a>, make: impl Fn() -> Result<Cmd<'a>>) -> Result<bool> {
+/// `folder` is where make will work.
+pub fn with_make<'a>(env: &BuildEnv<'a>, folder: &Path, make: impl Fn() -> Result<Cmd<'a>>) -> Result<bool> {
     if let Some(args) = &env.unit.job.recipe.make_check {
         return env.run(STEP, make()?.args(env.fill_all(args)?)).map(|()| !is_idle_make(&log(env)));
     }
     let mut was_silent = false;
     for target in ["check", "test"] {
-        let file = env.unit.work_dir().join(target);
-        let (start, before) = (log(env).len(), Fingerprint::of_path(&file));
+        let start = log(env).len();
         let ran = env.run(STEP, make()?.arg(target));
         let log = log(env);
         let said = log.get(start..).unwrap_or_default();
@@ -106,18 +105,24 @@ pub fn with_make<'a>(env: &BuildEnv<'a>, make: impl Fn() -> Result<Cmd<'a>>) -> 
                 !program.ends_with(']') && rest.get(1..).is_some_and(|it| it.starts_with(&format!("{target}'.")))
             })
         };
-        // Given a `test.c`, `make test` only compiles it.
-        let is_made = Fingerprint::of_path(&file) != before && file.metadata().is_ok_and(|it| os::is_executable(&it));
         match ran {
             Err(error) if !error.is::<StepFailed>() || !said.lines().any(lacks_it) => return Err(error),
             Err(_) => {}
-            Ok(()) if is_idle_make(said) || (is_made && file.is_file() && !said.contains(&format!("./{target}"))) => {}
+            Ok(()) if is_idle_make(said) || only_compiles(&folder.join(target), said) => {}
             // It may be a quiet test, or a rule that swallows every target.
             Ok(()) if said.lines().all(is_of_make) => was_silent = true,
             Ok(()) => return Ok(true),
         }
     }
     Ok(was_silent)
+}
+
+/// Given a `test.c`, `make test` makes the `program` and does not run it.
+fn only_compiles(program: &Path, log: &str) -> bool {
+    let (words, call) =
+        (Vec::from_iter(log.split_whitespace()), Path::new(".").join(program.file_name().unwrap_or_default()));
+    let is_called = words.windows(2).any(|pair| pair[0] != "-o" && call == Path::new(pair[1]));
+    program.metadata().is_ok_and(|it| it.is_file() && os::is_executable(&it)) && !is_called
 }
 
 fn is_of_make(line: &str) -> bool {

@@ -33,7 +33,10 @@ impl Builder for Make {
 
     fn check(&self, env: &BuildEnv, _: usize) -> Result<bool> {
         let way = way_to_makefile(env, &env.unit.job.recipe.make_check)?;
-        check::with_make(env, || Ok(with_settings(env, &check::destination(env))?.args(&way).args(variables(env)?)))
+        let folder = env.unit.work_dir().join(way.iter().skip_while(|it| *it != "-C").nth(1).map_or("", |it| it));
+        check::with_make(env, &folder, || {
+            Ok(with_settings(env, &check::destination(env))?.args(&way).args(variables(env)?))
+        })
     }
 
     fn install(&self, env: &BuildEnv, destination: &Path) -> Result<()> {
@@ -95,14 +98,16 @@ fn names_makefile(arg: &str) -> bool {
     ["-f", "--file", "--makefile", "-C", "--directory"].iter().any(|option| arg.starts_with(option))
 }
 
-/// The options of `make` that lead to the Makefile, unless `own` has such.
+/// The options of `make` that lead to the Makefile, unless `own` has such. Where there is a Makefile at the top, a `-C` only
+/// narrows what is compiled.
 fn way_to_makefile(env: &BuildEnv, own: &Option<Vec<String>>) -> Result<Vec<String>> {
     let (mut args, mut way) = (env.unit.job.recipe.make.iter(), Vec::new());
-    while let Some(option) =
-        args.find(|arg| names_makefile(arg)).filter(|_| !own.iter().flatten().any(|it| names_makefile(it)))
-    {
+    while let Some(option) = args.find(|arg| names_makefile(arg)) {
         let has_value = option.contains('=') || (option.len() > 2 && !option.starts_with("--"));
         way.extend([option].into_iter().chain(args.by_ref().take(usize::from(!has_value))));
     }
-    env.fill_all(way)
+    let narrows = way.iter().any(|it| it.starts_with("-C") || it.starts_with("--directory"))
+        && MAKEFILES.iter().any(|name| env.unit.work_dir().join(name).exists());
+    let has_own = own.iter().flatten().any(|it| names_makefile(it));
+    env.fill_all(way.into_iter().filter(|_| !narrows && !has_own))
 }

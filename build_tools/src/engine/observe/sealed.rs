@@ -20,7 +20,11 @@ const PROGRAM_FOLDERS: [&str; 2] = ["/bin", "/usr/bin"];
 
 fn gives_way(seal: &Seal, path: &Path) -> bool {
     let is_program = PROGRAM_FOLDERS.iter().any(|folder| path.parent() == Some(Path::new(folder)));
-    is_program && path.file_name().and_then(OsStr::to_str).is_some_and(|name| seal.toolchain.tools.has_program(name))
+    // Of a script, only the interpreter would be replaced.
+    let is_compiled = || crate::base::elf::interpreter(path).is_some();
+    is_program
+        && is_compiled()
+        && path.file_name().and_then(OsStr::to_str).is_some_and(|name| seal.toolchain.tools.has_program(name))
 }
 
 /// What a build sought in vain.
@@ -105,7 +109,7 @@ impl Observer<'_> {
             Use::Create => real.is_dir() && is_on_the_way,
             _ => {
                 (is_on_the_way && real.is_dir())
-                    || gives_way(seal, &real)
+                    || (what != Use::Read && gives_way(seal, &real))
                     || is_of_glibc_later
                     || (process.is_loading && is_of_libc())
             }

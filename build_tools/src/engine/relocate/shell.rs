@@ -28,7 +28,7 @@ pub fn edits(name: &str, text: &[u8], sites: &[Site], is_executable: bool, holds
     let Some(first_line) = text.strip_prefix(b"#!").and_then(|rest| str::from_utf8(line(rest)).ok()) else {
         return Vec::new();
     };
-    let mut words = first_line.split_whitespace().skip_while(|word| word.ends_with("/env")).peekable();
+    let mut words = first_line.split_whitespace().skip_while(|word| word.ends_with("/env") || *word == "-S").peekable();
     let is_shell = words.peek().is_some_and(|it| ["sh", "bash", "dash", "ksh"].contains(&tree::split(it).1));
     let (in_first, in_body) = sites.split_at(sites.partition_point(|site| site.range.start < first_line.len() + 2));
     let mut edits = Vec::new();
@@ -66,7 +66,8 @@ fn body(name: &str, text: &[u8], sites: &[Site]) -> Option<Vec<Edit>> {
         .filter(|(_, line)| !b"'\"".contains(&line[0]))?;
     // What follows may be in the language to which the script hands itself, or data that it reads from itself.
     let is_last = |at: usize, line: &[u8]| {
-        let hands_over = (line.starts_with(b"exec ") || line.starts_with(b"eval ")) && contains(line, b"$0");
+        let hands_over = (line.starts_with(b"exec ") || (line.starts_with(b"eval ") && contains(line, b"exec ")))
+            && contains(line, b"$0");
         text[at] == b'e' && (hands_over || (line.starts_with(b"exit") && reads_itself(&text[..at])))
     };
     let end = lines.find(|(at, line)| is_last(*at, line)).map_or(text.len(), |(at, it)| at + it.len());
@@ -120,7 +121,12 @@ fn quotings(text: &[u8]) -> Option<Vec<Quoting>> {
                 open.push(Open::Parenthesis);
                 (1, Quoting::Bare)
             }
-            [b'c', b'a', b's', b'e', b' ', ..] if open.ends_with(&[Open::Double, Open::Parenthesis]) => return None,
+            [b'c', b'a', b's', b'e', b' ', ..]
+                if (starts_word || text[..all.len()].ends_with(b"("))
+                    && open.ends_with(&[Open::Double, Open::Parenthesis]) =>
+            {
+                return None;
+            }
             [b')', ..] => {
                 open.pop_if(|last| *last == Open::Parenthesis);
                 (1, Quoting::Bare)

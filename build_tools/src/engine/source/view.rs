@@ -16,11 +16,12 @@ use crate::base::files;
 use crate::base::parallel::locked;
 use crate::base::tree::{FileEntry, Folder, Rules, Snapshot, Times, Transfer};
 use crate::engine::build_env::{BuildEnv, SOURCE_DATE_EPOCH, text};
+use crate::engine::builders::staleness::is_code;
 use crate::engine::observe::inputs::Observations;
 
 const RECORD: &str = "source.json";
 const MINUTE: Duration = Duration::from_secs(60);
-const COMPILED: [&str; 7] = [".o", ".obj", ".lo", ".a", ".la", ".so", ".gch"];
+const COMPILED: [&str; 6] = [".o", ".obj", ".lo", ".a", ".la", ".gch"];
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -76,7 +77,7 @@ impl Source {
             let mut start = [0; 4];
             File::open(self.path(name)).and_then(|mut it| it.read_exact(&mut start)).is_ok() && start == *b"\x7fELF"
         };
-        COMPILED.iter().any(|end| name.ends_with(end)) || (file.executable && is_elf())
+        COMPILED.iter().any(|end| name.ends_with(end)) || (file.size > 0 && !is_code(name) && is_elf())
     }
 }
 

@@ -109,7 +109,8 @@ pub(crate) fn make_on(
             affected.iter().flatten().for_each(|(name, why)| report.note(&format!("{}: {name}: {why}", lane.title())));
             let is_built = |name: &str| affected.as_ref().is_none_or(|affected| affected.contains_key(name));
             let mut args = [shared_args(selection, base), variant.args.clone()].concat();
-            args.extend((sealed && platform == Platform::Linux).then(|| "--sealed".to_owned()));
+            let sealed = sealed && platform == Platform::Linux;
+            args.extend(sealed.then(|| "--sealed".to_owned()));
             let is_sanitized = variant.args.iter().any(|arg| arg.starts_with("--sanitize"));
             ensure!(
                 !(sealed && is_sanitized),
@@ -180,7 +181,7 @@ impl Planner<'_> {
         }
         dropped.iter().for_each(|(family, why)| skip(family, why));
         plan.components.values_mut().for_each(|component| component.named &= !self.has_many_lanes);
-        if self.sealed {
+        if self.sealed && lane.platform == Platform::Linux {
             crate::host::sealed::skip_unsealable(&mut plan)?;
         }
         for name in bare {
