@@ -23,6 +23,9 @@ struct Args {
     /// Work in this folder and keep it. What is in it already is not built again, and gives no cold figures
     #[arg(long)]
     dir: Option<PathBuf>,
+    /// Measure only observing and the no-op, which takes two cold builds and none by hand
+    #[arg(long)]
+    observing: bool,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -37,7 +40,10 @@ fn main() -> Result<()> {
     if args.pythons.is_empty() {
         println!("no Python is named, so the real builds are left out");
     } else {
-        bench.real(&args.pythons)?;
+        bench.real(&args.pythons, args.observing)?;
+    }
+    if args.observing {
+        return Ok(());
     }
     bench.scale()?;
     bench.cold_scale("side by side", |_| vec![])?;
@@ -62,7 +68,7 @@ impl Bench {
         .map(|script| format!("({script}) >> hand.log 2>&1")))
     }
 
-    fn real(&self, pythons: &[PathBuf]) -> Result<()> {
+    fn real(&self, pythons: &[PathBuf], only_observing: bool) -> Result<()> {
         let build = "\"$RW\" build --root \"$ROOT\" --sources debian --rocm-base conda --source rocgdb=gdb-source";
         let named = |pythons: &[PathBuf]| {
             pythons.iter().map(|it| format!(" --python {}", shell_line([it]))).collect::<String>()
@@ -80,20 +86,28 @@ impl Bench {
             // The baseline is GDB alone, so the binutils are left out of the cold figures.
             let cold = format!("{} --source binutils=empty", all(1));
             let [plain, one, unobserved] = self.at_once([
-                self.by_hand(&first, 1)?.join("; "),
+                if only_observing { String::new() } else { self.by_hand(&first, 1)?.join("; ") },
                 format!("{cold} --build-dir ours {variant}"),
                 format!("ROCKWRIGHT_NO_OBSERVING=1 {cold} --build-dir unobserved {variant}"),
             ])?;
-            row("one variant, cold (CPU s)", one.cpu, plain.cpu, 1.05);
-            row("the same, unobserved (CPU s)", unobserved.cpu, plain.cpu, 1.05);
             row("observed against unobserved (CPU s)", one.cpu, unobserved.cpu, 1.05);
-            let others = self.run(&format!("{} --source binutils=empty --build-dir ours", all(self.jobs)))?;
-            row(&format!("{} variants, cold (CPU s)", pythons.len() + 1), one.cpu + others.cpu, plain.cpu, 1.7);
+            if !only_observing {
+                row("one variant, cold (CPU s)", one.cpu, plain.cpu, 1.05);
+                row("the same, unobserved (CPU s)", unobserved.cpu, plain.cpu, 1.05);
+                let others = self.run(&format!("{} --source binutils=empty --build-dir ours", all(self.jobs)))?;
+                row(&format!("{} variants, cold (CPU s)", pythons.len() + 1), one.cpu + others.cpu, plain.cpu, 1.7);
+            }
         }
-        let (all, [_, make, install]) = (all(self.jobs), self.by_hand(&first, self.jobs)?);
+        let (all, [_, mut make, install]) = (all(self.jobs), self.by_hand(&first, self.jobs)?);
+        if only_observing {
+            make = make.replace("cd hand", "cd unobserved/work/rocgdb/gdb/*py3*/build");
+        }
         self.run(&format!("{all} --build-dir ours; {all} --build-dir ours; {make}"))?;
         let [ours, makes] = self.duel(9, || Ok(()), [&format!("{all} --build-dir ours"), &make])?;
         row("nothing to do (s)", ours.wall, makes.wall, 0.25);
+        if only_observing {
+            return Ok(());
+        }
 
         let tidy = || self.run("rm -rf new untarred; mkdir untarred; sync").map(drop);
         let untar = "for archive in ours/artifacts/*.tar.zst; do tar -xf $archive -C untarred; done";
