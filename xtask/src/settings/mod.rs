@@ -96,7 +96,7 @@ impl CommandLine {
         let mut grammar = cli::grammar();
         let (command, typed) = parse_so_far(&mut grammar, &words)?;
         let reaches_command = |end: &usize| parse_so_far(&mut grammar, &words[..*end]).is_ok_and(|it| it.0 == command);
-        let gap = (1..words.len()).find(reaches_command).unwrap_or(words.len());
+        let gap = (1 + command.len()..words.len()).find(reaches_command).unwrap_or(words.len());
         let args: Vec<Arg> = find_command(&grammar, &command)?.get_arguments().cloned().collect();
         let (settings, overridden) = (sources::parsed(&args, &typed, ValueSource::CommandLine), Vec::new());
         let mut line = CommandLine { command, file: None, settings, overridden, grammar, words, gap };

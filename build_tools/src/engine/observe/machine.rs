@@ -1,12 +1,12 @@
 //! The state that an observed input has on this machine now.
 
-use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 use std::time::SystemTime;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
 use super::inputs::{Input, Observations, State, UNOBSERVABLE};
 use crate::base::hash::Digest;
@@ -20,7 +20,7 @@ use crate::model::glob;
 const FORMAT: u32 = 1;
 const MOST_DIGESTS: usize = 20_000;
 
-type Digests = HashMap<String, (Fingerprint, Digest)>;
+type Digests = FxHashMap<String, (Fingerprint, Digest)>;
 
 pub struct Machine {
     pub home: Option<PathBuf>,
@@ -31,7 +31,7 @@ pub struct Machine {
     known: LazyLock<Digests>,
     hashed: Mutex<Digests>,
     /// Units share most inputs, so a run checks each once.
-    checked: Mutex<HashMap<Input, State>>,
+    checked: Mutex<FxHashMap<Input, State>>,
 }
 
 fn digests_file() -> Option<PathBuf> {
@@ -47,12 +47,10 @@ pub fn variable_path(name: &str) -> Option<PathBuf> {
     path.filter(|path| path.is_absolute() && path.parent().is_some()).map(|path| path.components().collect())
 }
 
-/// The names in a folder, less the one that a run of Python adds.
+/// The names in a folder in no order, less the one that a run of Python adds.
 pub fn names_in(folder: &Path) -> Option<Vec<String>> {
     let names = fs::read_dir(folder).ok()?.flatten().map(|entry| tree::name_of(&entry.file_name()));
-    let mut names = Vec::from_iter(names.filter(|name| name != "__pycache__"));
-    names.sort();
-    Some(names)
+    Some(names.filter(|name| name != "__pycache__").collect())
 }
 
 pub fn state_of_names(names: &[String], patterns: &[String]) -> State {
@@ -60,7 +58,8 @@ pub fn state_of_names(names: &[String], patterns: &[String]) -> State {
         glob::wildcard(pattern.as_bytes(), name.bytes(), |it| *it == b'*', u8::eq_ignore_ascii_case)
     };
     let matches = |name: &&String| patterns.iter().any(|pattern| fits(pattern, name));
-    let names = Vec::from_iter(names.iter().filter(matches).map(String::as_str));
+    let mut names = Vec::from_iter(names.iter().filter(matches).map(String::as_str));
+    names.sort_unstable();
     (!names.is_empty()).then(|| Digest::of(names.join("/")))
 }
 
