@@ -24,7 +24,7 @@ fn a_failure_ends_with_the_first_error_the_log_and_the_retry_and_dist_still_work
         "error: speak: build failed (exit 2)\n  parts/speak/speak.c:4:57: error: 'ENDE' undeclared (first use in this \
          function); did you mean 'END'?\n  log:   build/logs/speak/build.log\n  retry: {BINARY} build speak -q\n"
     );
-    assert_eq!(stderr, expected);
+    assert!(stderr.ends_with(&format!("speak: 1 error\n{expected}")), "{stderr}");
     assert_eq!(sandbox.spoken(), "one two");
     sandbox.edit("parts/speak/speak.c", "ENDE)", "END)").build("");
     assert_eq!(sandbox.spoken(), "ONE two");
@@ -42,10 +42,10 @@ fn a_noisy_neighbour_is_stopped_and_does_not_bury_the_error() {
     );
     let stderr = sandbox.run("build -q -j2").exits(1).stderr;
     assert_eq!(
-        stderr.lines().take(2).collect::<Vec<_>>(),
+        stderr.lines().skip(2).take(2).collect::<Vec<_>>(),
         ["error: broken: build failed (exit 2)", "  \u{fffd}x.c:1: error: no"]
     );
-    assert_eq!(stderr.lines().count(), 4);
+    assert_eq!(stderr.lines().count(), 6);
 }
 
 #[test]

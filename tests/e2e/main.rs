@@ -22,6 +22,7 @@ mod build_staleness;
 mod builders;
 mod bundling;
 mod ci;
+mod developing;
 mod diagnose;
 mod fetch;
 mod fetch_anywhere;

@@ -18,6 +18,14 @@ pub trait Report: Sync {
     fn activity(&self, _task: &str, _text: &str) {}
     /// A step's log, for a CI system that keeps no build folder.
     fn log(&self, _title: &str, _text: &str) {}
+    /// A compiler's errors or warnings, in its own words. Shown even with `--quiet`.
+    fn diagnostics(&self, _text: &str) {}
+    /// Whether [`Report::output`] is wanted.
+    fn wants_output(&self) -> bool {
+        false
+    }
+    /// Whole lines that a tool of `task` has written. `None` says that the tool has ended.
+    fn output(&self, _task: &str, _lines: Option<&str>) {}
     /// `task` has ended; `outcome` is a few words.
     fn done(&self, _task: &str, _outcome: &str) {}
 }

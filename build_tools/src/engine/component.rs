@@ -8,10 +8,11 @@ use anyhow::{Context, Result, anyhow};
 
 use super::build_env::BuildEnv;
 use super::builders::check;
-use super::failure::StepFailed;
 use super::keys::last_result::{self, LastResult};
 use super::keys::passes;
 use super::keys::sharing::{self, Evidence};
+use super::logs::failure::StepFailed;
+use super::logs::{errors, warnings};
 use super::observe::leaks;
 use super::python::reuse;
 use super::schedule::SupplyFamily;
@@ -107,7 +108,9 @@ impl<'a> Component<'a> {
         let (stage, jobs) = parallel::both(scan, || self.jobs())?;
         let (jobs, mut stage) = (jobs?, stage?);
         let units: Vec<Vec<Unit>> = jobs.iter().map(|job| self.units(job)).collect::<Result<_>>()?;
-        let shares = self.session.together(&units, |units| self.update_job(units, &stage))?;
+        let shares = self.session.together(&units, |units| {
+            self.update_job(units, &stage).and_then(|shares| warnings::show(units).map(|()| shares))
+        })?;
         let shares: Vec<(&Unit, Share)> = units.iter().flatten().zip(shares.into_iter().flatten()).collect();
         let mut is_changed = false;
         for (family, folder) in stage.parts() {
@@ -128,6 +131,7 @@ impl<'a> Component<'a> {
             family: unit.family_name().map(str::to_owned),
             flags: unit.job.flags.clone(),
             is_incremental: share.evidence.is_incremental,
+            is_in_place: unit.job.is_personal(),
             is_unobserved: share.evidence.is_unobserved(),
         }));
         Ok(staged)
@@ -288,8 +292,10 @@ impl<'a> Component<'a> {
                 Cmd::new(sccache).arg("--start-server").output()?;
             }
             let (folder, evidence) = match view {
-                Some(view) => folder::build(&env, view, || install::install(&env))?,
-                None => (install::install(&env)?, Evidence { observations: env.observations(), is_incremental: false }),
+                Some(view) => {
+                    folder::build(&env, view, || install::install(&env)).map_err(|it| errors::show(&env, it))?
+                }
+                None => (install::install(&env)?, Evidence::new(unit.job, env.observations(), false)),
             };
             leaks::warn(&env, &evidence.observations).map(|()| (folder, evidence))
         };
@@ -298,7 +304,7 @@ impl<'a> Component<'a> {
             _ => anyhow!(super::Failed(format!("{}: {error:#}", unit.task()))),
         });
         let (folder, evidence) = made.inspect_err(|_| session.note_failure())?;
-        if folder::is_hand_made(unit) {
+        if folder::is_hand_made(unit) && !unit.job.is_personal() {
             let (task, name) = (unit.task(), self.name);
             session.report.note(&format!(
                 "{task}: not cached, because `shell` changed its build folder; --rebuild {name} ends that"

@@ -2,18 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::build_env::{self, BuildEnv};
+use super::builders::compile_commands;
 use super::builders::staleness::{self, Need};
-use super::failure::{self, StepFailed};
 use super::keys::inputs::Inputs;
 use super::keys::sharing::Evidence;
+use super::logs::failure::{self, StepFailed};
+use super::logs::{errors, warnings};
 use super::observe::inputs::Observations;
 use super::python::{embed, reuse};
-use super::source::{View, copy};
+use super::source::{View, copy, in_place};
 use super::unit::Unit;
 use super::{Cancelled, Distrust};
 use crate::base::files;
@@ -40,6 +43,10 @@ struct State {
     observations: Observations,
     /// The files of the source that configuring has read.
     configured_from: BTreeSet<String>,
+    /// The code that has changed since it last compiled.
+    untried: BTreeSet<String>,
+    /// When `source` was read.
+    time: SystemTime,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -101,6 +108,9 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
     if session.distrust != Distrust::Nothing {
         return reset("no incremental result is wanted");
     }
+    if unit.job.is_forced() && view.source.is_in_place() {
+        return reset("--rebuild names it");
+    }
     if !unit.job.builder.can_resume() {
         return reset("its builder always starts anew");
     }
@@ -109,8 +119,7 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
     {
         return Need::Reset(change);
     }
-    let changes = view.source.changes_since(&before.source.to_string());
-    let Some(changes) = changes else { return reset("its source is no longer known") };
+    let Some(changes) = changes(unit, view, before) else { return reset("its source is no longer known") };
     if let Some(name) = copy::rewritten(unit, &to_copy(unit, view, before)) {
         return Need::Reset(format!("the build has its own {name}"));
     }
@@ -119,6 +128,11 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
         if how != "changed" && unit.job.recipe.is_in_source() {
             return Need::Reset(format!("{name} was {how}"));
         }
+        // It may hide another header, or answer `__has_include`. After a failure it is just the one that was missing.
+        let was_sought = before.phase == Phase::Compiled && before.observations.source_uses.has(&name);
+        if how == "added" && was_sought && staleness::is_header(&name) {
+            return Need::Reset(format!("{name} was added, which the last build had looked for"));
+        }
         let is_read = before.configured_from.contains(&name);
         most = most.max(staleness::need(unit.job.builder, view.source, &unit.build_dir(), &name, how, is_read));
         if matches!(most, Need::Reset(_)) {
@@ -126,6 +140,12 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
         }
     }
     most
+}
+
+/// A build folder that is a copy of the source must follow even the ignored files that it has not used yet.
+fn changes(unit: &Unit, view: &View, before: &State) -> Option<Vec<(String, &'static str)>> {
+    let is_used = |name: &str| unit.job.recipe.is_in_source() || before.observations.may_have_used(name);
+    view.source.changes_that_count(&before.source.to_string(), is_used)
 }
 
 /// The edits that a build folder lacks which is a copy of the source.
@@ -147,14 +167,25 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
     let before = before.filter(|_| !matches!(need, Need::Reset(_)));
     let from_empty = before.is_none();
     let edits = before.as_ref().map(|before| to_copy(unit, view, before)).unwrap_or_default();
-    let is_repeated =
-        |before: &State| before.is_pristine && before.has_compiled(unit) && !unit.dir.join(TESTED).exists();
+    let changed = before.iter().flat_map(|before| changes(unit, view, before)).flatten().map(|(name, _)| name);
+    let changed = BTreeSet::from_iter(changed);
+    let mut untried = before.as_ref().map(|before| before.untried.clone()).unwrap_or_default();
+    untried.extend(changed.iter().filter(|name| staleness::is_code(name) && view.source.has(Path::new(name))).cloned());
+    if let Some(before) = before.as_ref().filter(|_| view.source.is_in_place()) {
+        let counts = |name: &str| !view.source.ignored.has(name) || before.observations.may_have_used(name);
+        let may_differ = |name: &str| changed.contains(name) || (is_hand_made(unit) && counts(name));
+        in_place::outdate_results(view.source, &unit.build_dir(), before.time, may_differ)?;
+    }
+    let is_repeated = |before: &State| {
+        before.is_pristine && before.has_compiled(unit) && changed.is_empty() && !unit.dir.join(TESTED).exists()
+    };
     let is_pristine = before.as_ref().map_or(view.is_pristine, is_repeated);
     let (observations, configured_from) = before.map(|it| (it.observations, it.configured_from)).unwrap_or_default();
     env.observer.inherit(&observations);
-    let (own, source, deps) = (unit.setup.clone(), view.source.digest, env.deps.snapshot.digest());
-    let (phase, observations) = (Phase::Untrusted, Observations::default());
-    let mut state = State { common, own, source, deps, key, is_pristine, phase, observations, configured_from };
+    let (own, source, deps) = (unit.setup.clone(), view.source.whole, env.deps.snapshot.digest());
+    let (phase, observations, time) = (Phase::Untrusted, Observations::default(), view.source.time_of_reading());
+    let mut state =
+        State { common, own, source, deps, key, is_pristine, phase, observations, configured_from, untried, time };
     state.save(unit)?;
 
     if let Need::Reset(reason) = &need {
@@ -179,8 +210,16 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
         if from_empty && job.builder.has_movable_subfolders() && !job.recipe.is_in_source() {
             borrow_from_sibling(env, &state)?;
         }
-        anyhow::Ok(env.observer.noting_source_reads(&mut compiled_from, || job.builder.compile(env, from_empty)))
+        let compiled = env.observer.noting_source_reads(&mut compiled_from, || job.builder.compile(env, from_empty));
+        anyhow::Ok(
+            compiled.map_err(|error| errors::seek_more(env, error, Some(&state.untried).filter(|_| !from_empty))),
+        )
     })?;
+    compile_commands::update(env, from_empty)?;
+    warnings::update(env, Some(&changed).filter(|_| !from_empty))?;
+    if compiled.is_ok() {
+        state.untried.clear();
+    }
     // Hand-written rules often lack a prerequisite. The state on disk is still `Untrusted`, which empties the folder.
     if let Some(name) = edits.iter().find(|name| !compiled_from.contains(*name)) {
         compiled?;
@@ -205,12 +244,22 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
     if state.phase == Phase::Compiled {
         reuse::note_observations(env, &state.observations)?;
     }
-    Ok((built?, Evidence { observations: state.observations, is_incremental: !is_pristine || is_hand_made(unit) }))
+    let (built, mut observations) = (built?, state.observations);
+    if view.source.is_in_place() {
+        observations.unsteady =
+            observations.unsteady.clone().or(in_place::saved_meanwhile(job, view.source, &observations)?);
+    }
+    Ok((built, Evidence::new(job, observations, !is_pristine || is_hand_made(unit) || job.is_personal())))
 }
 
-fn spoils_folder(env: &BuildEnv, error: &anyhow::Error) -> bool {
+pub fn spoils_folder(env: &BuildEnv, error: &anyhow::Error) -> bool {
     error.downcast_ref().is_some_and(|it: &StepFailed| it.spoils_folder)
         || ((error.is::<Cancelled>() || error.is::<Interrupted>()) && !env.observer.stopped_cleanly())
+}
+
+/// Whether the tools in the build folder were configured to read another folder than today's.
+pub fn reads_other_folder(unit: &Unit) -> Result<bool> {
+    Ok(read_state(&unit.dir)?.is_some_and(|state| state.own.get(in_place::INPUT) != unit.setup.get(in_place::INPUT)))
 }
 
 /// Whether the last run in the build folder compiled today's inputs.
@@ -232,7 +281,7 @@ pub fn test<T>(env: &BuildEnv, view: &View, test: impl FnOnce() -> Result<T>) ->
         (state.phase, state.observations.inputs) = (Phase::Compiled, observations.inputs.clone());
         state.save(unit)?;
     }
-    Ok((tested?, Evidence { observations, is_incremental: !state.is_pristine || is_hand_made(unit) }))
+    Ok((tested?, Evidence::new(unit.job, observations, !state.is_pristine || is_hand_made(unit))))
 }
 
 /// Copies what does not depend on Python from another variant whose pristine folder has compiled the same source.

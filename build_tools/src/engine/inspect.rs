@@ -99,7 +99,12 @@ impl Session<'_> {
             names::check_known("unit", label, units.iter().flatten().map(|unit| &unit.label))?;
             let unit = units.iter().flatten().find(|unit| label.is_none_or(|label| *label == unit.label));
             let unit = unit.with_context(|| format!("{name} has nothing to build"))?;
-            let source = unit.job.source.as_ref();
+            ensure!(
+                !folder::reads_other_folder(unit)?,
+                "{name} was last built with another --in-place, so make would not read what you edit; run `build` with \
+                 these settings first"
+            );
+            let source = unit.job.source.as_ref().filter(|source| !source.is_in_place());
             source.map(|source| source.remember()).transpose()?;
             let view = source.map(|source| View::update(source, unit.job.origin()?)).transpose()?;
             let before = source.map(|source| source.scan_view()).transpose()?;
@@ -116,6 +121,12 @@ impl Session<'_> {
             let terminal = std::env::vars_os().filter(|(name, _)| name == "TERM");
             let command: Cmd = env.command(program).args(args).env("SOURCE_DIR", env.source_dir());
             self.report.note(&format!("{}: entering {}", unit.task(), super::shown(&unit.build_dir())));
+            if source.is_some() {
+                let advice = if unit.job.is_personal() { "" } else { "; with --in-place it reads your tree" };
+                self.report.note(&format!(
+                    "make reads a copy of the source here, without the edits that you make from now on{advice}"
+                ));
+            }
 
             let (start, was_marked) = (SystemTime::now(), folder::mark_hand_made(unit, true)?);
             let status = command.with(|command| command.envs(terminal)).interact()?;

@@ -61,7 +61,8 @@ pub fn install(env: &BuildEnv) -> Result<Folder> {
 pub fn warn(unit: &Unit, folder: &Folder, mut warnings: Vec<String>) -> Result<()> {
     let (job, task) = (unit.job, unit.task());
     if job.import.is_none() {
-        let left = leftovers::find(folder, &as_seen(job.session, &job.session.layout.work), job.recipe)?;
+        let work = as_seen(job.session, &job.session.layout.work);
+        let left = leftovers::find(folder, &work, job.recipe, job.is_personal())?;
         left.note.inspect(|note| job.session.report.note(&format!("{task}: {note}")));
         warnings.extend(left.warnings);
         if !warnings.is_empty() {
@@ -116,7 +117,7 @@ fn copy(env: &BuildEnv, from: &Path, to: &Path) -> Result<()> {
         files::remove(to)?;
         return std::fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()));
     }
-    if !from.starts_with(&env.unit.job.dir) {
+    if !from.starts_with(&env.unit.job.dir) || env.unit.job.name_in_source(from).is_some() {
         let entries = walkdir::WalkDir::new(from).into_iter().filter_entry(|it| it.file_name() != ".git").flatten();
         entries.for_each(|entry| env.observer.reads(entry.path()));
     }

@@ -16,13 +16,17 @@ pub struct Layout {
 }
 
 /// configure scripts and Makefiles split paths at spaces and give most punctuation a meaning.
-fn suits_make(path: &Path) -> bool {
+pub(super) fn suits_make(path: &Path) -> bool {
     cfg!(windows) || path.to_str().is_some_and(|text| text.chars().all(|c| c.is_alphanumeric() || "/._+-".contains(c)))
 }
 
 impl Layout {
     pub fn new(project: &Project, build_dir: Option<&Path>) -> Result<Layout> {
-        let root = resolve(&build_dir.map_or(Ok(project.root.join("build")), files::user_path)?);
+        let mut usual = project.root.join("build");
+        if project.is_therock() && usual.join("CMakeCache.txt").exists() {
+            usual.push("rockwright");
+        }
+        let root = resolve(&build_dir.map_or(Ok(usual), files::user_path)?);
         ensure!(
             root != resolve(&project.root),
             "stages would land among the sources; name a subfolder with --build-dir"
@@ -65,6 +69,11 @@ impl Layout {
         self.work.join("_shared").join(name)
     }
 
+    /// Holds a folder for each component, with a list for each of its units.
+    pub(crate) fn compile_commands(&self) -> PathBuf {
+        self.shared("compile-commands")
+    }
+
     pub fn logs(&self, component: &str) -> PathBuf {
         self.root.join("logs").join(component)
     }
@@ -91,6 +100,10 @@ impl Layout {
                 "{} is not from Rockwright, and a build would overwrite it; choose another --build-dir",
                 taken.display()
             );
+        }
+        // We may not add it to the tracked `.gitignore`.
+        if project.has_borrowed && !self.root.exists() {
+            files::write(&self.root.join(".gitignore"), "*\n")?;
         }
         files::lock(&self.root.join(tree::BUILD_FOLDER_MARK), report)
     }

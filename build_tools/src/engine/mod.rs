@@ -3,13 +3,13 @@
 mod build_env;
 mod builders;
 mod component;
-mod failure;
 mod folder;
 mod helpers;
 mod inspect;
 mod install;
 mod keys;
 mod layout;
+mod logs;
 mod observe;
 mod options;
 mod python;
@@ -28,20 +28,23 @@ use std::sync::{Mutex, Once, OnceLock};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-pub use self::failure::shown;
+pub(crate) use self::build_env::neutral_folder;
+pub(crate) use self::builders::compile_commands;
 pub use self::helpers::play_part;
 pub use self::inspect::Explanation;
 pub use self::layout::Layout;
+pub use self::logs::failure::shown;
 pub use self::options::{Options, Scoped};
 pub use self::schedule::Stages;
 use self::schedule::durations::Durations;
 use self::schedule::pool::Pool;
 pub use self::schedule::pool::Slot;
 pub use self::stage::Staged;
+pub(crate) use self::stage::UnitFacts;
 use crate::base::report::Report;
 use crate::base::{names, parallel, process};
 use crate::host::Host;
-use crate::model::plan::Plan;
+use crate::model::plan::{Origin, Plan};
 use crate::model::project::Project;
 use crate::sources::FetchOptions;
 use crate::storage::cache::Cache;
@@ -64,6 +67,8 @@ pub struct Session<'a> {
     program: PathBuf,
     machine: observe::machine::Machine,
     pub(crate) distrust: Distrust,
+    /// The components that the user wants built in place.
+    pub(crate) in_place: &'a [String],
     /// How results differed from what a cache held for their inputs.
     pub(crate) differences: Mutex<Vec<String>>,
     /// `Some` if the projects' own tests are wanted.
@@ -162,6 +167,7 @@ impl<'a> Session<'a> {
             program,
             machine: observe::machine::Machine::new(&project.root),
             distrust: Distrust::Nothing,
+            in_place: &[],
             differences: Mutex::default(),
             checks: None,
             said_unobserved: Once::new(),
@@ -170,6 +176,14 @@ impl<'a> Session<'a> {
             has_failed: AtomicBool::new(false),
             _lock,
         })
+    }
+
+    /// The folder of a source that has arrived.
+    pub(crate) fn folder_of<'s>(&'s self, origin: &'s Origin) -> Option<&'s PathBuf> {
+        match origin {
+            Origin::Managed(name) => self.sources.get(name)?.get(),
+            Origin::Folder(folder) => Some(folder),
+        }
     }
 
     fn may_continue(&self) -> Result<()> {

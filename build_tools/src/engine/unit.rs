@@ -8,10 +8,13 @@ use super::builders::rocm_base::Listing;
 use super::builders::{self, Builder};
 use super::keys::flags::Flags;
 use super::keys::inputs::Inputs;
+use super::observe::zones::is_in;
 use super::source::Source;
+use super::source::in_place::{self, Placement};
 use super::{Distrust, Session, Staged, source};
 use crate::base::hash::Digest;
 use crate::base::process::shell_line;
+use crate::base::tree;
 use crate::host::python::Python;
 use crate::host::requirements;
 use crate::host::toolchains::Toolchain;
@@ -68,18 +71,9 @@ impl<'a> Job<'a> {
         let recipe = &planned.recipe;
         let builder = recipe.kind().context("the recipe has no builder")?;
         let dir = session.layout.work_of(component).join(name);
-        let recipe_dir = session.project.root.join(&session.project.recipe(component)?.dir);
-        let root = match &planned.origin {
-            Some(Origin::Managed(name)) => Some(
-                session
-                    .sources
-                    .get(name)
-                    .and_then(std::sync::OnceLock::get)
-                    .with_context(|| format!("the source {name} is not fetched; run `fetch {component}`"))?,
-            ),
-            Some(Origin::Folder(folder)) => Some(folder),
-            None => None,
-        };
+        let recipe_dir = session.project.recipe(component)?.folder.clone();
+        let unfetched = || format!("its source is not fetched; run `fetch {component}`");
+        let root = planned.origin.as_ref().map(|it| session.folder_of(it).with_context(unfetched)).transpose()?;
         let source = root.map(|root| session.read_source(component, name, recipe, root)).transpose()?;
         if let (Some(path), Some(source)) = (&recipe.only_if, &source)
             && !source.has(path)
@@ -92,6 +86,8 @@ impl<'a> Job<'a> {
         let flags = Flags::gather(session, component, recipe, builder)?;
         let (builder, setup) = (builders::of(builder), Inputs::default());
         let mut job = Job { session, component, name, recipe, builder, dir, recipe_dir, source, import, flags, setup };
+        let placement = job.source.as_ref().map(|source| in_place::choose(&job, source));
+        job.source.iter_mut().zip(placement).for_each(|(source, placement)| source.place(placement));
         job.setup = job.setup_inputs()?;
         job.check_entry_point()?;
         Ok(Some(job))
@@ -160,19 +156,45 @@ impl<'a> Job<'a> {
     }
 
     /// The name in the source of a file in the view, or in a unit's copy of it.
-    pub fn name_in_source<'p>(&self, path: &'p Path) -> Option<&'p Path> {
-        let mut parts = path.strip_prefix(&self.dir).ok()?.iter();
-        let is_of_source = match self.recipe.is_in_source() {
-            true => parts.nth(1)? == BUILD_DIR,
-            false => parts.next()? == source::VIEW_DIR,
+    pub fn name_in_source(&self, path: &Path) -> Option<String> {
+        let rest = match self.recipe.is_in_source() {
+            true => {
+                let mut parts = path.strip_prefix(&self.dir).ok()?.iter();
+                (parts.nth(1)? == BUILD_DIR).then(|| tree::name_of(parts.as_path().as_os_str()))?
+            }
+            false => {
+                let view = self.source.as_ref()?.view();
+                is_in(path, view)
+                    .then(|| tree::name_of(path.as_os_str()))?
+                    .split_off(tree::name_of(view.as_os_str()).len())
+            }
         };
-        is_of_source.then_some(parts.as_path())
+        tree::normalize(&rest)
+    }
+
+    /// Whether its result names the developer's own files, and so is of no use to anyone else.
+    pub fn is_personal(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.placement != Placement::Copy)
+    }
+
+    /// Whether it is the developer's own code, or a fetched source that they have changed.
+    pub fn is_edited(&self) -> Result<bool> {
+        let planned = &self.session.plan.components[self.component].builds[self.name];
+        let (Some(source), Some(Origin::Managed(_)), false) = (&self.source, &planned.origin, self.is_personal())
+        else {
+            return Ok(true);
+        };
+        let (_, dirty) = self.session.revision(self.component, self.name, &source.root, source.digest)?;
+        Ok(dirty == Some(true) || sources::built::has_moved(&source.root)?)
     }
 
     fn setup_inputs(&self) -> Result<Inputs> {
         let Session { host, plan, project, .. } = self.session;
         let mut inputs = Inputs::default();
         inputs.add("Rockwright's build rules", RULES);
+        let own_tree = self.source.iter().filter(|_| self.is_personal());
+        let how = |source: &Source| if source.is_in_place() { "reading" } else { "copying" };
+        inputs.add(in_place::INPUT, String::from_iter(own_tree.map(|it| format!("{} {}", how(it), it.root.display()))));
         inputs.add("the prefix", if self.recipe.rewrite_prefix { "rewritten" } else { "" });
         inputs.add("the build's name", format!("{} {}", self.component, self.name));
         let builder = self.recipe.kind().map(|name| format!("{name:?} {}", self.subdir().display()));
@@ -279,7 +301,10 @@ impl Unit<'_> {
 
     /// The copy of the source that its tools work on.
     pub fn source_copy(&self) -> Option<PathBuf> {
-        self.job.source.as_ref().map(|it| if self.job.recipe.is_in_source() { self.build_dir() } else { it.view() })
+        self.job
+            .source
+            .as_ref()
+            .map(|it| if self.job.recipe.is_in_source() { self.build_dir() } else { it.view().to_owned() })
     }
 
     /// Where its tools start.

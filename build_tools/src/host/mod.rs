@@ -125,7 +125,7 @@ fn ensure_buildable(project: &Project, plan: &Plan) -> Result<()> {
         plan.platform,
         Platform::HOST
     );
-    plan.components.keys().try_for_each(|name| project.recipe(name).map(drop))
+    plan.check_recipes(project)
 }
 
 /// The verdict on each of `executables`, or on the default `python3`.

@@ -69,6 +69,9 @@ pub(crate) struct Making {
     pub rewrite_prefix: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sealed: bool,
+    /// It was built with `--in-place`, so it names a developer's files.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_place: bool,
 }
 
 /// What one of a component's builds was run with.

@@ -1,6 +1,6 @@
 //! `build`: from a setup to archives, `dist` and a release.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -12,10 +12,10 @@ use super::{GpuTargets, LastBuild, Setup};
 use crate::base::archive::Codec;
 use crate::base::report::Report;
 use crate::base::{files, names};
-use crate::engine::Distrust;
+use crate::engine::{Distrust, Layout, Session};
 use crate::model::plan::Plan;
 use crate::outputs::timeline::Recorder;
-use crate::outputs::{self, Delivery, release};
+use crate::outputs::{self, Delivery, editors, release};
 use crate::storage::store::Store;
 use crate::{engine, install};
 
@@ -37,6 +37,8 @@ pub struct BuildOptions {
     pub junit: Option<PathBuf>,
     /// Write a timeline into the build folder.
     pub timings: bool,
+    /// A build folder that gets this one's `compile_commands.json` too, because editors look there.
+    pub editors_dir: Option<PathBuf>,
     /// What [`LastBuild`] will give.
     pub command_line: Vec<String>,
 }
@@ -44,7 +46,7 @@ pub struct BuildOptions {
 impl Default for BuildOptions {
     fn default() -> BuildOptions {
         let (force, release, audit, audit_store, timings, command_line) = Default::default();
-        let (check, junit) = Default::default();
+        let (check, junit, editors_dir) = Default::default();
         BuildOptions {
             codec: Some(Codec::Zstd),
             check,
@@ -54,6 +56,7 @@ impl Default for BuildOptions {
             audit,
             audit_store,
             timings,
+            editors_dir,
             command_line,
         }
     }
@@ -101,6 +104,7 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
     let logs = actions::is_running().then(|| Logs::watch(plan, layout));
     let packing = outputs::Options { codec: options.codec, force: options.force, prebuilt, release: None };
     let made = outputs::build(&session, &packing).and_then(|delivery| {
+        editors::note_delivery(&session, &delivery)?;
         // A debugger that does not start must not be released.
         let debuggers = GpuTargets::of_build(project, plan, &delivery)?;
         if session.distrust == Distrust::Selection {
@@ -111,6 +115,8 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
         }
         Ok((delivery, debuggers))
     });
+    // Also after a failure, which is when the editor is needed.
+    let merged = tell_editors(&session, options.editors_dir.as_deref());
     logs.iter().flat_map(Logs::written).for_each(|(title, text)| report.log(&title, &text));
     if options.timings {
         let [page, trace] = recorder.write(plan, &layout.root)?.map(|path| engine::shown(&path));
@@ -119,11 +125,21 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
     let checks = checks::conclude(&session, options.junit.as_deref())?;
     checks.iter().for_each(|results| report.note(&results.text()));
     let (delivery, debuggers) = made?;
+    merged?;
     if plan.components.keys().any(|name| !project.topology.artifacts[name].bundles.is_empty()) {
         install::lowest_glibc(&delivery.dist)?.inspect(|glibc| report.note(&format!("the tree {glibc}")));
     }
     drop(session);
     Ok(Built { plan: planned.plan, delivery: Some(delivery), debuggers, checks })
+}
+
+fn tell_editors(Session { project, layout, report, .. }: &Session, other_dir: Option<&Path>) -> Result<()> {
+    editors::merge_commands(layout, &layout.root, *report)?;
+    let Some(other) = other_dir.map(|dir| Layout::new(project, Some(dir))).transpose()? else { return Ok(()) };
+    if !other.is_in_use() {
+        other.lock(project, *report)?;
+    }
+    editors::merge_commands(layout, &other.root, *report)
 }
 
 pub(super) fn report_skips(plan: &Plan, report: &dyn Report) {

@@ -79,7 +79,7 @@ pub(super) fn ask(
     let recipe = project.recipe(name)?;
     let place = |placeholder: &str| match placeholder {
         "prefix" => tree::name_of(dist.as_os_str()),
-        "recipe_dir" => tree::name_of(project.root.join(&recipe.dir).as_os_str()),
+        "recipe_dir" => tree::name_of(recipe.folder.as_os_str()),
         other => format!("@{other}@"),
     };
     let words: Vec<String> = recipe.disassembles.iter().map(|word| fill(word, place)).collect();

@@ -43,6 +43,7 @@ pub fn shell(
 /// What stands between this machine and a build of `setup`. `timeout` is for each check.
 pub fn doctor(setup: Setup, timeout: Duration) -> Result<Vec<Finding>> {
     let planned = super::plan(&setup).and_then(|plan| setup.planned(plan, None, &Silent));
+    let planned = planned.and_then(|planned| planned.plan.check_recipes(&setup.project).map(|()| planned));
     let question = Question { intent: None, request: setup.host, jobs: setup.options.jobs, timeout };
     let Planned { plan, layout, .. } = match planned {
         Ok(planned) => planned,

@@ -20,6 +20,11 @@ pub fn fetch(setup: &Setup, report: &dyn Report) -> Result<HashMap<String, PathB
     sources::fetch(&setup.project, &reported_plan(setup, report)?, &setup.fetch, report)
 }
 
+/// Gives the git sources, which must be fetched, the branches and tags of their remotes.
+pub fn fetch_branches(setup: &Setup, report: &dyn Report) -> Result<()> {
+    sources::branches::fetch(&setup.project, &super::plan(setup)?, &setup.fetch, report)
+}
+
 /// How each source compares with its pin.
 pub fn status(setup: &Setup, report: &dyn Report) -> Result<Vec<Status>> {
     sources::status::of_plan(&setup.project, &reported_plan(setup, report)?, &setup.fetch, report)

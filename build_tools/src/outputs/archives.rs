@@ -62,7 +62,7 @@ pub fn update(
     let Session { project, plan, layout, .. } = session;
     let recipe = project.recipe(name)?;
     let basedir = Layout::basedir(recipe, name);
-    let descriptor_file = recipe.descriptor.as_ref().map(|file| project.root.join(&recipe.dir).join(file));
+    let descriptor_file = recipe.descriptor.as_ref().map(|file| recipe.folder.join(file));
     let descriptor = descriptor_file.as_deref().map(files::read).transpose()?.unwrap_or_default();
     let dir = state_dir(layout, name);
     let packer = Packer { session, name, staged, deps, basedir, descriptor_file, descriptor, dir };

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{archives, dist};
+use super::{archives, dist, editors};
 use crate::base::report::Report;
 use crate::base::{files, names, tree};
 use crate::engine::Layout;
@@ -18,11 +18,15 @@ pub fn clean(project: &Project, layout: &Layout, components: &[String], report: 
     let _lock = layout.lock(project, report)?;
     let is_cleaned = |name: &str| components.is_empty() || components.iter().any(|it| it == name);
     dist::update(project, layout, None, Vec::new(), &|name| !is_cleaned(name), false, report)?;
-    for (name, recipe) in project.recipes.iter().filter(|(name, _)| is_cleaned(name)) {
-        remove(layout, name, Some(Layout::basedir(recipe, name)))?;
+    for name in project.topology.artifacts.keys().filter(|name| is_cleaned(name)) {
+        remove(layout, name, project.recipes.get(name).map(|recipe| Layout::basedir(recipe, name)))?;
     }
     remove_departed(project, layout)?;
-    if components.is_empty() { files::remove(&layout.shared("")) } else { Ok(()) }
+    if components.is_empty() {
+        editors::remove(layout)?;
+        return files::remove(&layout.shared(""));
+    }
+    editors::merge_commands(layout, &layout.root, report)
 }
 
 /// Removes what is left of components that the topology no longer has.
@@ -43,6 +47,7 @@ fn remove(layout: &Layout, name: &str, basedir: Option<String>) -> Result<()> {
         files::remove(&stage)?;
         let _ = stage.ancestors().skip(1).take_while(|folder| *folder != layout.root).try_for_each(std::fs::remove_dir);
     }
+    files::remove(&layout.compile_commands().join(name))?;
     files::remove(&layout.logs(name))?;
     files::remove(&layout.work_of(name))
 }

@@ -1,12 +1,12 @@
 //! The part of a record that says how the files came about.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 
 use crate::base::hash::Digest;
-use crate::engine::{Session, Staged};
+use crate::engine::{Session, Staged, UnitFacts};
 use crate::model::record::{Making, Settings};
 
 /// Of the units for `family`.
@@ -28,13 +28,12 @@ pub(super) fn of(
         build_dependencies,
         rewrite_prefix: plan.components[name].rewrites_prefix(),
         sealed: host.sealed.is_some(),
+        in_place: units().any(|unit| unit.is_in_place),
+        sanitizers: sanitizers(units()),
         ..Making::default()
     };
     for unit in units() {
         let (flags, recipe) = (&unit.flags, &plan.components[name].builds[&unit.build].recipe);
-        let words = flags.variables.values().flat_map(|value| value.split_whitespace());
-        let lists = words.filter_map(|word| word.strip_prefix("-fsanitize="));
-        making.sanitizers.extend(lists.flat_map(|list| list.split(',')).map(str::to_owned));
         let of_host = [("c", Some(&host.c)), ("c++", host.cxx.as_ref())].into_iter();
         let of_host = of_host.filter_map(|(language, it)| Some((language.to_owned(), without_paths(&it?.identity))));
         let compilers = match &recipe.toolchain {
@@ -50,6 +49,12 @@ pub(super) fn of(
         making.builds.insert(unit.build.clone(), Settings { compilers, build_type, args: args.collect(), variables });
     }
     Ok(making)
+}
+
+pub(super) fn sanitizers<'a>(units: impl Iterator<Item = &'a UnitFacts>) -> BTreeSet<String> {
+    let words = units.flat_map(|unit| unit.flags.variables.values()).flat_map(|value| value.split_whitespace());
+    let lists = words.filter_map(|word| word.strip_prefix("-fsanitize="));
+    lists.flat_map(|list| list.split(',')).map(str::to_owned).collect()
 }
 
 /// With `@path@` for each absolute path, also one that follows an option as in `-I/opt/include`.

@@ -3,6 +3,7 @@
 mod archives;
 mod clean;
 mod dist;
+pub(crate) mod editors;
 mod identity;
 mod making;
 mod outdated;

@@ -84,7 +84,22 @@ impl Prebuilt {
         let mut missing = Vec::new();
         for (name, component) in plan.components.iter_mut().filter(|(_, component)| !component.wanted) {
             let mut archives = Archives::default();
-            let has_generic = archives.add(&mut records, &bare, name, "generic");
+            let mut has_generic = archives.add(&mut records, &bare, name, "generic");
+            let is_theirs = has_generic && component.builds.is_empty();
+            let mut theirs = Vec::from_iter(component.counterparts.iter().filter(|_| is_theirs));
+            if !has_generic {
+                // The first holds its files, and the others what those need.
+                for counterpart in &component.counterparts {
+                    let is_found = archives.add(&mut Vec::new(), &bare, &counterpart.0, "generic");
+                    if !is_found && theirs.is_empty() {
+                        break;
+                    }
+                    theirs.extend(is_found.then_some(counterpart));
+                }
+                has_generic = !theirs.is_empty();
+                let names = Vec::from_iter(theirs.iter().map(|it| it.0.as_str())).join(", ");
+                has_generic.then(|| report.note(&format!("{name}: taking TheRock's {names} in its place")));
+            }
             missing.extend((!has_generic && component.families.is_empty()).then(|| name.clone()));
             for family in component.families.iter().map(|family| &family.name) {
                 // TheRock keeps some target-specific components wholly in `generic`.
@@ -93,7 +108,11 @@ impl Prebuilt {
                 missing.extend((!is_found).then(|| format!("{name} for {family}")));
             }
             archives.builds = std::mem::take(&mut component.builds);
-            component.prebuilt = archives.builds.values().map(|build| build.recipe.clone()).collect();
+            component.prebuilt = match theirs.is_empty() {
+                true => archives.builds.values().map(|build| build.recipe.clone()).collect(),
+                false => theirs.iter().map(|it| it.1.build()).collect(),
+            };
+            component.is_supplied = true;
             component.prebuilt_families = std::mem::take(&mut component.families);
             prebuilt.0.insert(name.clone(), archives);
         }
@@ -107,10 +126,11 @@ impl Prebuilt {
     }
 
     pub(crate) fn fetch(&mut self, store: &Store, report: &dyn Report) -> Result<()> {
-        let keys = self.0.values().flat_map(|archives| &archives.keys);
-        let wanted: Vec<Wanted> = keys.map(|(key, sha256)| Wanted { key, sha256: sha256.as_deref() }).collect();
-        let mut paths = store.fetch(&wanted, report)?.into_iter();
-        self.0.values_mut().for_each(|it| it.files = paths.by_ref().take(it.keys.len()).collect());
+        // One of TheRock's archives may serve several components.
+        let keys = BTreeMap::from_iter(self.0.values().flat_map(|archives| archives.keys.clone()));
+        let wanted: Vec<Wanted> = keys.iter().map(|(key, sha256)| Wanted { key, sha256: sha256.as_deref() }).collect();
+        let paths = BTreeMap::from_iter(keys.keys().zip(store.fetch(&wanted, report)?));
+        self.0.values_mut().for_each(|it| it.files = it.keys.iter().map(|(key, _)| paths[key].clone()).collect());
         Ok(())
     }
 

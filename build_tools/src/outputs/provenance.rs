@@ -27,9 +27,7 @@ pub(super) fn of(session: &Session, component: &str, staged: &Staged) -> Result<
             None => None,
         };
         if let Some(folder) = folder {
-            let (label, build_dir) = (format!("{component} {build}"), &session.layout.root);
-            let now = || Ok(session.read_source(component, build, &planned.recipe, &folder)?.digest);
-            (source.commit, source.dirty) = sources::built::revision(&folder, &label, *content, build_dir, now)?;
+            (source.commit, source.dirty) = session.revision(component, build, &folder, *content)?;
             // The project's own commit would change every record, also of what that commit leaves alone.
             let root = &session.project.root;
             let mut own_folders = folder.ancestors().take_while(|dir| dir != root);

@@ -5,24 +5,49 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::git::checkout;
 use super::git::record::Record;
 use super::locate::{Tree, Upstream};
 use super::{Git, tarball};
-use crate::base::files;
 use crate::base::hash::{Digest, Hasher};
 use crate::base::tree::Fingerprint;
+use crate::base::{files, tree};
 
 const FORMAT: u32 = 1;
 
 /// The commit, and whether the files differ from it or from the unpacked tarball. `None` where nothing tells.
 pub(crate) type Revision = (Option<String>, Option<bool>);
 
-/// The digest of the patches that the last fetch applied, if there was one.
+/// The digest of the patches that the last fetch applied, if there was one. Empty if HEAD has left them behind.
 pub(super) fn applied_patches(tree: &Tree) -> Result<Option<String>> {
     match tree.upstream {
+        Upstream::Git(_) if checkout::lacks_patches(&tree.dir)? => Ok(Some(String::new())),
         Upstream::Git(_) => Ok(Record::read(&Git::at(&tree.dir))?.map(|record| record.patches)),
         Upstream::Tarball(_) => tarball::applied_patches(tree),
     }
+}
+
+/// An unpacked tarball belongs to none, even if it lies in one.
+fn checkout_around(folder: &Path) -> Option<Git> {
+    let is_tarball = tarball::is_unpacked(folder) && !Git::at(folder).exists();
+    folder.ancestors().map(Git::at).find(Git::exists).filter(|_| !is_tarball)
+}
+
+/// Whether `folder` lies in a checkout that we fetched, and that is on another commit or branch now.
+pub(crate) fn has_moved(folder: &Path) -> Result<bool> {
+    checkout_around(folder).map_or(Ok(false), |git| checkout::head_was_moved(&git.dir))
+}
+
+/// The names below `folder` of the files and whole folders that git ignores. None where git cannot tell.
+pub(crate) fn ignored(folder: &Path) -> Vec<String> {
+    let ask = || {
+        let folder = dunce::canonicalize(folder).ok()?;
+        let git = checkout_around(&folder)?;
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        git.ask(&[&["-C", folder.to_str()?], &list[..]].concat()).ok()?
+    };
+    let listing = ask().unwrap_or_default();
+    listing.split('\0').filter_map(tree::normalize).filter(|name| !name.is_empty()).collect()
 }
 
 /// Finding it out reads every file, so the answer for `build` is kept while the `content` and HEAD stay the same.
@@ -35,9 +60,8 @@ pub(crate) fn revision(
     content_now: impl Fn() -> Result<Digest>,
 ) -> Result<Revision> {
     let folder = &dunce::canonicalize(folder)?;
-    let is_tarball = tarball::is_unpacked(folder) && !Git::at(folder).exists();
-    let git = folder.ancestors().map(Git::at).find(Git::exists).filter(|_| !is_tarball);
-    if git.is_none() && !is_tarball {
+    let git = checkout_around(folder);
+    if git.is_none() && !tarball::is_unpacked(folder) {
         return Ok((None, None));
     }
     let memo = &files::cache_dir()?.join("revisions").join(Digest::of(format!("{build} {}", folder.display())).short());

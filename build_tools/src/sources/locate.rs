@@ -12,8 +12,7 @@ use super::patches::Series;
 use super::session::Session;
 use super::{patches, tarball, url};
 use crate::base::names::check_known;
-use crate::model::project::channels::{FIRST_CHANNEL, Repository, Source, Tarball, is_abbreviation};
-use crate::model::project::topology::SourceSet;
+use crate::model::project::channels::{FIRST_CHANNEL, GitSource, Repository, Source, Tarball, is_abbreviation};
 
 /// One managed folder. Several sources may lie in it.
 #[derive(Clone)]
@@ -54,14 +53,17 @@ pub struct Located {
 
 pub fn locate(session: &Session, names: &[&str]) -> Result<Located> {
     let Session { project, channel, .. } = session;
-    let is_submodule = |name: &&str| matches!(channel.sources.get(*name), Some(Source::Submodule(_)) | None);
+    let is_submodule = |name: &&str| match channel.sources.get(*name) {
+        Some(Source::Git(part)) => !channel.repositories.contains_key(&part.repository),
+        other => matches!(other, Some(Source::Submodule(_)) | None),
+    };
     let modules = if names.iter().any(is_submodule) { superproject::submodules(&project.root)? } else { Vec::new() };
     let mut located = Located { trees: Vec::new(), folders: HashMap::new() };
     for name in names {
         let Some(tree) = tree_of(session, &modules, name)? else { continue };
-        let folder = match &tree.upstream {
-            Upstream::Git(pin) => pin.folders.iter().fold(tree.dir.clone(), |dir, folder| dir.join(folder)),
-            Upstream::Tarball(_) => tree.dir.clone(),
+        let folder = match channel.sources.get(*name) {
+            Some(Source::Git(GitSource { folder: Some(folder), .. })) => tree.dir.join(folder.trim_end_matches('/')),
+            _ => tree.dir.clone(),
         };
         located.folders.insert((*name).to_owned(), folder);
         match (located.trees.iter_mut().find(|other| other.dir == tree.dir), &tree.upstream) {
@@ -116,8 +118,10 @@ fn tree_of(session: &Session, modules: &[Module], name: &str) -> Result<Option<T
             (name, project.root.join(module.map_or(&copy.path, |module| &module.path)), Upstream::Git(pin))
         }
         Some(Source::Git(part)) => {
-            let repository = channel.repositories.get(&part.repository);
-            let Repository { url, branch, commit } = repository.with_context(|| format!("{name} has no repository"))?;
+            let Some(Repository { url, branch, commit }) = channel.repositories.get(&part.repository) else {
+                // A folder of one of TheRock's submodules.
+                return Ok(tree_of(session, modules, &part.repository)?.map(|tree| Tree { sources, ..tree }));
+            };
             let folders = part.folder.iter().map(|folder| folder.trim_end_matches('/').to_owned()).collect();
             let pin = Pin { folders, ..recorded(url, branch, commit) };
             (part.repository.as_str(), own_dir(&part.repository), Upstream::Git(pin))
@@ -195,8 +199,7 @@ pub fn checkout_named(session: &Session, name: &str) -> Result<(Tree, Pin)> {
         channel.sources.iter().filter(|(_, source)| in_repository(source)).map(|(name, _)| name.as_str()).collect();
     if names.is_empty() {
         let modules = if project.is_therock() { superproject::submodules(&project.root)? } else { Vec::new() };
-        let in_sets = project.topology.source_sets.values().flat_map(SourceSet::sources);
-        let known = channel.sources.keys().chain(channel.repositories.keys()).chain(in_sets);
+        let known = channel.sources.keys().chain(channel.repositories.keys()).chain(project.topology.sources());
         check_known("source", [&name.to_owned()], known.chain(modules.iter().map(|module| &module.name)))?;
         names.push(name);
     }

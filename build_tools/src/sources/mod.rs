@@ -1,5 +1,6 @@
 //! Puts a plan's sources on disk, at their pins and patched. `docs/sources.md` describes the behaviour.
 
+pub(crate) mod branches;
 pub(crate) mod built;
 mod edits;
 mod folder;
@@ -134,8 +135,16 @@ pub(crate) fn fetch_each(
         } else if options.report_unchanged {
             report.note(&format!("{}: {}", tree.name, unchanged_text(tree)?));
         }
-        if let Upstream::Tarball(tarball) = &tree.upstream {
-            tarball::notice_new_address(&session, tree, tarball)?;
+        match &tree.upstream {
+            Upstream::Tarball(tarball) => tarball::notice_new_address(&session, tree, tarball)?,
+            Upstream::Git(_) if checkout::lacks_patches(&tree.dir)? => report.warn(&format!(
+                "{}: its patches are NOT applied, because {} is on a commit without them\n  `git apply` {}/*.patch there if \
+                 this commit needs them; `fetch --force` returns to the patched pin",
+                tree.name,
+                session.shown(&tree.dir),
+                patches::folder(&session, &tree.name).display()
+            )),
+            Upstream::Git(_) => {}
         }
         announce(tree)?;
     }

@@ -13,7 +13,9 @@ pub fn flaws(record: &Record) -> Vec<String> {
     if record.sources.values().any(|source| source.dirty == Some(true)) {
         flaws.push(format!("{label} is of a dirty source; commit or drop the edits, then run {rebuild}"));
     }
-    if making.incremental == Some(true) {
+    if making.in_place {
+        flaws.push(format!("{label} was built in place; build it without --in-place, which may be a setting"));
+    } else if making.incremental == Some(true) {
         flaws.push(format!("{label} is incremental; {rebuild} makes it from an empty folder"));
     }
     if making.unobserved == Some(true) {

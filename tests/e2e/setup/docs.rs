@@ -6,8 +6,11 @@ use super::{assert_parses, stand_in};
 use crate::support::{BINARY, REPOSITORY, Run, Sandbox};
 
 /// What the reader has, and what takes its place in the sandbox.
-const STAND_INS: [(&str, &str); 8] = [
+const STAND_INS: [(&str, &str); 11] = [
     (" --install-deps", ""),
+    ("--only breakpoint", "--only runs"),
+    ("--debugger gdb", "--debugger 'gdb -batch'"),
+    ("-C gdb ", ""),
     ("s3://my-bucket", "../bucket"),
     (" /srv/", " ../srv/"),
     ("~/miniforge3/bin/python", "/usr/bin/python3"),
@@ -30,7 +33,12 @@ const NOT_RUN: [(&str, &str); 8] = [
 ];
 
 /// What a page expects its reader to have done before a command that starts so.
-const PREPARATIONS: [(&str, &str); 3] = [
+const PREPARATIONS: [(&str, &str); 5] = [
+    ("git bisect start", "git tag gdb-16.1-release; for n in 1 2; do echo $n >> README; git commit -qam $n; done"),
+    (
+        "cargo xtask build rocgdb --profile",
+        "unset ROCKWRIGHT_NO_SETTINGS; echo \"profiles.debug = { build-type = 'Debug' }\" > rockwright.local.toml",
+    ),
     ("git -C debug-tools/rocgdb/source commit", "echo 2 > debug-tools/rocgdb/source/README"),
     ("rockwright test --prefix", "rockwright install --tests --from build/artifacts --output-dir ~/rocm"),
     ("rockwright copy ", "rockwright push --to ../bucket/ci --run-id 41"),

@@ -7,8 +7,9 @@ use std::process::Stdio;
 use crate::support::{Run, Sandbox};
 
 const MAIN: &str = "#include <stdio.h>\n#include <host.h>\n#include <dep.h>\n#include \"own.h\"\n#include \"made.h\"\n\
+                    #include \"read.local.h\"\n\
                     int from_library(void);\nint main(void) {\n  \
-                    printf(\"%d %d %d %d %d %d %d %d\", 0, HOST, DEP, OWN, MADE, FOUND, WRAPPED, from_library());\n}\n";
+                    printf(\"%d %d %d %d %d %d %d %d %d\", 0, IGNORED, HOST, DEP, OWN, MADE, FOUND, WRAPPED, from_library());\n}\n";
 
 const RULES: &str = "app: main.o\n\t$(CC) $(LDFLAGS) -o $@ $^ -lhost\nmain.o: main.c made.h\n\t$(CC) $(CFLAGS) -I. -DFOUND=`cat found` -MD -c $<\n\
                      made.h:\n\tgen > $@\n-include main.d\ninstall:\n\tinstall -D app $(out)/bin/app\n";
@@ -20,10 +21,12 @@ const CMAKE: &str = "cmake_minimum_required(VERSION 3.20)\nset(CMAKE_C_COMPILER_
                      target_compile_definitions(app PRIVATE FOUND=${found})\ntarget_link_libraries(app host)\ninstall(TARGETS app)\n";
 
 /// Each sets one thing to the state `$n`, which is 0 or 1. So earlier states come back, and their entries are used.
-const CHANGES: [&str; 15] = [
+const CHANGES: [&str; 17] = [
     "sed -i \"s/%d\\\", ./%d\\\", $n/\" parts/app/main.c",
     "echo \"#define OWN $n\" > parts/app/own.h; touch -d 200$n-01-01 parts/app/own.h",
     "rm -f parts/app/unused.c; [ $n = 0 ] || touch parts/app/unused.c",
+    "echo \"#define IGNORED $n\" > parts/app/read.local.h",
+    "rm -f parts/app/unread.local; [ $n = 0 ] || touch parts/app/unread.local",
     "echo \"--cflags -O$n\" > ../options",
     "echo \"#define HOST $n\" > ../host/late/host.h",
     "rm -f ../host/early/host.h; [ $n = 0 ] || echo '#define HOST 2' > ../host/early/host.h",
@@ -63,6 +66,7 @@ fn world(is_cmake: bool) -> Sandbox {
            echo \"int from_library(void) {{ return $n; }}\" | cc -xc -c - -o l.o; ar rc library$n.a l.o
          done"
     ));
+    sandbox.write(".gitignore", "*.local*\n").sh("git init -q");
     sandbox.sh(&format!("{PUT}; n=0; {}", CHANGES.join("\n")));
     sandbox
 }

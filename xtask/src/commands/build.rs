@@ -20,7 +20,7 @@ pub struct BuildArgs {
     install_deps: bool,
     /// Update only this Python variant (such as py3.12 or pynone), and pack nothing
     #[arg(long, value_name = "VARIANT")]
-    variant: Option<String>,
+    pub variant: Option<String>,
     /// Update dist, but write no archives
     #[arg(long)]
     no_pack: bool,
@@ -68,6 +68,7 @@ pub fn build(args: BuildArgs, global: &Global, ui: &Ui) -> Result<()> {
     (options.force, options.release, options.timings) = (args.force, args.release, args.timings);
     (options.audit, options.audit_store) = (args.audit, args.audit_store);
     (options.check, options.junit) = (args.check, args.junit.as_deref().map(user_path).transpose()?);
+    options.editors_dir = global.folder_of_profiles(&setup.project)?;
     options.command_line = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
     (setup.host.install_deps, setup.options.keep_going) = (args.install_deps, args.keep_going);
     (setup.options.only_variant, setup.options.rebuild) = (args.variant, args.rebuild);

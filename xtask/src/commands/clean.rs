@@ -18,7 +18,7 @@ pub struct CleanArgs {
 }
 
 pub fn clean(args: CleanArgs, global: &Global, ui: &Ui) -> Result<()> {
-    let project = global.project()?;
+    let project = global.project_with_recipes()?;
     let layout = global.layout(&project)?;
     let components = names::split_choice("component", &args.components)?;
     ops::clean(&project, &layout, &components, ui)?;

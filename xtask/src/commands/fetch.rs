@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use build_tools::ops::frontend::names::usage;
-use build_tools::ops::sources::{self, FetchOptions, Status};
+use build_tools::ops::sources::{self, FULL_HISTORY, FetchOptions, Status};
 use build_tools::ops::{self, Platform, Report, Topology, source_sets};
 use serde_json::json;
 
@@ -15,6 +15,9 @@ pub struct FetchArgs {
     /// Put each source at its pin even if it holds your work, which is saved first
     #[arg(long)]
     force: bool,
+    /// Also fetch the whole history, and the branches and tags, as bisecting needs
+    #[arg(long, conflicts_with = "depth")]
+    branches: bool,
     /// Only list the build stages, with their submodules and artifacts
     #[arg(long)]
     list_stages: bool,
@@ -43,10 +46,11 @@ pub fn fetch(args: FetchArgs, global: &Global, ui: &Ui) -> Result<()> {
         return ui.result(&lines.join("\n"));
     }
     setup.fetch = FetchOptions { force: args.force, report_unchanged: true, ..args.fetch.options(global)? };
+    setup.fetch.depth = args.branches.then_some(FULL_HISTORY).or(setup.fetch.depth);
     if sources::fetch(&setup, ui)?.is_empty() {
         ui.note("nothing to fetch");
     }
-    Ok(())
+    if args.branches { sources::fetch_branches(&setup, ui) } else { Ok(()) }
 }
 
 fn stage_list(topology: &Topology, platform: Platform) -> String {

@@ -72,23 +72,29 @@ pub fn shell(mut args: ShellArgs, global: &Global, ui: &Ui) -> Result<ExitCode> 
 /// The one component, with the setup under which to look at it.
 fn subject(settings: &Settings, global: &Global, ui: &Ui) -> Result<(String, Setup)> {
     let [name] = &settings.plan.select.components[..] else { bail!(names::usage("name one component")) };
-    let mut setup = settings.apply(global.setup()?, global)?;
+    let setup = settings.apply(global.setup()?, global)?;
     let layout = global.layout(&setup.project)?;
-    if !has_typed_settings()?
-        && let Some(last) = LastBuild::in_folder(&layout)?.filter(|last| last.args.len() > 1)
-    {
-        ui.note(&format!("with the settings of: {}", shell_line(last.args.iter().skip(1))));
-        // A project that has moved has taken its relative paths along.
-        let dir = if last.dir.is_dir() { &last.dir } else { &setup.project.root };
-        std::env::set_current_dir(dir).with_context(|| format!("cannot enter {}", dir.display()))?;
-        let mut line = CommandLine::complete(last.args.iter().map(Into::into).collect())?;
-        if let Command::Build(build) = line.parse()?.command {
-            setup = build.settings.apply(setup, global)?;
-            setup.rocm_base = setup.rocm_base.or(last.on_source_base.then_some(BaseChoice::Source));
-        }
-        setup.build_dir = Some(layout.root);
+    let Some(last) = LastBuild::in_folder(&layout)?.filter(|last| last.args.len() > 1) else {
+        return Ok((name.clone(), setup));
+    };
+    if has_typed_settings()? {
+        return Ok((name.clone(), setup));
     }
-    Ok((name.clone(), setup))
+    ui.note(&format!("with the settings of: {}", shell_line(last.args.iter().skip(1))));
+    Ok((name.clone(), as_last_built(setup, &last, global)?.0))
+}
+
+/// `setup` with the settings of the `last` build, and the only variant that it updated. Enters the folder that it ran in.
+pub fn as_last_built(mut setup: Setup, last: &LastBuild, global: &Global) -> Result<(Setup, Option<String>)> {
+    setup.build_dir = Some(global.layout(&setup.project)?.root);
+    // A project that has moved has taken its relative paths along.
+    let dir = if last.dir.is_dir() { &last.dir } else { &setup.project.root };
+    std::env::set_current_dir(dir).with_context(|| format!("cannot enter {}", dir.display()))?;
+    let mut line = CommandLine::complete(last.args.iter().map(Into::into).collect())?;
+    let Command::Build(build) = line.parse()?.command else { return Ok((setup, None)) };
+    setup = build.settings.apply(setup, global)?;
+    setup.rocm_base = setup.rocm_base.or(last.on_source_base.then_some(BaseChoice::Source));
+    Ok((setup, build.variant))
 }
 
 /// Those from variables and the settings file do not count: the last build's command line gets them too.

@@ -11,6 +11,7 @@ mod inspect;
 mod install;
 mod pins;
 mod plan;
+mod run;
 mod settings;
 mod setup;
 mod test;
@@ -21,6 +22,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+pub use self::setup::PROJECT;
 use crate::flags::Global;
 use crate::ui::Ui;
 
@@ -48,6 +50,8 @@ pub enum Command {
     Explain(inspect::ExplainArgs),
     /// Open a shell, or run a command, in a component's build environment
     Shell(inspect::ShellArgs),
+    /// Bring dist up to date, and run or debug one of its programs
+    Run(run::RunArgs),
     /// Remove what builds made, but no sources
     Clean(clean::CleanArgs),
     /// Show or shrink the cache of finished stages
@@ -109,6 +113,7 @@ impl Command {
             Command::Build(args) => build::build(*args, global, ui),
             Command::Explain(args) => inspect::explain(args, global, ui),
             Command::Shell(args) => return inspect::shell(args, global, ui),
+            Command::Run(args) => return run::run(args, global, ui),
             Command::Clean(args) => clean::clean(args, global, ui),
             Command::Cache(args) => clean::cache(args, ui),
             Command::Python(args) => doctor::python(args, ui),

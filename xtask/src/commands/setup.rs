@@ -13,7 +13,7 @@ use crate::{cli, settings};
 
 pub const RECIPE_SCHEMA: &str = include_str!("../../../features/recipe.schema.json");
 // xtask/build.rs writes these lists.
-const PROJECT: &[File] = include!(concat!(env!("OUT_DIR"), "/project.rs"));
+pub const PROJECT: &[File] = include!(concat!(env!("OUT_DIR"), "/project.rs"));
 const EXAMPLE: &[File] = include!(concat!(env!("OUT_DIR"), "/example.rs"));
 
 #[derive(clap::Args)]

@@ -20,6 +20,9 @@ pub struct TestArgs {
     /// Components to test [default: all in the tree]
     #[arg(value_name = "NAME")]
     components: Vec<String>,
+    /// Run only the smoke test of this name; repeat for more
+    #[arg(long, value_name = "TEST", conflicts_with_all = ["suite", "exp", "variables"])]
+    only: Vec<String>,
     /// Test this installed prefix, which needs no project [default: the build's dist]
     #[arg(long, value_name = "DIR", alias = "output-dir")]
     prefix: Option<PathBuf>,
@@ -92,14 +95,17 @@ pub fn test(args: TestArgs, global: &Global, ui: &Ui) -> Result<ExitCode> {
         junit: args.junit.as_deref().map(user_path).transpose()?,
         keep: args.keep,
     };
-    let tree = match args.prefix.as_deref().map(user_path).transpose()? {
-        Some(prefix) if args.use_recipes => Tree::by_recipes(prefix, &global.project()?)?,
+    let mut tree = match args.prefix.as_deref().map(user_path).transpose()? {
+        Some(prefix) if args.use_recipes => Tree::by_recipes(prefix, &global.project_with_recipes()?)?,
         Some(prefix) => Tree::installed(prefix)?,
         None => {
-            let project = global.project()?;
+            let project = global.project_with_recipes()?;
             Tree::dist(&project, &global.layout(&project)?)?
         }
     };
+    if !args.only.is_empty() {
+        tree.keep_tests(&options.components, &names::split_choice("test", &args.only)?)?;
+    }
     let results = ops::test(&tree, &options, ui)?;
     if args.json {
         ui.json(&results)?;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use build_tools::ops::frontend::{shell_line, shell_words};
+use build_tools::ops::frontend::{names, shell_line, shell_words};
 use build_tools::ops::store::Remote;
-use build_tools::ops::{HostRequest, Options, Project, Scoped, Setup};
+use build_tools::ops::{HostRequest, Options, Project, Scoped, Setup, borrow_recipes};
 use clap::Args;
 
 use super::store::StoreFlags;
@@ -36,6 +36,9 @@ struct BuildFlags {
     /// Build only the variant without Python
     #[arg(long, conflicts_with = "pythons")]
     no_python: bool,
+    /// Compile this component's source where you edit it; the result is never shared
+    #[arg(long, value_name = "COMPONENT")]
+    in_place: Vec<String>,
     /// The C compiler [env: CC]
     #[arg(long, value_name = "COMMAND")]
     cc: Option<String>,
@@ -77,6 +80,8 @@ struct BuildFlags {
 impl Settings {
     pub fn apply(&self, setup: Setup, global: &Global) -> Result<Setup> {
         let mut setup = self.plan.apply(setup)?;
+        borrow_recipes(&mut setup.project, crate::commands::PROJECT)?;
+        setup.in_place = names::split_lists(&self.flags.in_place);
         (setup.host, setup.options) = (self.request(global), self.options(&setup.project, global)?);
         (setup.store, setup.fetch) = (self.store.choice(), self.fetch.options(global)?);
         Ok(setup)

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use build_tools::ops::frontend::default_jobs;
-use build_tools::ops::{Layout, Project, Setup, prefix};
+use build_tools::ops::{Layout, Project, Setup, borrow_recipes, prefix};
 use clap::{Args, ColorChoice};
 
 pub use self::build::Settings;
@@ -28,6 +28,9 @@ pub struct Global {
     /// Where to build [default: <root>/build]
     #[arg(long, global = true, value_name = "DIR")]
     build_dir: Option<PathBuf>,
+    /// Take the settings of [profiles.NAME] in rockwright.local.toml, and work in <build>/profiles/NAME
+    #[arg(long, global = true, value_name = "NAME")]
+    profile: Option<String>,
     /// Use no network
     #[arg(long, global = true)]
     pub offline: bool,
@@ -53,10 +56,16 @@ impl Global {
         Project::open(self.root.as_deref())
     }
 
+    /// In TheRock's checkout it has ours.
+    pub fn project_with_recipes(&self) -> Result<Project> {
+        let mut project = self.project()?;
+        borrow_recipes(&mut project, crate::commands::PROJECT).map(|()| project)
+    }
+
     pub fn setup(&self) -> Result<Setup> {
         let mut setup = Setup::new(self.project()?);
         (setup.build_dir, setup.default_lock) =
-            (self.build_dir.clone(), include_str!("../../../features/toolchain.lock"));
+            (self.build_dir(&setup.project)?, include_str!("../../../features/toolchain.lock"));
         Ok(setup)
     }
 
@@ -73,6 +82,16 @@ impl Global {
     }
 
     pub fn layout(&self, project: &Project) -> Result<Layout> {
-        Layout::new(project, self.build_dir.as_deref())
+        Layout::new(project, self.build_dir(project)?.as_deref())
+    }
+
+    /// With a profile, the build folder that there would be without one.
+    pub fn folder_of_profiles(&self, project: &Project) -> Result<Option<PathBuf>> {
+        self.profile.as_ref().map(|_| Ok(Layout::new(project, self.build_dir.as_deref())?.root)).transpose()
+    }
+
+    fn build_dir(&self, project: &Project) -> Result<Option<PathBuf>> {
+        let of_profile = self.folder_of_profiles(project)?.zip(self.profile.as_ref());
+        Ok(of_profile.map(|(top, name)| top.join("profiles").join(name)).or(self.build_dir.clone()))
     }
 }

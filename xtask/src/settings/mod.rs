@@ -107,10 +107,18 @@ impl CommandLine {
             let root = so_far.get_one::<PathBuf>("root").map(PathBuf::as_path);
             line.file = Project::locate(root).ok().map(|(root, _)| root.join(settings_file::FILE_NAME));
         }
+        let profile = so_far.get_one::<String>("profile").cloned();
         if let Some(file) = &line.file {
-            sources::file(&line.grammar, file, &line.command, &args)?
+            sources::file(&line.grammar, file, &line.command, &args, profile)?
                 .into_iter()
                 .try_for_each(|level| line.add(level))?;
+        } else if let Some(name) =
+            profile.filter(|_| typed.value_source("profile").is_some() || so_far.get_flag("no_settings"))
+        {
+            bail!(names::usage(format!(
+                "the profile {name} needs a project's {}, and none is read",
+                settings_file::FILE_NAME
+            )));
         }
         let mut defaults = sources::parsed(&args, &typed, ValueSource::DefaultValue);
         defaults.retain(|default| !line.settings.iter().any(|setting| setting.hides(default)));

@@ -1,5 +1,6 @@
 //! The settings that the command line, the variables and the file each hold for one command.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -13,6 +14,8 @@ use super::{Origin, Setting, option};
 
 /// These decide which file is read.
 const BEFORE_THE_FILE: [&str; 2] = ["root", "no-settings"];
+const PROFILE: &str = "profile";
+const PROFILES: &str = "profiles";
 
 /// What was typed, or the defaults.
 pub fn parsed(args: &[Arg], matches: &ArgMatches, source: ValueSource) -> Vec<Setting> {
@@ -51,12 +54,22 @@ fn defined(typed: &ArgMatches, name: &str) -> Option<OsString> {
     defines.rev().find(|(key, _)| key.split(':').next() == Some(name)).map(|(_, value)| value.into())
 }
 
-/// The file's settings for `command`: those of its own table first, and those at the top last.
-pub fn file(grammar: &Command, path: &Path, command: &[String], args: &[Arg]) -> Result<Vec<Vec<Setting>>> {
-    let mut levels: Vec<Vec<Setting>> = (0..=command.len()).map(|_| Vec::new()).collect();
-    for entry in settings_file::load(path)? {
+/// The file's settings for `command`: those of its own table first, and those at the top last. A profile's come before
+/// them in the same order. It is the one that is `chosen`, or else the one that the file names.
+pub fn file(
+    grammar: &Command,
+    path: &Path,
+    command: &[String],
+    args: &[Arg],
+    chosen: Option<String>,
+) -> Result<Vec<Vec<Setting>>> {
+    let no_levels = || Vec::from_iter((0..=command.len()).map(|_| Vec::<Setting>::new()));
+    let mut by_profile = BTreeMap::from([(None, no_levels())]);
+    for mut entry in settings_file::load(path)? {
         let origin = Origin::File(path.to_owned(), entry.line);
-        check_key(grammar, &entry).map_err(|error| usage(format!("{origin}: {error}")))?;
+        let profile = take_profile(&mut entry).and_then(|profile| check_key(grammar, &entry).map(|()| profile));
+        let levels =
+            by_profile.entry(profile.map_err(|error| usage(format!("{origin}: {error}")))?).or_insert_with(no_levels);
         let arg = args.iter().find(|arg| option::can_be_set(arg) && option::name(arg) == entry.key);
         if let Some(arg) = arg.filter(|_| command.starts_with(&entry.command)) {
             let root = path.parent().unwrap_or(path);
@@ -65,7 +78,27 @@ pub fn file(grammar: &Command, path: &Path, command: &[String], args: &[Arg]) ->
             levels[command.len() - entry.command.len()].push(setting);
         }
     }
-    Ok(levels)
+    let common = by_profile.remove(&None).unwrap_or_default();
+    let named = common.iter().flatten().find(|setting| setting.name() == PROFILE).and_then(|it| it.values.first());
+    let Some(name) = chosen.or(named.map(|name| name.to_string_lossy().into_owned())) else { return Ok(common) };
+    let Some(own) = by_profile.remove(&Some(name.clone())) else {
+        let unknown = names::unknown(PROFILE, &name, by_profile.keys().flatten());
+        bail!(usage(format!("{unknown}\n  give it settings under [{PROFILES}.{name}] in {}", path.display())));
+    };
+    Ok(own.into_iter().chain(common).collect())
+}
+
+/// Takes `profiles.NAME` off the tables around `entry`, and gives the name.
+fn take_profile(entry: &mut Entry) -> Result<Option<String>> {
+    let Some(top) = entry.command.first().filter(|top| [PROFILE, PROFILES].contains(&top.as_str())) else {
+        return Ok(None);
+    };
+    ensure!(top == PROFILES && entry.command.len() > 1, "a profile's settings go under [{PROFILES}.NAME]");
+    ensure!(entry.key != PROFILE, "a profile cannot choose another; put `{PROFILE}` at the top of the file");
+    let name = entry.command.drain(..2).next_back().unwrap_or_default();
+    let is_plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    ensure!(is_plain, "`{name}` becomes the name of a folder; use letters, digits, `-` and `_`");
+    Ok(Some(name))
 }
 
 /// A key must be an option of some command that its table covers, whichever command is running.

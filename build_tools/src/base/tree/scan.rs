@@ -124,6 +124,17 @@ impl Survey {
         Some(Digest::of(bytes))
     }
 
+    pub(crate) fn start(&self) -> SystemTime {
+        self.start
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&String, Fingerprint)> {
+        self.found.iter().filter_map(|found| match found.kind {
+            Kind::File { fingerprint, .. } => Some((&found.name, fingerprint)),
+            _ => None,
+        })
+    }
+
     /// The size of the file `name`, or the largest number for a folder or symlink.
     pub fn size_of(&self, name: &str) -> Option<u64> {
         let index = self.found.binary_search_by(|found| found.name.as_str().cmp(name)).ok()?;
@@ -139,12 +150,8 @@ impl Survey {
     fn read_knowing(&self, index_file: Option<&Path>, known: Index) -> Result<Folder> {
         let (root, found, start) = (&self.root, &self.found, self.start);
         let (digests, recalled) = digests(root, found, &known)?;
-        let files = found.iter().filter_map(|found| match found.kind {
-            Kind::File { fingerprint, .. } => Some((&found.name, fingerprint)),
-            _ => None,
-        });
         let is_current = recalled == known.len() && recalled == digests.len();
-        let settled = files.zip(&digests).filter(|((_, fingerprint), _)| fingerprint.is_settled(start));
+        let settled = self.files().zip(&digests).filter(|((_, fingerprint), _)| fingerprint.is_settled(start));
         let index =
             if is_current { known } else { settled.map(|((name, it), digest)| (name.clone(), it, *digest)).collect() };
 

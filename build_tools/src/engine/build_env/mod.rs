@@ -1,13 +1,13 @@
-//! The environment in which a unit's tools run, and running one with its log.
+//! The environment in which a unit's tools run.
 
 pub mod seal;
+mod steps;
 pub mod undeclared;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
@@ -18,10 +18,10 @@ use super::observe::Observer;
 use super::observe::inputs::Observations;
 use super::python::reuse;
 use super::relocate::PREFIX;
-use super::schedule::durations;
+use super::source::in_place::Placement;
 use super::stage::deps::DepsTree;
 use super::unit::Unit;
-use super::{Distrust, failure, helpers};
+use super::{Distrust, helpers, layout};
 use crate::base::hash::Digest;
 use crate::base::process::Cmd;
 use crate::base::tree::Folder;
@@ -32,6 +32,8 @@ use crate::model::placeholders;
 
 /// Compilers and archivers use this in place of the clock: 1 January 2000.
 pub const SOURCE_DATE_EPOCH: u64 = 946_684_800;
+
+const NEUTRAL: &str = "/rockwright";
 
 pub struct BuildEnv<'a> {
     pub unit: &'a Unit<'a>,
@@ -50,6 +52,11 @@ pub struct BuildEnv<'a> {
 /// A RUNPATH that leaves room for the real one to be written over it.
 pub fn reserved_runpath() -> String {
     format!("{PREFIX}/{}", "_".repeat(200))
+}
+
+/// What debug information calls the folder that holds a build's `source` and `build`.
+pub(crate) fn neutral_folder(component: &str, build: &str) -> String {
+    format!("{NEUTRAL}/{component}/{build}")
 }
 
 pub fn text(path: &Path) -> String {
@@ -94,6 +101,8 @@ impl<'a> BuildEnv<'a> {
         env.set("GIT_CEILING_DIRECTORIES", &session.layout.work);
         // Programs that a build makes and runs need not free their memory.
         env.set("ASAN_OPTIONS", "detect_leaks=0");
+        // `git describe` would refresh the index of a tree that is read in place.
+        env.set("GIT_OPTIONAL_LOCKS", "0");
         env.set("PYTHONDONTWRITEBYTECODE", "1");
         if env.seal.is_none() {
             env.set_up_ccache()?;
@@ -198,6 +207,7 @@ impl<'a> BuildEnv<'a> {
         if unit.variant.is_some() {
             self.set(reuse::MEMORY_VARIABLE, reuse::memory_dir(self));
             self.set(reuse::BUILD_VARIABLE, unit.build_dir());
+            job.source.iter().filter(|it| it.is_in_place()).for_each(|it| self.set(reuse::SOURCE_VARIABLE, it.view()));
         }
         if werror::is_dropped(job) {
             self.set(werror::KEPT_VARIABLE, werror::kept(job));
@@ -205,14 +215,7 @@ impl<'a> BuildEnv<'a> {
         if host.c.is_msvc {
             return;
         }
-        // The later of two matching maps wins.
-        let work = text(&job.session.layout.work);
-        let neutral = format!("/rockwright/{}/{}/build", job.component, job.name);
-        let of_seal: String = self.seal.iter().flat_map(|seal| seal.prefix_maps()).map(|map| map + " ").collect();
-        let maps = format!(
-            "{of_seal}-ffile-prefix-map={work}=/rockwright -ffile-prefix-map={}={neutral}",
-            text(&unit.build_dir())
-        );
+        let maps = self.prefix_maps().join(" ");
         let includes = self
             .dep_dirs(&["include"])
             .iter()
@@ -237,6 +240,28 @@ impl<'a> BuildEnv<'a> {
         {
             self.set(name, format!("{ours} {}", self.get(name)).trim());
         }
+    }
+
+    /// The flags that keep our folders out of what a compiler records. The later of two that match wins.
+    fn prefix_maps(&self) -> Vec<String> {
+        let (unit, job) = (self.unit, self.unit.job);
+        let (neutral, relative) = (neutral_folder(job.component, job.name), job.builder.relative_source());
+        let maps = match job.source.as_ref().filter(|_| job.is_personal()) {
+            Some(source) if source.placement == Placement::InPlace => return Vec::new(),
+            Some(source) if layout::suits_make(&source.root) => {
+                let copies = unit.source_copy().map(|it| text(&it)).into_iter().chain(relative);
+                Vec::from_iter(copies.map(|copy| (copy, text(&source.root))))
+            }
+            _ => [
+                (text(&job.session.layout.work), NEUTRAL.to_owned()),
+                (text(&unit.build_dir()), format!("{neutral}/build")),
+            ]
+            .into_iter()
+            .chain(relative.map(|it| (it, format!("{neutral}/source"))))
+            .collect(),
+        };
+        let of_seal = self.seal.iter().flat_map(|seal| seal.prefix_maps());
+        of_seal.chain(maps.iter().map(|(from, to)| format!("-ffile-prefix-map={from}={to}"))).collect()
     }
 
     /// `template` with each `@name@` replaced.
@@ -287,51 +312,16 @@ impl<'a> BuildEnv<'a> {
         self.seal.as_ref().map_or(path.to_owned(), |seal| seal.inside_path(path))
     }
 
+    /// The developer's own file, if `path` leads to our copy of one.
+    pub fn original(&self, path: &Path) -> PathBuf {
+        let (job, path) = (self.unit.job, layout::resolve(path));
+        let original = job.source.as_ref().zip(job.name_in_source(&path)).map(|(source, name)| source.path(&name));
+        original.filter(|it| it.exists()).unwrap_or(path)
+    }
+
     /// What the tools have written, with this machine's paths.
     pub fn unsealed(&self, said: &str) -> String {
         self.seal.as_ref().map_or(said.to_owned(), |seal| seal.outside(said))
-    }
-
-    pub fn log(&self, step: &str) -> PathBuf {
-        let name = format!("{}-{step}.log", self.unit.label);
-        self.unit.job.session.layout.logs(self.unit.job.component).join(name.trim_start_matches('-'))
-    }
-
-    /// Announces `step` and empties its log.
-    pub fn begin(&self, step: &str) -> Result<()> {
-        self.unit.job.session.report.step(&self.unit.task(), step);
-        files::remove(&self.log(step))
-    }
-
-    pub fn run(&self, step: &str, command: Cmd<'a>) -> Result<()> {
-        self.run_expecting(step, command, None)
-    }
-
-    /// Begins and runs a step. From an empty build folder it takes about as long each time, so that is remembered.
-    pub fn run_timed(&self, step: &str, command: Cmd<'a>, from_empty: bool) -> Result<()> {
-        let (job, task, start) = (self.unit.job, self.unit.task(), Instant::now());
-        let expected = job.session.durations.expected(job.component, &task).filter(|_| from_empty);
-        let left = expected.and_then(|expected| durations::time_left(expected, Duration::ZERO));
-        job.session.report.step(&task, &left.map_or(step.to_owned(), |left| format!("{step} ({left})")));
-        files::remove(&self.log(step))?;
-        self.run_expecting(step, command, expected)?;
-        if from_empty {
-            job.session.durations.record(job.component, &task, start.elapsed());
-        }
-        Ok(())
-    }
-
-    fn run_expecting(&self, step: &str, command: Cmd<'a>, expected: Option<Duration>) -> Result<()> {
-        let (session, task, start) = (self.unit.job.session, self.unit.task(), Instant::now());
-        session.may_continue()?;
-        session.report.detail(&format!("{task}: $ {}", command.line()));
-        let watched = command.watch(move |line| {
-            let left = expected.and_then(|expected| durations::time_left(expected, start.elapsed()));
-            session.report.activity(&task, &left.map_or(line.to_owned(), |left| format!("[{left}] {line}")));
-            session.may_continue()
-        });
-        let status = watched.trace(&self.observer).log_to(&self.log(step))?;
-        failure::judge(self, step, status)
     }
 
     /// What the tools have used outside their folders so far.

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::make::{make, variables};
 use super::staleness::{Need, extension, is_code, is_included_unseen, is_named_in};
 use super::{Builder, check};
+use crate::base::process::Cmd;
 use crate::base::{os, tree};
 use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::source::{Source, View};
@@ -78,6 +79,10 @@ impl Builder for Autotools {
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
         env.run_timed("build", make(env).args(env.fill_all(&env.unit.job.recipe.make)?), from_empty)
+    }
+
+    fn keep_going<'a>(&self, env: &BuildEnv<'a>) -> Result<Option<Cmd<'a>>> {
+        Ok(Some(make(env).arg("-k").args(env.fill_all(&env.unit.job.recipe.make)?)))
     }
 
     fn check(&self, env: &BuildEnv, _: usize) -> Result<bool> {

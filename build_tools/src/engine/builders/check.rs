@@ -12,7 +12,7 @@ use crate::base::process::Cmd;
 use crate::base::{files, os};
 use crate::engine::Failed;
 use crate::engine::build_env::BuildEnv;
-use crate::engine::failure::{StepFailed, shown};
+use crate::engine::logs::failure::{StepFailed, shown};
 use crate::engine::unit::Unit;
 use crate::model::case::{Case, Outcome};
 

@@ -35,6 +35,19 @@ impl Builder for Cmake {
         true
     }
 
+    fn is_chatter(&self, line: &str) -> bool {
+        let is_variable = line.contains("CMAKE") && (line.ends_with(" = None") || line.contains(" = Some("));
+        is_variable || line.starts_with("cargo:") || line.starts_with("CMake project was already configured")
+    }
+
+    fn lists_commands(&self) -> bool {
+        true
+    }
+
+    fn takes_any_source_path(&self) -> bool {
+        true
+    }
+
     /// A list of files may come from a glob, and CMake does not follow the data files that it reads.
     fn need_after(&self, _: &Source, _: &Path, name: &str, how: &str) -> Option<Need> {
         let is_script = tree::split(name).1 == "CMakeLists.txt" || extension(name) == "cmake";
@@ -79,7 +92,7 @@ impl Builder for Cmake {
         &["CMakeError.log", "CMakeConfigureLog.yaml"]
     }
 
-    fn configure(&self, env: &BuildEnv, view: &View, need: &Need) -> Result<()> {
+    fn configure(&self, env: &BuildEnv, _: &View, need: &Need) -> Result<()> {
         match need {
             Need::Compile => return Ok(()),
             // An old cache would keep the old defaults of the project's options.
@@ -89,11 +102,16 @@ impl Builder for Cmake {
         }
         env.begin("configure")?;
         env.run("configure", configure_command(env)?)?;
-        super::export_compile_commands(env, &build_env::text(&view.source.view()))
+        super::compile_commands::export(env)
     }
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
         env.run_timed("build", child(env, "build"), from_empty)
+    }
+
+    fn keep_going<'a>(&self, env: &BuildEnv<'a>) -> Result<Option<Cmd<'a>>> {
+        let flag = if env.unit.build_dir().join("build.ninja").exists() { "-k0" } else { "-k" };
+        Ok(Some(env.command("cmake").args(["--build", ".", "--config", env.unit.job.flags.build_type, "--", flag])))
     }
 
     /// One at a time, which is ctest's default and all that many projects have tried.

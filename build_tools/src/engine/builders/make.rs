@@ -27,8 +27,11 @@ impl Builder for Make {
     }
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
-        let command = with_settings(env, &install::destination(env.unit))?;
-        env.run_timed("build", command.args(env.fill_all(&env.unit.job.recipe.make)?), from_empty)
+        env.run_timed("build", compiling(env)?, from_empty)
+    }
+
+    fn keep_going<'a>(&self, env: &BuildEnv<'a>) -> Result<Option<Cmd<'a>>> {
+        Ok(Some(compiling(env)?.arg("-k")))
     }
 
     fn check(&self, env: &BuildEnv, _: usize) -> Result<bool> {
@@ -59,6 +62,10 @@ impl Builder for Make {
             },
         )
     }
+}
+
+fn compiling<'a>(env: &BuildEnv<'a>) -> Result<Cmd<'a>> {
+    Ok(with_settings(env, &install::destination(env.unit))?.args(env.fill_all(&env.unit.job.recipe.make)?))
 }
 
 pub fn make<'a>(env: &BuildEnv<'a>) -> Cmd<'a> {

@@ -19,6 +19,18 @@ impl Builder for Meson {
         (!source.has(&job.subdir().join("meson.build"))).then_some("meson.build")
     }
 
+    fn lists_commands(&self) -> bool {
+        true
+    }
+
+    fn takes_any_source_path(&self) -> bool {
+        true
+    }
+
+    fn relative_source(&self) -> Option<String> {
+        Some(format!("../../{VIEW_DIR}"))
+    }
+
     /// A new header may hide another, which ninja would not notice.
     fn need_after(&self, _: &Source, _: &Path, name: &str, how: &str) -> Option<Need> {
         if is_code(name) { (how == "changed").then_some(Need::Compile) } else { Some(Need::Regenerate) }
@@ -61,11 +73,15 @@ impl Builder for Meson {
         let ours = ours.iter().filter(|(name, _)| !is_given(name)).map(|(name, value)| format!("-D{name}={value}"));
         env.begin("configure")?;
         env.run("configure", tool(env, "meson")?.arg("setup").args(ours).args(&args).arg(".").arg(env.source_dir()))?;
-        super::export_compile_commands(env, &format!("../../{VIEW_DIR}"))
+        super::compile_commands::export(env)
     }
 
     fn compile(&self, env: &BuildEnv, from_empty: bool) -> Result<()> {
         env.run_timed("build", tool(env, "ninja")?, from_empty)
+    }
+
+    fn keep_going<'a>(&self, env: &BuildEnv<'a>) -> Result<Option<Cmd<'a>>> {
+        Ok(Some(tool(env, "ninja")?.arg("-k0")))
     }
 
     /// This target builds what the tests need, and then runs `meson test`.

@@ -3,6 +3,7 @@
 mod autotools;
 pub mod check;
 pub mod cmake;
+pub mod compile_commands;
 mod conda_paths;
 pub mod hip;
 mod make;
@@ -17,11 +18,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use self::staleness::Need;
-use super::build_env::{BuildEnv, text};
+use super::build_env::BuildEnv;
 use super::observe::inputs::Input;
 use super::source::{Source, View};
 use super::unit::Job;
-use crate::base::files;
+use crate::base::process::Cmd;
 use crate::model::project::builders::Kind;
 
 /// The engine decides when each of these runs; a builder knows only how. The defaults suit one that has no source.
@@ -39,6 +40,26 @@ pub trait Builder: Sync {
     /// Whether it is told of launchers and the RUNPATH by settings of its own, rather than in `CC` and `LDFLAGS`.
     fn has_own_compiler_settings(&self) -> bool {
         false
+    }
+
+    /// Whether the source's path may hold spaces and punctuation.
+    fn takes_any_source_path(&self) -> bool {
+        false
+    }
+
+    /// Whether a line of its log comes from our own driver, and tells the user nothing.
+    fn is_chatter(&self, _line: &str) -> bool {
+        false
+    }
+
+    /// Whether configuring writes `compile_commands.json`.
+    fn lists_commands(&self) -> bool {
+        false
+    }
+
+    /// What its compile commands call the view, if that is not its full path.
+    fn relative_source(&self) -> Option<String> {
+        None
     }
 
     /// Whether it may run again in a folder that holds an earlier build.
@@ -86,6 +107,11 @@ pub trait Builder: Sync {
         Ok(())
     }
 
+    /// The command that compiles all that it can, whatever fails.
+    fn keep_going<'a>(&self, _env: &BuildEnv<'a>) -> Result<Option<Cmd<'a>>> {
+        Ok(None)
+    }
+
     /// Whether it knows how to run a project's tests without being told.
     fn finds_tests(&self) -> bool {
         true
@@ -109,17 +135,4 @@ pub fn of(kind: Kind) -> &'static dyn Builder {
         Kind::Script => &script::Script,
         Kind::RocmBase => &rocm_base::RocmBase,
     }
-}
-
-/// Puts the build folder's list of compile commands beside the stage, with the source's real paths, for editors.
-fn export_compile_commands(env: &BuildEnv, view_as_spelled: &str) -> Result<()> {
-    let job = env.unit.job;
-    let list = std::fs::read_to_string(env.unit.build_dir().join("compile_commands.json"));
-    let (Ok(list), Some(source)) = (list, &job.source) else { return Ok(()) };
-    let real = serde_json::to_string(&text(&source.root))?;
-    let stage = job.session.layout.stage(job.session.project.recipe(job.component)?, job.component);
-    files::write(
-        &stage.with_file_name("compile_commands.json"),
-        env.unsealed(&list).replace(view_as_spelled, real.trim_matches('"')),
-    )
 }

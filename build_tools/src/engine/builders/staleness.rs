@@ -33,8 +33,12 @@ pub fn is_header(name: &str) -> bool {
     HEADERS.contains(&extension(name))
 }
 
+pub fn is_compiled(name: &str) -> bool {
+    UNITS.contains(&extension(name))
+}
+
 pub fn is_code(name: &str) -> bool {
-    is_header(name) || UNITS.contains(&extension(name))
+    is_header(name) || is_compiled(name)
 }
 
 /// What it needs that the source file `name` was `how`: added, changed or removed.
@@ -67,7 +71,7 @@ pub fn remove_generated(build_dir: &Path, is_kept: impl Fn(&Path) -> bool) -> Re
 pub fn is_named_in(source: &Source, is_searched: impl Fn(&str) -> bool, text: &str) -> bool {
     let (Ok(search), Ok(snapshot)) = (AhoCorasick::new([text]), source.snapshot()) else { return true };
     let mut searched = snapshot.files().filter(|(name, _)| is_searched(name));
-    searched.any(|(name, _)| std::fs::read(tree::join(&source.view(), name)).is_ok_and(|bytes| search.is_match(&bytes)))
+    searched.any(|(name, _)| std::fs::read(tree::join(source.view(), name)).is_ok_and(|bytes| search.is_match(&bytes)))
 }
 
 /// Whether the code in `name` may be included by files of which make does not know it.

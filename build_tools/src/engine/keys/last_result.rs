@@ -42,7 +42,9 @@ pub fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot, all: bo
     let (session, mut reasons) = (unit.job.session, Vec::new());
     for (label, change) in unit.inputs.changes_since(&last.inputs) {
         let source = unit.job.source.as_ref().filter(|_| label == SOURCE);
-        match source.and_then(|source| source.changes_since(last.inputs.get(label)?)) {
+        match source.and_then(|source| {
+            source.changes_that_count(last.inputs.get(label)?, |_| false).filter(|it| !it.is_empty())
+        }) {
             Some(changes) => reasons.extend(changes.iter().map(|(name, how)| format!("source file {name} was {how}"))),
             None => reasons.push(change),
         }
@@ -51,7 +53,7 @@ pub fn reasons(unit: &Unit, last: Option<&LastResult>, stage: &Snapshot, all: bo
         _ if !all && !reasons.is_empty() => {}
         Some(evidence) => {
             // A file of the project is known under two names.
-            reasons.extend(indexmap::IndexSet::<String>::from_iter(session.machine.changes(&evidence.observations)));
+            reasons.extend(indexmap::IndexSet::<String>::from_iter(evidence.changes(unit.job)));
             let is_unwanted = evidence.is_incremental && session.distrust != Distrust::Nothing;
             reasons.extend(is_unwanted.then(|| "the last build was incremental".to_owned()));
         }

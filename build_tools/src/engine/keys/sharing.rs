@@ -13,7 +13,8 @@ use crate::base::parallel::locked;
 use crate::base::process::trace;
 use crate::base::tree::{Folder, Snapshot};
 use crate::engine::observe::inputs::Observations;
-use crate::engine::unit::Unit;
+use crate::engine::source::ignored::Ignored;
+use crate::engine::unit::{Job, Unit};
 use crate::engine::{Distrust, Session, install};
 use crate::storage::cache::Condition;
 
@@ -23,15 +24,41 @@ pub struct Evidence {
     pub observations: Observations,
     /// It was not built from an empty folder.
     pub is_incremental: bool,
+    /// Those that it may have used.
+    ignored: Ignored,
+}
+
+fn ignored_in_use(job: &Job, observations: &Observations) -> Ignored {
+    job.source.as_ref().map(|it| it.ignored.those(|name| observations.may_have_used(name))).unwrap_or_default()
 }
 
 impl Evidence {
+    pub fn new(job: &Job, observations: Observations, is_incremental: bool) -> Evidence {
+        Evidence { ignored: ignored_in_use(job, &observations), observations, is_incremental }
+    }
+
+    /// A sentence for each way in which the build would find things otherwise now.
+    pub fn changes<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = String> + 'a {
+        let of_source = ignored_in_use(job, &self.observations).changes_since(&self.ignored);
+        of_source.into_iter().chain(job.session.machine.changes(&self.observations))
+    }
+
+    /// Whether its result may be used for `job`.
+    pub fn serves(&self, job: &Job) -> bool {
+        (!self.is_incremental || job.session.distrust == Distrust::Nothing) && self.changes(job).next().is_none()
+    }
+
     pub fn is_unobserved(&self) -> bool {
         self.observations.gap.is_some() || self.observations.unsteady.is_some()
     }
 
     /// Why other build folders may not have the result.
-    fn flaw(&self, unit: &Unit) -> Option<String> {
+    pub fn flaw(&self, unit: &Unit) -> Option<String> {
+        let (session, component) = (unit.job.session, unit.job.component);
+        let below = if session.in_place.is_empty() { Vec::new() } else { session.plan.all_deps(component) };
+        if let Some(name) = [component].into_iter().chain(below).find(|name| session.builds_in_place(name)) {
+            return Some(format!("{name} is built in place"));
+        }
         let incremental = format!("it was not built from an empty folder; --rebuild {} ends that", unit.job.component);
         let unsteady = self.observations.unsteady.as_ref().map(|what| format!("{what} changed during the build"));
         unsteady.or(self.observations.gap.clone()).or(self.is_incremental.then_some(incremental))
@@ -39,41 +66,40 @@ impl Evidence {
 }
 
 /// The evidence in `condition`, if its result may be used here.
-fn accept(session: &Session, condition: &Condition) -> Option<Evidence> {
-    let is_wanted = |it: &Evidence| !it.is_incremental || session.distrust == Distrust::Nothing;
-    condition.read().filter(|it: &Evidence| is_wanted(it) && session.machine.holds(&it.observations))
+fn accept(job: &Job, condition: &Condition) -> Option<Evidence> {
+    condition.read().filter(|it: &Evidence| it.serves(job))
 }
 
-fn usable<'a>(session: &'a Session, key: Digest) -> impl Iterator<Item = (Condition, Evidence)> + 'a {
-    session.cache.conditions(key).filter_map(|condition| accept(session, &condition).map(|it| (condition, it)))
+fn usable<'a>(job: &'a Job, key: Digest) -> impl Iterator<Item = (Condition, Evidence)> + 'a {
+    job.session.cache.conditions(key).filter_map(|condition| accept(job, &condition).map(|it| (condition, it)))
 }
 
-fn pull(session: &Session, key: Digest) -> Result<Option<Condition>> {
-    let Some(remote) = &session.options.remote_cache else { return Ok(None) };
-    remote.pull_where(key, &|it| accept(session, it).is_some(), &session.cache, session.report)
+fn pull(job: &Job, key: Digest) -> Result<Option<Condition>> {
+    let Session { options, cache, report, .. } = job.session;
+    let Some(remote) = options.remote_cache.as_ref().filter(|_| !job.is_personal()) else { return Ok(None) };
+    remote.pull_where(key, &|it| accept(job, it).is_some(), cache, *report)
 }
 
 pub fn is_cached(unit: &Unit) -> Result<bool> {
-    Ok(unit.cache_keys()?.into_iter().any(|key| usable(unit.job.session, key).next().is_some()))
+    Ok(unit.cache_keys()?.into_iter().any(|key| usable(unit.job, key).next().is_some()))
 }
 
 /// What keeps the newest cached result of this key from being used here.
 pub fn mismatch(unit: &Unit) -> Option<String> {
-    let Session { cache, machine, .. } = unit.job.session;
-    let evidence: Evidence = cache.conditions(unit.inputs.key()).next()?.read()?;
-    machine.changes(&evidence.observations).next().map(|change| format!("since the cached result was built, {change}"))
+    let evidence: Evidence = unit.job.session.cache.conditions(unit.inputs.key()).next()?.read()?;
+    evidence.changes(unit.job).next().map(|change| format!("since the cached result was built, {change}"))
 }
 
 /// Gives the result, and the words for the cache that had it.
 pub fn restore(unit: &Unit) -> Result<Option<(Folder, Evidence, &'static str)>> {
     let (session, keys) = (unit.job.session, unit.cache_keys()?);
     let restore = |it: &Condition| session.cache.restore(it.entry(), &install::destination(unit), session.report);
-    for (condition, evidence) in keys.into_iter().flat_map(|key| usable(session, key)) {
+    for (condition, evidence) in keys.into_iter().flat_map(|key| usable(unit.job, key)) {
         if let Some(folder) = restore(&condition)? {
             return Ok(Some((folder, evidence, "the cache")));
         }
     }
-    let Some(pulled) = pull(session, keys[0])? else { return Ok(None) };
+    let Some(pulled) = pull(unit.job, keys[0])? else { return Ok(None) };
     Ok(restore(&pulled)?.zip(pulled.read()).map(|(folder, evidence)| (folder, evidence, "the remote cache")))
 }
 
@@ -90,6 +116,8 @@ pub fn keep(unit: &Unit, folder: &Folder, evidence: &Evidence) -> Result<()> {
             report.warn(&format!("{task}: {what} changed during the build, so the result is not cached; build again"));
             return Ok(());
         }
+        // Its build folder is the only copy that is wanted, since the developer runs make there too.
+        _ if unit.job.is_personal() => return Ok(()),
         (Some(obstacle), Observations { gap: Some(_), .. }) => session.said_unobserved.call_once(|| {
             report.warn(&format!(
                 "builds cannot be observed on this machine: {obstacle}\n  so their results are not shared, and after a \
@@ -103,7 +131,7 @@ pub fn keep(unit: &Unit, folder: &Folder, evidence: &Evidence) -> Result<()> {
         compare(unit, &folder.snapshot, flaw.is_none())?;
     }
     let key = if flaw.is_none() { shared } else { private };
-    for (old, _) in [key, private].into_iter().flat_map(|key| usable(session, key)) {
+    for (old, _) in [key, private].into_iter().flat_map(|key| usable(unit.job, key)) {
         cache.forget(&old);
     }
     cache.store_under(&Condition::new(key, evidence)?, folder, *report);
@@ -115,10 +143,10 @@ fn compare(unit: &Unit, built: &Snapshot, may_replace: bool) -> Result<()> {
     let (session, key, task) = (unit.job.session, unit.inputs.key(), unit.task());
     let held = |it: &Condition| session.cache.snapshot(it.entry());
     let mut held_by = Vec::new();
-    for (condition, _) in usable(session, key) {
+    for (condition, _) in usable(unit.job, key) {
         held_by.extend(held(&condition)?.map(|snapshot| ("the cache", snapshot, condition, None)));
     }
-    if let Some(condition) = pull(session, key)? {
+    if let Some(condition) = pull(unit.job, key)? {
         let remote = session.options.remote_cache.as_ref();
         held_by.extend(held(&condition)?.map(|snapshot| ("the remote cache", snapshot, condition, remote)));
     }
@@ -155,6 +183,6 @@ pub fn offer(unit: &Unit, evidence: &Evidence, stage: &Path, output: &Snapshot) 
         report.note(&format!("{}: not added to the remote cache, because {why}", unit.task()));
         return Ok(());
     }
-    let (condition, holds) = (Condition::new(unit.inputs.key(), evidence)?, |it: &_| accept(session, it).is_some());
+    let (condition, holds) = (Condition::new(unit.inputs.key(), evidence)?, |it: &_| accept(unit.job, it).is_some());
     remote.offer_under(&condition, &holds, (stage, output), cache, &unit.task(), *report)
 }

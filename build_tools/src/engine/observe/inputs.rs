@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::source_uses::SourceUses;
 use crate::base::hash::Digest;
 
 /// A path may start with `~` for the home folder, or with `@` for the project.
@@ -40,9 +41,15 @@ pub struct Observations {
     pub gap: Option<String>,
     /// A file that the build may have seen in two states.
     pub unsteady: Option<String>,
+    pub source_uses: SourceUses,
 }
 
 impl Observations {
+    /// Whether a file of the source that git ignores counts for the build.
+    pub fn may_have_used(&self, name: &str) -> bool {
+        self.gap.is_some() || self.source_uses.may_include(name)
+    }
+
     pub fn add(&mut self, other: &Observations) {
         let mut all = BTreeMap::from_iter(std::mem::take(&mut self.inputs));
         for (input, state) in &other.inputs {
@@ -51,6 +58,7 @@ impl Observations {
             }
         }
         self.inputs.extend(all);
+        self.source_uses.merge(&other.source_uses);
         self.gap = self.gap.take().or(other.gap.clone());
         self.unsteady = self.unsteady.take().or(other.unsteady.clone());
     }

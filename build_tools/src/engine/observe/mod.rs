@@ -6,11 +6,12 @@ pub mod machine;
 mod programs;
 mod sealed;
 mod sightings;
+mod source_uses;
 mod tracer;
 mod writes;
-mod zones;
+pub mod zones;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -24,6 +25,7 @@ use self::sightings::Sightings;
 use self::zones::{Zone, Zones};
 use super::build_env::seal::Seal;
 use super::build_env::text;
+use super::builders::compile_commands::CompileCommand;
 use super::layout;
 use super::unit::Job;
 use crate::base::parallel::locked;
@@ -53,6 +55,9 @@ struct Seen {
     refused: IndexSet<PathBuf>,
     /// While it is `Some`, the names of the source that are read.
     source_reads: Option<BTreeSet<String>>,
+    source_uses: source_uses::Noted,
+    /// By the name of their file in the source.
+    compilations: BTreeMap<String, CompileCommand>,
     /// The programs whose interpreters are noted.
     programs: BTreeSet<PathBuf>,
     /// For each make, the folder of the header that it last looked at.
@@ -79,7 +84,7 @@ impl<'a> Observer<'a> {
         let named = job.session.options.launcher_of(&job.session.host.c).first();
         let named = named.and_then(|it| Some(text(Path::new(Path::new(it).file_name()?))));
         let launchers = LAUNCHERS.map(str::to_owned).into_iter().chain(named).collect();
-        let view = job.source.as_ref().map_or(job.dir.clone(), |source| source.view());
+        let view = job.source.as_ref().map_or(job.dir.clone(), |source| source.view().to_owned());
         let zones = Zones::of(job, deps, seal.as_deref(), writable)?;
         Ok(Observer { job, deps, view, zones, seal, launchers, seen: Mutex::default() })
     }
@@ -107,6 +112,11 @@ impl<'a> Observer<'a> {
     /// For work in another unit that read these files of the source.
     pub fn inherit_source_reads(&self, names: &BTreeSet<String>) {
         locked(&self.seen).source_reads.iter_mut().for_each(|own| own.extend(names.iter().cloned()));
+    }
+
+    /// The commands that have compiled files of the source, as the tools spelled them.
+    pub fn compilations(&self) -> BTreeMap<String, CompileCommand> {
+        locked(&self.seen).compilations.clone()
     }
 
     pub fn has_written_view(&self) -> bool {
@@ -140,6 +150,7 @@ impl<'a> Observer<'a> {
     pub fn observations(&self, narrow: &dyn Fn(&str, &Path) -> Option<Vec<String>>) -> Observations {
         let (seen, job) = (locked(&self.seen), self.job);
         let mut all = seen.outside.conclude(job, narrow);
+        all.source_uses = seen.source_uses.conclude();
         if job.import.is_none() {
             all.gap = trace::obstacle().map(|_| inputs::UNOBSERVABLE.to_owned()).or(all.gap);
         }
@@ -182,8 +193,10 @@ impl<'a> Observer<'a> {
             }
         }
         if matches!(zone, Zone::Own | Zone::Given) {
+            let Some(name) = self.job.name_in_source(path) else { return };
+            seen.source_uses.add(&name, what, process.is_some_and(|it| it.args[0].ends_with("make")));
             if let Some(names) = seen.source_reads.as_mut().filter(|_| matches!(what, Use::Read | Use::Run)) {
-                names.extend(self.job.name_in_source(path).map(text));
+                names.insert(name);
             }
             return;
         }

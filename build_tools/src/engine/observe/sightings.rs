@@ -172,6 +172,6 @@ impl Sightings {
             }
             all.insert(input, state);
         }
-        Observations { inputs: all.into_iter().collect(), gap: None, unsteady }
+        Observations { inputs: all.into_iter().collect(), unsteady, ..Observations::default() }
     }
 }

@@ -1,7 +1,7 @@
 //! Answers a tool's system calls, and tells those that use an input from the habits of make, Python and the loader.
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::Observer;
@@ -10,6 +10,7 @@ use super::zones::{Zone, is_in};
 use crate::base::parallel::locked;
 use crate::base::process::trace::{Answer, Process, Tracer, Use};
 use crate::engine::build_env::text;
+use crate::engine::builders::compile_commands::CompileCommand;
 use crate::engine::builders::staleness;
 use crate::engine::layout;
 
@@ -89,6 +90,12 @@ impl Tracer for Observer<'_> {
         }
         if process.args.iter().any(|arg| TRIALS.iter().any(|name| arg.contains(name))) {
             seen.trying.insert(process.id);
+        } else {
+            let outside = |path: PathBuf| self.seal.as_ref().and_then(|seal| seal.outside_path(&path)).unwrap_or(path);
+            // A launcher comes first, and may start the compiler with other arguments.
+            for (name, command) in CompileCommand::of_process(self.job, process, outside) {
+                seen.compilations.entry(name).or_insert(command);
+            }
         }
     }
 

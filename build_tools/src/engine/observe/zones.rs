@@ -77,6 +77,7 @@ impl Zones {
             }
         };
         given.extend(job.toolchain()?.map(|toolchain| toolchain.prefix).into_iter().chain([session.program.clone()]));
+        given.extend(job.source.iter().filter(|source| source.is_in_place()).map(|source| source.view().to_owned()));
         let landmarks = [&users[..], &ours, &given, &[job.dir.clone(), job.recipe_dir.clone()]].concat();
         let zones = [
             (Zone::Own, [paths(&["/dev", "/proc"]), vec![job.dir.clone()]].concat()),

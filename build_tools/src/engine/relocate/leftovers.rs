@@ -33,7 +33,7 @@ pub fn suspects(work: &Path) -> AhoCorasick {
 }
 
 /// `work` is the build folder as the build saw it.
-pub fn find(folder: &Folder, work: &Path, recipe: &Build) -> Result<Leftovers> {
+pub fn find(folder: &Folder, work: &Path, recipe: &Build, may_name_work: bool) -> Result<Leftovers> {
     let suspects = suspects(work);
     let examine = |name: &String| {
         let bytes = rewriting::read_if_holding(&folder.path(name), &suspects)?.unwrap_or_default();
@@ -51,7 +51,7 @@ pub fn find(folder: &Folder, work: &Path, recipe: &Build) -> Result<Leftovers> {
     let found = all.par_iter().map(|name| examine(name)).collect::<Result<Vec<_>>>()?;
     let (mut leftovers, mut manuals, mut stale) = (Leftovers::default(), Vec::new(), Vec::new());
     for (name, (holds_work, holds_prefix)) in all.into_iter().zip(found) {
-        if holds_work {
+        if holds_work && !may_name_work {
             leftovers.warnings.push(format!("{name} holds the build folder's path; `remove` it or patch the project"));
         }
         if rewriting::is_manual(name) { &mut manuals } else { &mut stale }

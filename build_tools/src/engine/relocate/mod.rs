@@ -72,7 +72,7 @@ struct Tree<'a> {
 pub fn relocate(root: &Path, around: &Surroundings) -> Result<(Folder, Vec<String>)> {
     let (deps, work, recipe) = (&*around.deps.root, around.work, &Build::default());
     let (folder, warnings) = mend(root, around, &Maker { root, deps, work, recipe, patchelf: &elf::hosts_patchelf })?;
-    let left = leftovers::find(&folder, work, recipe)?;
+    let left = leftovers::find(&folder, work, recipe, false)?;
     Ok((folder, [warnings, left.warnings].concat()))
 }
 

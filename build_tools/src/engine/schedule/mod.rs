@@ -13,7 +13,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use self::queue::{Queue, Step, Task};
 use super::component::Component;
-use super::failure::StepFailed;
+use super::logs::failure::StepFailed;
 use super::{Cancelled, Failed, Outcome, Session, Staged};
 use crate::base::parallel;
 use crate::base::tree::Folder;

@@ -29,7 +29,7 @@ fn fingerprint(unit: &Unit, name: &str) -> Option<Fingerprint> {
 pub fn lay(source: &Source, unit: &Unit) -> Result<()> {
     let (view, snapshot) = (source.view(), source.snapshot()?);
     let mut copy = Folder::scan(&unit.build_dir(), Rules::Exact, None)?;
-    copy.sync(snapshot, &|name, _| tree::join(&view, name), Transfer::Copy(Times::Original))?;
+    copy.sync(snapshot, &|name, _| tree::join(view, name), Transfer::Copy(Times::Original))?;
     let record = Record::from_iter(snapshot.files().map(|(name, _)| (name.clone(), fingerprint(unit, name))));
     files::write_packed(&record_file(unit), FORMAT, &record)
 }
@@ -46,7 +46,7 @@ pub fn update(source: &Source, unit: &Unit, names: &[String]) -> Result<()> {
     for name in names {
         let to = tree::join(&unit.build_dir(), name);
         files::remove(&to)?;
-        std::fs::copy(tree::join(&source.view(), name), &to)
+        std::fs::copy(tree::join(source.view(), name), &to)
             .with_context(|| format!("cannot write {}", to.display()))?;
         record.insert(name.clone(), fingerprint(unit, name));
     }

@@ -1,26 +1,32 @@
 //! A build's source by content.
 
 pub mod copy;
+pub mod ignored;
+pub mod in_place;
 mod view;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 
+use self::ignored::Ignored;
+use self::in_place::Placement;
 pub use self::view::View;
 use super::{Layout, Session};
 use crate::base::hash::Digest;
 use crate::base::tree::{Entry, FileEntry, Folder, Rules, Snapshot, Survey};
 use crate::base::{files, tree};
 use crate::model::project::recipe::Build;
+use crate::sources::built::{self, Revision};
 
 const FORMAT: u32 = 1;
 pub const VIEW_DIR: &str = "source";
-const SNAPSHOTS_KEPT: usize = 24;
+const SNAPSHOTS_KEPT: usize = 48;
+const IGNORED: &str = "ignored";
 /// The ends of the names of generators' inputs, and of the outputs that projects ship beside them.
 const GENERATED: [(&[&str], &[&str]); 3] = [
     (&[".y", ".yy", ".l", ".ll", ".gperf", ".rl", ".re"], &[".c", ".cc", ".cpp", ".h"]),
@@ -31,7 +37,11 @@ const GENERATED: [(&[&str], &[&str]); 3] = [
 const SAME_MOMENT: Duration = Duration::from_secs(2);
 
 pub struct Source {
+    /// Without the files that git ignores, and with them.
     pub digest: Digest,
+    pub whole: Digest,
+    pub ignored: Ignored,
+    pub placement: Placement,
     /// Generators' inputs that were edited after their output, which is all that counts of the files' time stamps.
     pub edited_inputs: Vec<String>,
     pub root: PathBuf,
@@ -41,6 +51,7 @@ pub struct Source {
     overlay: Option<Folder>,
     /// Made only when it is needed, which a run with nothing to do is spared.
     snapshot: OnceLock<Snapshot>,
+    view: PathBuf,
     /// The build's folder, which holds the view and the earlier snapshots.
     dir: PathBuf,
 }
@@ -63,9 +74,16 @@ pub fn scan(root: &Path, layout: &Layout) -> Result<Folder> {
 impl Session<'_> {
     /// The tree at `root` as the build `name` of `component` sees it.
     pub(crate) fn read_source(&self, component: &str, name: &str, recipe: &Build, root: &Path) -> Result<Source> {
-        let recipe_dir = self.project.root.join(&self.project.recipe(component)?.dir);
+        let recipe_dir = &self.project.recipe(component)?.folder;
         let overlay = recipe.overlay.as_ref().map(|overlay| recipe_dir.join(overlay));
         Source::read(root, overlay.as_deref(), &self.layout.work_of(component).join(name), self.layout)
+    }
+
+    /// The commit of `folder`, and whether it is dirty, given that the build `name` of `component` saw `content` there.
+    pub(crate) fn revision(&self, component: &str, name: &str, folder: &Path, content: Digest) -> Result<Revision> {
+        let recipe = &self.plan.components[component].builds[name].recipe;
+        let now = || Ok(self.read_source(component, name, recipe, folder)?.digest);
+        built::revision(folder, &format!("{component} {name}"), content, &self.layout.root, now)
     }
 }
 
@@ -76,19 +94,53 @@ impl Source {
         }
         let (survey, overlay) = (survey(root, layout)?, overlay.map(|overlay| scan(overlay, layout)).transpose()?);
         let stamp = survey.stamp().map(|stamp| (stamp, overlay.as_ref().map(|overlay| overlay.snapshot.digest())));
-        let (root, dir, stamp_file) = (root.to_owned(), dir.to_owned(), dir.join("source.stamp"));
-        let (digest, edited_inputs, snapshot) = (Digest::of(""), Vec::new(), OnceLock::new());
-        let mut source =
-            Source { digest, edited_inputs, root, is_view_written: false.into(), survey, overlay, snapshot, dir };
-        (source.digest, source.edited_inputs) = match files::read_packed(&stamp_file, FORMAT)? {
-            Some((seen, facts)) if Some(seen) == stamp => facts,
-            _ => {
-                let facts = (source.snapshot()?.digest(), source.find_edited_inputs()?);
-                stamp.map(|stamp| files::write_packed(&stamp_file, FORMAT, &(stamp, &facts))).transpose()?;
-                facts
-            }
+        let (digest, edited_inputs, ignored, snapshot, is_view_written) =
+            (Digest::of(""), vec![], Ignored::default(), OnceLock::new(), false.into());
+        let (root, view, stamp_file) = (files::user_path(root)?, dir.join(VIEW_DIR), dir.join("source.stamp"));
+        let (whole, placement, dir) = (digest, Placement::Copy, dir.to_owned());
+        let mut source = Source {
+            digest,
+            whole,
+            ignored,
+            placement,
+            edited_inputs,
+            root,
+            is_view_written,
+            survey,
+            overlay,
+            snapshot,
+            view,
+            dir,
         };
+        (source.digest, source.whole, source.ignored, source.edited_inputs) =
+            match files::read_packed(&stamp_file, FORMAT)? {
+                Some((seen, facts)) if Some(seen) == stamp => facts,
+                _ => {
+                    let (snapshot, overlay) = (source.snapshot()?, source.overlay.as_ref().map(|it| &it.snapshot));
+                    let (whole, ignored) = (snapshot.digest(), Ignored::find(&source.root, snapshot, overlay));
+                    let digest =
+                        if ignored.is_empty() { whole } else { snapshot.subset(|it| !ignored.has(it)).digest() };
+                    let facts = (digest, whole, ignored, source.find_edited_inputs()?);
+                    stamp.map(|stamp| files::write_packed(&stamp_file, FORMAT, &(stamp, &facts))).transpose()?;
+                    facts
+                }
+            };
         Ok(source)
+    }
+
+    pub fn place(&mut self, placement: Placement) {
+        self.placement = placement;
+        if self.is_in_place() {
+            self.view = super::layout::resolve(&self.root);
+        }
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        self.placement == Placement::InPlace
+    }
+
+    pub fn time_of_reading(&self) -> SystemTime {
+        self.survey.start()
     }
 
     fn find_edited_inputs(&self) -> Result<Vec<String>> {
@@ -106,7 +158,7 @@ impl Source {
     }
 
     /// Where the original of `name` lies.
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         let overlay = self.overlay.as_ref().filter(|overlay| overlay.snapshot.entries.contains_key(name));
         tree::join(overlay.map_or(&self.root, |overlay| &overlay.root), name)
     }
@@ -123,8 +175,9 @@ impl Source {
         Ok(self.snapshot.get_or_init(|| snapshot))
     }
 
-    pub fn view(&self) -> PathBuf {
-        self.dir.join(VIEW_DIR)
+    /// The folder that the tools read.
+    pub fn view(&self) -> &Path {
+        &self.view
     }
 
     /// Whether `path` is there. A file emptied to a line end, as Debian leaves GDB's manual, is not.
@@ -139,7 +192,16 @@ impl Source {
     /// Keeps the snapshot, so that a later run can tell which files changed.
     pub fn remember(&self) -> Result<()> {
         let dir = self.dir.join("snapshots");
-        files::write_packed(&dir.join(self.digest.to_string()), FORMAT, self.snapshot()?)?;
+        let (snapshot, file) = (self.snapshot()?, dir.join(self.whole.to_string()));
+        files::write_packed(&file, FORMAT, snapshot)?;
+        if !self.ignored.is_empty() {
+            files::write_packed(&file.with_extension(IGNORED), FORMAT, &self.ignored)?;
+            files::write_packed(
+                &dir.join(self.digest.to_string()),
+                FORMAT,
+                &snapshot.subset(|it| !self.ignored.has(it)),
+            )?;
+        }
         let mut kept: Vec<_> = fs::read_dir(&dir)?.flatten().collect();
         kept.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok()));
         kept.iter().skip(SNAPSHOTS_KEPT).try_for_each(|file| files::remove(&file.path()))
@@ -147,10 +209,24 @@ impl Source {
 
     /// What differs from the source that had the digest `earlier`, if that one is remembered.
     pub fn changes_since(&self, earlier: &str) -> Option<Vec<(String, &'static str)>> {
-        if earlier == self.digest.to_string() {
+        if earlier == self.whole.to_string() {
             return Some(Vec::new());
         }
         let old: Snapshot = files::read_packed(&self.dir.join("snapshots").join(earlier), FORMAT).ok()??;
         Some(self.snapshot().ok()?.changes_since(&old).map(|(name, how)| (name.to_owned(), how)).collect())
+    }
+
+    /// The same, but of the files that git ignores only those that are `used`.
+    pub fn changes_that_count(
+        &self,
+        earlier: &str,
+        is_used: impl Fn(&str) -> bool,
+    ) -> Option<Vec<(String, &'static str)>> {
+        let file = self.dir.join("snapshots").join(earlier).with_extension(IGNORED);
+        let (then, mut changes): (Option<Ignored>, _) =
+            (files::read_packed(&file, FORMAT).ok()?, self.changes_since(earlier)?);
+        let is_ignored = |name: &str| self.ignored.has(name) || then.as_ref().is_some_and(|then| then.has(name));
+        changes.retain(|(name, _)| !is_ignored(name) || is_used(name));
+        Some(changes)
     }
 }

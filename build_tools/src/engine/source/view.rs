@@ -1,4 +1,4 @@
-//! The private copy of a source that the tools work on.
+//! The private copy of a source that the tools work on. For a build in place it is the source itself, which we never touch.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -11,8 +11,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Source};
+use super::{FORMAT, Source, VIEW_DIR};
 use crate::base::files;
+use crate::base::hash::Digest;
 use crate::base::parallel::locked;
 use crate::base::tree::{FileEntry, Folder, Rules, Snapshot, Times, Transfer};
 use crate::engine::build_env::{BuildEnv, SOURCE_DATE_EPOCH, text};
@@ -59,7 +60,7 @@ impl Source {
     }
 
     pub fn scan_view(&self) -> Result<Folder> {
-        Folder::scan(&self.view(), Rules::Exact, Some(&self.dir.join("source.index")))
+        Folder::scan(self.view(), Rules::Exact, Some(&self.dir.join("source.index")))
     }
 
     /// In a new view all files have one time, so that make regenerates the same files in every checkout. What a
@@ -89,13 +90,15 @@ impl<'a> View<'a> {
     /// Carries the source's changes over, each with a new time stamp, and leaves what builds have generated. Where that
     /// could keep something stale, the view is made anew.
     pub fn update(source: &'a Source, origin: String) -> Result<View<'a>> {
-        let Some(mut record) = source.view_record()?.filter(|it| it.origin == origin) else {
+        let Some(mut record) = source.view_record()?.filter(|it| it.origin == origin && !source.is_in_place()) else {
             return View::renew(source, origin);
         };
         let mut view = source.scan_view()?;
         let has_generated = record.left != record.source;
         let changes = source.changes_since(&record.source).filter(|changes| {
-            let may_orphan = has_generated && changes.iter().any(|(_, how)| *how == "removed");
+            // An ignored file that a build has used empties its folder when it goes, and then this view too.
+            let own = || source.changes_that_count(&record.source, |_| false).unwrap_or_default();
+            let may_orphan = has_generated && own().iter().any(|(_, how)| *how == "removed");
             let (then, now) = (BTreeSet::from_iter(&record.edited_inputs), BTreeSet::from_iter(&source.edited_inputs));
             let only_times_differ = (&then ^ &now).iter().any(|name| changes.iter().all(|(it, _)| it != *name));
             !may_orphan
@@ -119,14 +122,19 @@ impl<'a> View<'a> {
                 .is_ok_and(|it| it == source.first_time_of(name, file))
         };
         let is_pristine = changes.is_empty() && !has_generated && wanted.files().all(has_first_time);
-        (record.source, record.left) = (source.digest.to_string(), wanted.digest().to_string());
+        (record.source, record.left) = (source.whole.to_string(), wanted.digest().to_string());
         record.edited_inputs = source.edited_inputs.clone();
         View::save(source, record, is_pristine)
     }
 
     pub fn renew(source: &'a Source, origin: String) -> Result<View<'a>> {
         files::remove(&source.dir.join(RECORD))?;
-        files::remove(&source.view())?;
+        files::remove(&source.dir.join(VIEW_DIR))?;
+        if source.is_in_place() {
+            let (epoch, none) = (Digest::of(&origin).short(), String::new());
+            let record = Record { epoch, source: none.clone(), origin, edited_inputs: Vec::new(), left: none };
+            return Ok(View::of(source, record, true));
+        }
         let (mut view, times) = (source.scan_view()?, Times::All(usual_time()));
         view.sync(checked_snapshot(source)?, &|name, _| source.path(name), Transfer::CheckedCopy(times))?;
         let times = source.snapshot()?.files().map(|(name, file)| (name, source.first_time_of(name, file)));
@@ -134,20 +142,18 @@ impl<'a> View<'a> {
             File::options().write(true).open(view.path(name))?.set_modified(time)?;
         }
         let epoch = format!("{:032x}", UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
-        let (digest, edited_inputs) = (source.digest.to_string(), source.edited_inputs.clone());
+        let (digest, edited_inputs) = (source.whole.to_string(), source.edited_inputs.clone());
         View::save(source, Record { epoch, source: digest.clone(), origin, edited_inputs, left: digest }, true)
     }
 
     fn save(source: &'a Source, record: Record, is_pristine: bool) -> Result<View<'a>> {
         files::write_record(&source.dir.join(RECORD), FORMAT, &record)?;
-        Ok(View {
-            source,
-            record,
-            is_pristine,
-            generated: Mutex::default(),
-            of_writers: Mutex::default(),
-            in_use: RwLock::default(),
-        })
+        Ok(View::of(source, record, is_pristine))
+    }
+
+    fn of(source: &'a Source, record: Record, is_pristine: bool) -> View<'a> {
+        let (generated, of_writers, in_use) = Default::default();
+        View { source, record, is_pristine, generated, of_writers, in_use }
     }
 
     pub fn epoch(&self) -> &str {
@@ -156,6 +162,9 @@ impl<'a> View<'a> {
 
     /// Accepts what builds have written into it. After a kill that has not happened, and the view is made anew.
     pub fn close(mut self) -> Result<()> {
+        if self.source.is_in_place() {
+            return Ok(());
+        }
         self.record.left = self.source.scan_view().map(|view| view.snapshot.digest().to_string()).unwrap_or_default();
         View::save(self.source, self.record, false).map(drop)
     }
@@ -204,6 +213,6 @@ impl<'a> View<'a> {
 
 fn checked_snapshot(source: &Source) -> Result<&Snapshot> {
     let (snapshot, root) = (source.snapshot()?, text(&source.root));
-    ensure!(snapshot.digest() == source.digest, "{root} changed while it was being read; run the command again");
+    ensure!(snapshot.digest() == source.whole, "{root} changed while it was being read; run the command again");
     Ok(snapshot)
 }

@@ -108,8 +108,10 @@ fn take_spare(session: &Session, component: &str, root: &Path) -> Result<Option<
     files::remove(root)?;
     let deps = &session.plan.components[component].deps;
     let is_of_dep = |spare: &Spare| deps.iter().any(|dep| spare.root.starts_with(session.layout.work_of(dep)));
-    let Some(best) = spares.iter().rposition(is_of_dep).or(spares.len().checked_sub(1)).filter(|_| !deps.is_empty())
-    else {
+    // The developer runs make by hand where a build is in place.
+    let is_free = |spare: &Spare| session.in_place.iter().all(|it| !spare.root.starts_with(session.layout.work_of(it)));
+    let best = spares.iter().rposition(|it| is_of_dep(it) && is_free(it)).or(spares.iter().rposition(is_free));
+    let Some(best) = best.filter(|_| !deps.is_empty()) else {
         return files::create_dir(root).map(|()| None);
     };
     let spare = spares.remove(best);

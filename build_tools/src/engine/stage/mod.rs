@@ -41,6 +41,7 @@ pub(crate) struct UnitFacts {
     pub flags: Flags,
     /// It was not built from an empty folder.
     pub is_incremental: bool,
+    pub is_in_place: bool,
     /// What it read outside its folders is not fully known.
     pub is_unobserved: bool,
 }
@@ -69,9 +70,14 @@ pub(super) struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     pub fn scan(session: &'a Session, name: &'a str) -> Result<Stage<'a>> {
-        let basedir = Layout::basedir(session.project.recipe(name)?, name);
+        let work = session.layout.work_of(name);
+        // A component that only a store can supply has no recipe.
+        let (top, basedir) = match session.project.recipes.get(name) {
+            Some(recipe) => (&session.layout.root, Layout::basedir(recipe, name)),
+            None => (&work, "stage".to_owned()),
+        };
         let scan = |top: &Path, index: PathBuf| Folder::scan(&tree::join(top, &basedir), Rules::Exact, Some(&index));
-        let whole = scan(&session.layout.root, session.layout.work_of(name).join("stage.index"))?;
+        let whole = scan(top, work.join("stage.index"))?;
         let families = session.plan.components[name].staged_families().map(|family| {
             let top = session.layout.top_of_family(name, family);
             Ok((family, scan(&top, top.with_added_extension("index"))?))

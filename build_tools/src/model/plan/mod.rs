@@ -17,6 +17,7 @@ use super::project::Project;
 use super::project::channels::{Channel, Source};
 use super::project::families::Family;
 use super::project::recipe::{Build, SourceRef};
+use super::project::therock::Counterpart;
 use super::project::topology::{Platform, Targeting};
 use crate::base::{names, tree};
 
@@ -52,6 +53,10 @@ pub struct Component {
     pub prebuilt: Vec<Build>,
     /// The families that come from a store.
     pub(crate) prebuilt_families: Vec<Family>,
+    /// A store supplies it.
+    pub(crate) is_supplied: bool,
+    /// TheRock's artifacts that hold it, or that it is.
+    pub(crate) counterparts: Vec<(String, Counterpart)>,
 }
 
 pub struct PlannedBuild {
@@ -89,7 +94,7 @@ pub(crate) fn make_on(project: &Project, selection: &Selection, base: Option<Bas
     let families = project.families.resolve(&selection.families)?;
     let has_path = |build: &Build| matches!(build.source, Some(SourceRef::Path(_)));
     let with_path = project.recipes.iter().filter(|(_, recipe)| recipe.builds.values().any(has_path));
-    let replaceable = project.channels.source_names().chain(with_path.map(|(name, _)| name));
+    let replaceable = project.channels.source_names().chain(topology.sources()).chain(with_path.map(|(name, _)| name));
     names::check_known("source", selection.own_trees.keys(), replaceable)?;
 
     let mut plan = Plan {
@@ -105,7 +110,7 @@ pub(crate) fn make_on(project: &Project, selection: &Selection, base: Option<Bas
     let orphans = topology.needed_only_through(|user, _| plan.displaced.iter().any(|it| it == user));
     let build_only = topology.needed_only_through(|_, to_build| to_build);
     let mut obstacles: HashMap<&str, Obstacle> = HashMap::new();
-    let mut contradiction = None;
+    let (mut contradiction, mut unbuildable) = (None, Vec::new());
     for name in topology.build_order() {
         let mut wish = base::wish(topology, selection, &plan.displaced, name)?;
         if plan.displaced.iter().any(|it| it == name) && !topology.artifacts[name].from_source.is_empty() {
@@ -114,6 +119,10 @@ pub(crate) fn make_on(project: &Project, selection: &Selection, base: Option<Bas
         let is_spare = orphans.contains(name) || plan.displaced.iter().any(|it| it == name);
         if is_spare && wish == Wish::Included {
             wish = Wish::Indifferent;
+        }
+        if project.has_borrowed && wish == Wish::Included && !project.recipes.contains_key(name) {
+            wish = Wish::Indifferent;
+            unbuildable.push(name);
         }
         let mut component = describe(project, selection, &plan, &families, name, &wish);
         component.build_only = build_only.contains(name);
@@ -138,12 +147,17 @@ pub(crate) fn make_on(project: &Project, selection: &Selection, base: Option<Bas
         if component.wanted && obstacle.contradicts {
             contradiction.get_or_insert(failure);
         }
-        if selection.includes(topology, name) && !is_spare {
+        if selection.includes(topology, name) && !is_spare && unbuildable.last() != Some(&name) {
             plan.skipped.push(Skip { name: name.to_owned(), reason: obstacle.reason.clone() });
         }
         obstacles.insert(name, obstacle);
     }
     plan.drop_unneeded();
+    if !selection.groups.is_empty() || !selection.stages.is_empty() || !selection.switches.is_empty() {
+        unbuildable.retain(|name| !plan.components.contains_key(*name));
+        let skip = |name: &str| Skip { name: name.to_owned(), reason: "only TheRock can build it here".to_owned() };
+        plan.skipped.extend(unbuildable.into_iter().map(skip));
+    }
     if let Some(name) = plan.displaced.iter().find(|name| plan.components.contains_key(*name)) {
         bail!(names::usage(format!("the selection needs {name}, which only --rocm-base source builds; add that")));
     }
@@ -183,7 +197,7 @@ fn describe(
             }
             let own = |key: &str| selection.own_trees.get(key).cloned().map(Origin::Folder);
             let origin = build.source.as_ref().map(|source| match source {
-                SourceRef::Path(path) => own(name).unwrap_or(Origin::Folder(project.root.join(&recipe.dir).join(path))),
+                SourceRef::Path(path) => own(name).unwrap_or(Origin::Folder(recipe.folder.join(path))),
                 SourceRef::Named { name, .. } => own(name).unwrap_or(Origin::Managed(name.clone())),
             });
             builds.insert(build_name.clone(), PlannedBuild { recipe: build, origin });
@@ -191,6 +205,10 @@ fn describe(
     }
     let build_deps = artifacts[name].build_deps.iter().flat_map(on_base).filter(is_available);
     let build_deps = build_deps.filter(|dep| deps.insert(dep)).cloned().collect();
+    let counterparts = project.counterparts.iter().filter(|(theirs, it)| match project.has_borrowed {
+        true => *theirs == name,
+        false => it.holds.iter().any(|ours| ours == name),
+    });
     Component {
         named: *wish == Wish::Named,
         wanted: matches!(wish, Wish::Named | Wish::Included),
@@ -201,6 +219,8 @@ fn describe(
         builds,
         prebuilt: Vec::new(),
         prebuilt_families: Vec::new(),
+        is_supplied: false,
+        counterparts: counterparts.map(|(theirs, it)| (theirs.clone(), it.clone())).collect(),
     }
 }
 
@@ -223,8 +243,8 @@ fn own_obstacle(project: &Project, plan: &Plan, name: &str, component: &Componen
     component.sources().find_map(|source| {
         let why = match channel.sources.get(source) {
             Some(Source::Unavailable(why)) => why.clone(),
-            None => format!("it has no source {source}"),
-            Some(_) => return None,
+            None if !project.topology.has_source(source) => format!("it has no source {source}"),
+            _ => return None,
         };
         let remedy = format!("supply it with --source {source}=DIR, or choose another channel with --sources");
         obstacle(format!("not on channel `{}` ({why})", channel.name), &remedy)
@@ -265,6 +285,12 @@ impl Plan {
     pub fn sources(&self) -> Vec<&str> {
         let of_recipes = self.components.values().flat_map(Component::sources);
         of_recipes.chain(self.set_sources.iter().map(String::as_str)).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// Fails for a component that is neither supplied nor has a recipe.
+    pub(crate) fn check_recipes(&self, project: &Project) -> Result<()> {
+        let mut to_build = self.components.iter().filter(|(_, it)| !it.is_supplied);
+        to_build.try_for_each(|(name, _)| project.recipe(name).map(drop))
     }
 
     /// Everything that the build of `name` stands on, dependencies first.

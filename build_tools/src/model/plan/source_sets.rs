@@ -57,21 +57,21 @@ pub(super) fn choose(project: &Project, selection: &Selection, plan: &Plan) -> R
         ensure!(is_available(topology, set, platform), "the source set {set} is not available on {platform}");
     }
 
-    let mut sets: Vec<&String> = Vec::new();
+    let (mut sets, has_no_recipes) = (Vec::<&String>::new(), project.is_therock() && !project.has_borrowed);
     let by_component =
         !selection.components.is_empty() || !selection.groups.is_empty() || !selection.switches.is_empty();
-    if project.is_therock() && by_component {
+    if has_no_recipes && by_component {
         for group in plan.components.keys().map(|name| &topology.artifacts[name].artifact_group) {
             sets.extend(topology.artifact_groups.get(group).into_iter().flat_map(|group| &group.source_sets));
             // Some groups leave out the set of their own name, without which they cannot be built.
             sets.extend(topology.source_sets.contains_key(group).then_some(group));
         }
-    } else if project.is_therock() && selection.stages.is_empty() {
+    } else if has_no_recipes && selection.stages.is_empty() {
         // Sets of external sources are optional.
         sets.extend(topology.source_sets.iter().filter(|(_, set)| !set.submodules.is_empty()).map(|(name, _)| name));
     }
     sets.retain(|set| !choice.excludes(set));
-    if project.is_therock() {
+    if has_no_recipes {
         sets.extend(selection.stages.iter().flat_map(|stage| of_stage(topology, stage)));
     }
     let mut sources = members(topology, sets.into_iter().chain(&choice.added), platform);

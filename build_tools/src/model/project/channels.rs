@@ -213,6 +213,11 @@ impl Channels {
         names.chain(self.channels.is_empty().then_some(None)).map(|name| self.get(name)).collect()
     }
 
+    /// Puts `source` on every channel.
+    pub(super) fn add(&mut self, name: String, source: Source) {
+        self.sources.insert(name, source);
+    }
+
     pub(crate) fn is_on_a_channel(&self, name: &str) -> bool {
         self.channels.values().any(|it| it.sources.contains_key(name) || it.repositories.contains_key(name))
     }

@@ -10,6 +10,7 @@ mod schema;
 pub mod settings;
 pub mod template;
 pub mod tests;
+pub(crate) mod therock;
 pub mod topology;
 
 use std::collections::HashMap;
@@ -37,6 +38,9 @@ pub struct Project {
     /// By component name. A component of TheRock's own topology has none.
     pub recipes: HashMap<String, Recipe>,
     pub(crate) toolchains: IndexMap<String, Toolchain>,
+    pub(crate) counterparts: therock::Counterparts,
+    /// It is TheRock's, with the recipes of another project.
+    pub(crate) has_borrowed: bool,
 }
 
 /// An entry of `features/toolchains.toml`: prebuilt tools and libraries that only builds use.
@@ -89,28 +93,32 @@ impl Project {
         for (name, artifact) in &topology.artifacts {
             if let Some(file) = &artifact.recipe {
                 let recipe = Recipe::load(root, file, name)?;
-                check_references(&recipe, &channels, &toolchains)
+                check_references(&recipe, &topology, &channels, &toolchains)
                     .with_context(|| root.join(file).display().to_string())?;
                 recipes.insert(name.clone(), recipe);
             }
         }
-        Ok(Project { root: root.to_owned(), topology, channels, families, recipes, toolchains })
+        let counterparts = toml_file::load_optional(&root.join(therock::FILE))?;
+        Ok(Project { topology, channels, families, recipes, toolchains, counterparts, ..Project::empty(root) })
     }
 
     /// One that has no files yet.
     pub(crate) fn empty(root: &Path) -> Project {
-        let (topology, channels, families, recipes, toolchains) = Default::default();
-        Project { root: root.to_owned(), topology, channels, families, recipes, toolchains }
+        let (topology, channels, families, recipes, toolchains, counterparts, has_borrowed) = Default::default();
+        Project { root: root.to_owned(), topology, channels, families, recipes, toolchains, counterparts, has_borrowed }
     }
 
     /// Whether this is TheRock's own tree, where source sets rather than recipes say what to fetch.
     pub fn is_therock(&self) -> bool {
-        self.recipes.is_empty() && !self.topology.source_sets.is_empty()
+        (self.recipes.is_empty() || self.has_borrowed) && !self.topology.source_sets.is_empty()
     }
 
     pub fn recipe(&self, component: &str) -> Result<&Recipe> {
         self.recipes.get(component).with_context(|| {
-            format!("{component} has no recipe; add `recipe = \"<dir>/recipe-{component}.toml\"` to its topology entry")
+            format!(
+                "{component} has no recipe; add `recipe = \"<dir>/recipe-{component}.toml\"` to its topology entry, or \
+                 select only what needs it, and take it prebuilt with --from STORE or --run-id ID"
+            )
         })
     }
 }
@@ -132,7 +140,12 @@ fn load_toolchains(file: &Path) -> Result<IndexMap<String, Toolchain>> {
     Ok(toolchains)
 }
 
-fn check_references(recipe: &Recipe, channels: &Channels, toolchains: &IndexMap<String, Toolchain>) -> Result<()> {
+fn check_references(
+    recipe: &Recipe,
+    topology: &Topology,
+    channels: &Channels,
+    toolchains: &IndexMap<String, Toolchain>,
+) -> Result<()> {
     for build in recipe.builds.values() {
         if let Some(name) = build.toolchain.as_ref().filter(|name| !toolchains.contains_key(*name)) {
             bail!("{} (see {TOOLCHAINS_FILE})", names::unknown("toolchain", name, toolchains.keys()));
@@ -144,7 +157,8 @@ fn check_references(recipe: &Recipe, channels: &Channels, toolchains: &IndexMap<
         for source in sources {
             if let SourceRef::Named { name, .. } = source {
                 let unknown = || names::unknown("source", name, channels.source_names());
-                ensure!(channels.source_names().any(|it| it == name), "{} (see features/sources.toml)", unknown());
+                let is_known = channels.source_names().any(|it| it == name) || topology.has_source(name);
+                ensure!(is_known, "{} (see features/sources.toml)", unknown());
             }
         }
     }

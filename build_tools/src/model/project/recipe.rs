@@ -17,6 +17,8 @@ use crate::base::{files, toml_file};
 pub struct Recipe {
     /// The recipe's folder, relative to the project's root. The recipe's own paths are relative to it.
     pub dir: PathBuf,
+    /// Where that folder lies, which for a borrowed recipe is outside the project.
+    pub(crate) folder: PathBuf,
     pub descriptor: Option<PathBuf>,
     pub tests: Tests,
     /// A command that prints those of its arguments, which are GPU targets, that the installed tree can disassemble.
@@ -218,7 +220,7 @@ impl Recipe {
             build.validate(name).with_context(|| format!("{}: build `{name}`", path.display()))?;
         }
         let dir = file.parent().into_iter().flat_map(Path::components).filter(|part| part.as_os_str() != ".").collect();
-        Ok(Recipe { dir, descriptor, tests, disassembles, builds })
+        Ok(Recipe { folder: root.join(&dir), dir, descriptor, tests, disassembles, builds })
     }
 }
 

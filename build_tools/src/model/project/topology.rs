@@ -197,6 +197,15 @@ impl Topology {
         replaced.map(|(name, _)| name).chain(&self.artifacts[name].from_source).cloned().collect()
     }
 
+    /// The submodules and other sources of all source sets.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &String> {
+        self.source_sets.values().flat_map(SourceSet::sources)
+    }
+
+    pub(crate) fn has_source(&self, name: &str) -> bool {
+        self.sources().any(|it| it == name)
+    }
+
     pub fn external_source(&self, name: &str) -> Option<&ExternalSource> {
         self.source_sets.values().flat_map(|set| &set.external_git_sources).find(|source| source.name == name)
     }

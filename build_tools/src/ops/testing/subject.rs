@@ -73,8 +73,13 @@ impl Tree {
                 records.extend(files::read_vital_record::<Record>(&entry.path(), Record::FORMAT, "run `build` again")?);
             }
         }
-        let (subjects, unbuilt): (Vec<_>, Vec<_>) =
+        let (mut subjects, unbuilt): (Vec<_>, Vec<_>) =
             of_recipes(project, &records).into_iter().partition(|subject| merged.contains(&subject.name));
+        // After --no-pack there are no records.
+        let notes = outputs::editors::notes(layout)?;
+        for subject in &mut subjects {
+            subject.sanitizers.extend(notes.get(&subject.name).into_iter().flat_map(|it| it.sanitizers.clone()));
+        }
         let unbuilt = unbuilt.into_iter().map(|subject| subject.name).collect();
         Ok(Tree { root, logs: Some(layout.logs("")), subjects, unbuilt })
     }
@@ -86,6 +91,15 @@ impl Tree {
         let mut subjects = of_recipes(project, &records);
         subjects.retain(|subject| records.is_empty() || records.iter().any(|record| record.name == subject.name));
         Ok(Tree { root, logs: None, subjects, unbuilt: Vec::new() })
+    }
+
+    /// Leaves only the smoke tests with these `names`, among those of `components` or of all.
+    pub fn keep_tests(&mut self, components: &[String], names: &[String]) -> Result<()> {
+        let chosen = self.subjects.iter().filter(|it| components.is_empty() || components.contains(&it.name));
+        names::check_known("test", names, chosen.flat_map(|it| &it.tests.smoke).map(|smoke| &smoke.name))?;
+        self.subjects.iter_mut().for_each(|it| it.tests.smoke.retain(|smoke| names.contains(&smoke.name)));
+        self.subjects.retain(|it| !it.tests.smoke.is_empty() || components.contains(&it.name));
+        Ok(())
     }
 
     pub(super) fn logs(&self) -> Result<PathBuf> {

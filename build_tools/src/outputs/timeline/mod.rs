@@ -123,6 +123,18 @@ impl Report for Recorder<'_> {
         self.inner.activity(task, text);
     }
 
+    fn diagnostics(&self, text: &str) {
+        self.inner.diagnostics(text);
+    }
+
+    fn wants_output(&self) -> bool {
+        self.inner.wants_output()
+    }
+
+    fn output(&self, task: &str, lines: Option<&str>) {
+        self.inner.output(task, lines);
+    }
+
     fn done(&self, task: &str, outcome: &str) {
         self.advance(task, None);
         self.inner.done(task, outcome);

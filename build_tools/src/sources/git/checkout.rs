@@ -34,14 +34,29 @@ pub fn head_was_moved(dir: &Path) -> Result<bool> {
     Ok(Record::read(&git)?.is_some_and(|record| head_text(&git) != record.head))
 }
 
+/// Whether HEAD was moved to a commit without the patches that we applied, as a bisection does.
+pub fn lacks_patches(dir: &Path) -> Result<bool> {
+    let git = Git::at(dir);
+    let Some(record) = Record::read(&git)?.filter(|it| it.head != it.pin && head_text(&git) != it.head) else {
+        return Ok(false);
+    };
+    if git.is_ancestor(&record.head, "HEAD")? {
+        return Ok(false);
+    }
+    // A rebase or a cherry-pick gives them other ids.
+    let compared = git.ask(&["cherry", "HEAD", &record.head, &record.pin])?;
+    Ok(compared.is_none_or(|lines| lines.contains('+')))
+}
+
 fn head_text(git: &Git) -> String {
     fs::read_to_string(git.admin_dir().join("HEAD")).unwrap_or_default().trim().to_owned()
 }
 
 /// Whether the pin and the patches are those of the last fetch, whatever the developer has added since.
 pub fn holds_pin(git: &Git, record: &Record, tree: &Tree, pin: &Pin) -> bool {
-    // `git submodule update` goes back to the bare pin.
-    let lost_patches = record.head != record.pin && head_text(git) == record.pin;
+    // `git submodule update` goes back to the bare pin. A bisection may pass through it.
+    let lost_patches =
+        record.head != record.pin && head_text(git) == record.pin && !git.admin_dir().join("BISECT_LOG").exists();
     record.pin == pin.commit
         && record.patches == tree.patches.digest()
         && record.interrupted_move().is_none()

@@ -98,6 +98,10 @@ impl Process {
         self.program.get_or_init(|| std::fs::read_link(format!("/proc/{}/exe", self.id)).unwrap_or_default())
     }
 
+    pub fn folder(&self) -> Option<PathBuf> {
+        std::fs::read_link(format!("/proc/{}/cwd", self.id)).ok()
+    }
+
     /// Whether the program, or the script that it runs, has this file name.
     pub fn is(&self, name: &str) -> bool {
         let script = self.args.get(1).filter(|it| it.contains('/') && self.args[0].ends_with("sh"));

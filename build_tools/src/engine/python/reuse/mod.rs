@@ -25,6 +25,7 @@ use crate::engine::observe::inputs::Observations;
 pub const PROGRAM: &str = "rockwright-reuse";
 pub const MEMORY_VARIABLE: &str = "ROCKWRIGHT_OBJECTS";
 pub const BUILD_VARIABLE: &str = "ROCKWRIGHT_BUILD_FOLDER";
+pub const SOURCE_VARIABLE: &str = "ROCKWRIGHT_SOURCE_FOLDER";
 const FORMAT: u32 = 1;
 
 /// How an object was made. The variant's build folder is written as [`invocation::BUILD`].
@@ -53,7 +54,7 @@ struct Memory {
 /// Objects are reused only for the very same source and dependencies, since a depfile does not name all that goes into one.
 pub fn memory_dir(env: &BuildEnv) -> PathBuf {
     let job = env.unit.job;
-    let source = job.source.as_ref().map(|source| (source.digest, &source.edited_inputs));
+    let source = job.source.as_ref().map(|source| (source.whole, &source.edited_inputs));
     let inputs = Digest::of(format!("{} {source:?}", job.setup.key()));
     job.dir.join("objects").join(inputs.short()).join(env.deps.snapshot.digest().short())
 }
@@ -146,7 +147,9 @@ impl Memory {
     fn write_depfile(&self, invocation: &Invocation, record: &Record) -> Result<()> {
         let component_dir = Path::new(&self.build_dir).ancestors().nth(3).unwrap_or(Path::new("/"));
         let paths = record.read.iter().map(|(name, _)| self.local(name));
-        let paths = paths.filter(|path| path.is_relative() || path.starts_with(component_dir));
+        let source = std::env::var_os(SOURCE_VARIABLE);
+        let is_in_source = |path: &Path| source.as_ref().is_some_and(|source| path.starts_with(source));
+        let paths = paths.filter(|path| path.is_relative() || path.starts_with(component_dir) || is_in_source(path));
         let names: Vec<String> = paths.map(|path| depfile::escape(&path.to_string_lossy())).collect();
         let phony: String = names.iter().skip(1).map(|name| format!("{name}:\n")).collect();
         let rule = format!("{}: {}\n{phony}", self.local(&invocation.target).display(), names.join(" \\\n "));

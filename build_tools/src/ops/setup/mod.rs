@@ -1,12 +1,17 @@
 //! What every command in a project starts from, and the one preparation that `build`, `explain`, `shell` and `doctor` share.
 
+mod base_choice;
+mod borrowing;
+
 use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
+pub use self::borrowing::borrow_recipes;
+use super::LastBuild;
 use super::ci::matrix::{self, Matrix};
-use super::{LastBuild, base_choice};
+use crate::base::names;
 use crate::base::report::Report;
 use crate::engine::{self, Layout, Session};
 use crate::host::{self, Host};
@@ -35,6 +40,8 @@ pub struct Setup {
     pub sealed: bool,
     /// The text of the lock for a project that has none.
     pub default_lock: &'static str,
+    /// The components whose tools read the source where it is edited. Their results are not shared.
+    pub in_place: Vec<String>,
 }
 
 /// A store, one run in it, or one run of TheRock's. The default is none.
@@ -94,6 +101,7 @@ impl Setup {
             fetch,
             sealed: false,
             default_lock: "",
+            in_place: Vec::new(),
         }
     }
 
@@ -119,6 +127,7 @@ impl Setup {
     /// Goes on from what [`plan`] gave. With a `subject`, only that component and what it needs are planned. They come
     /// from the store, or not, as they would for the whole selection.
     pub(super) fn planned(&self, mut plan: Plan, subject: Option<&str>, report: &dyn Report) -> Result<Planned> {
+        names::check_known("component", &self.in_place, self.project.topology.artifacts.keys())?;
         // A plan that builds all of its components takes nothing, so its run need not exist yet.
         let takes_some = self.store.location.is_some() || plan.components.values().any(|it| !it.wanted);
         let store = if takes_some { self.store.open(plan.platform, self.host.offline)? } else { None };
@@ -133,6 +142,9 @@ impl Setup {
             }
         }
         let prebuilt = store.as_ref().map(|store| Prebuilt::choose(&mut plan, store, report)).transpose()?;
+        for name in self.in_place.iter().filter(|name| plan.components.get(*name).is_some_and(|it| it.is_supplied)) {
+            report.warn(&format!("{name} comes from the store in spite of --in-place; select it too, to build it"));
+        }
         Ok(Planned { plan, layout: self.layout()?, store, prebuilt: prebuilt.unwrap_or_default() })
     }
 
@@ -156,7 +168,7 @@ impl Setup {
     ) -> Result<Session<'a>> {
         let Planned { plan, layout, .. } = planned;
         let mut session = Session::start(&self.project, plan, host, fetched, layout, &self.options, report)?;
-        session.fetch = Some(&self.fetch);
+        (session.fetch, session.in_place) = (Some(&self.fetch), &self.in_place);
         Ok(session)
     }
 }

@@ -1,5 +1,8 @@
 //! Output: a live display on a terminal, plain lines elsewhere. Only results go to standard output.
 
+mod diagnostics;
+mod streams;
+
 use std::collections::HashMap;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
@@ -12,6 +15,7 @@ use build_tools::ops::frontend::duration_text;
 use clap::ColorChoice;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
+use self::streams::Streams;
 use crate::flags::Global;
 
 const RED: u8 = 31;
@@ -26,11 +30,16 @@ pub struct Ui {
     on_actions: bool,
     live: Option<MultiProgress>,
     tasks: Mutex<HashMap<String, Task>>,
+    streams: Mutex<Streams>,
 }
 
 struct Task {
     start: Instant,
     bar: Option<ProgressBar>,
+}
+
+fn painted(text: &str, color: u8) -> String {
+    format!("\x1b[1;{color}m{text}\x1b[0m")
 }
 
 impl Ui {
@@ -44,7 +53,8 @@ impl Ui {
         let live = (terminal && !global.quiet && !is_set("CI")).then(MultiProgress::new);
         let live = live.filter(|display| !display.is_hidden());
         let on_actions = actions::is_running();
-        Ui { quiet: global.quiet, verbose: global.verbose > 0, color, on_actions, live, tasks: Mutex::default() }
+        let (tasks, streams) = Default::default();
+        Ui { quiet: global.quiet, verbose: global.verbose > 0, color, on_actions, live, tasks, streams }
     }
 
     pub fn error(&self, message: &str) {
@@ -74,7 +84,7 @@ impl Ui {
     }
 
     fn paint(&self, text: &str, color: u8) -> String {
-        if self.color { format!("\x1b[1;{color}m{text}\x1b[0m") } else { text.to_owned() }
+        if self.color { painted(text, color) } else { text.to_owned() }
     }
 
     fn alert(&self, kind: &str, color: u8, message: &str) {
@@ -119,6 +129,23 @@ impl Report for Ui {
         if self.verbose {
             self.line(message);
         }
+    }
+
+    fn diagnostics(&self, text: &str) {
+        self.line(&if self.color {
+            Vec::from_iter(text.lines().map(diagnostics::painted_line)).join("\n")
+        } else {
+            text.to_owned()
+        });
+    }
+
+    fn wants_output(&self) -> bool {
+        self.verbose
+    }
+
+    fn output(&self, task: &str, lines: Option<&str>) {
+        let mut streams = self.streams.lock().unwrap_or_else(PoisonError::into_inner);
+        streams.take(task, lines).iter().for_each(|text| self.diagnostics(text));
     }
 
     fn announce(&self, command: &str) {

@@ -9,11 +9,11 @@ use std::process::ExitStatus;
 
 use anyhow::{Result, bail, ensure};
 
-use super::build_env;
-use super::build_env::{BuildEnv, undeclared};
-use super::relocate::PREFIX;
+use super::paths::{Paths, diagnostics_of};
 use crate::base::process::trace;
 use crate::base::{os, process};
+use crate::engine::build_env::{BuildEnv, text, undeclared};
+use crate::engine::relocate::PREFIX;
 
 const LINE_LIMIT: usize = 400;
 const OF_THE_MACHINE: [&str; 5] = [
@@ -42,6 +42,7 @@ const SIGNS: [&str; 12] = [
 #[derive(Debug)]
 pub struct StepFailed {
     message: String,
+    pub step: String,
     /// make itself was killed, or a nested configure script failed and may have cached what made it fail.
     pub spoils_folder: bool,
     /// A compiler or linker found fault with the code, so the machine is not to blame.
@@ -56,16 +57,24 @@ impl fmt::Display for StepFailed {
 
 impl std::error::Error for StepFailed {}
 
-fn lines(path: &Path) -> impl Iterator<Item = String> + use<> {
+/// `line` without the terminal's codes, which `-fdiagnostics-color=always` puts there.
+pub fn without_colour(line: &str) -> String {
+    let mut pieces = line.split("\x1b[");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |plain, piece| plain + piece.split_once(|c: char| c.is_ascii_alphabetic()).unwrap_or_default().1)
+}
+
+/// Each cut at `limit` characters.
+pub fn lines(path: &Path, limit: usize) -> impl Iterator<Item = String> + use<> {
     let pieces = File::open(path).into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
-    pieces.map(|bytes| String::from_utf8_lossy(&bytes).trim_end().chars().take(LINE_LIMIT).collect())
+    pieces.map(move |bytes| without_colour(&String::from_utf8_lossy(&bytes)).trim_end().chars().take(limit).collect())
 }
 
 /// The first error with what belongs to it, or else the log's last lines.
 fn first_error(log: &Path) -> Vec<String> {
     let mut last = VecDeque::new();
     let mut missing_program = None;
-    let mut rest = lines(log).filter(|line| !line.starts_with("$ ") && !line.starts_with("running: "));
+    let mut rest = lines(log, LINE_LIMIT).filter(|line| !line.starts_with("$ ") && !line.starts_with("running: "));
     while let Some(line) = rest.next() {
         let is_noise = line.starts_with("checking ") || line.contains("warning: ");
         match SIGNS.iter().find(|sign| !is_noise && line.contains(**sign)) {
@@ -95,7 +104,7 @@ fn config_log(build_dir: &Path, message: &str) -> Option<(PathBuf, Option<String
         walkdir::WalkDir::new(build_dir).max_depth(4).into_iter().flatten().filter(|it| it.file_name() == "config.log");
     logs.map(walkdir::DirEntry::into_path).find_map(|log| {
         let mut complaint = None;
-        let mut rest = lines(&log);
+        let mut rest = lines(&log, LINE_LIMIT);
         let found = rest.any(|line| {
             let is_it = line.starts_with("configure:") && line.ends_with(message);
             if line.starts_with("configure:") && line.contains(": checking ") {
@@ -130,10 +139,15 @@ pub fn judge(env: &BuildEnv, step: &str, status: ExitStatus) -> Result<()> {
     // Where no write can be refused, root's ends up there.
     let is_stray = refused.iter().any(|path| path.starts_with(prefix) || prefix.starts_with(path));
     let is_stray = is_stray || (trace::obstacle().is_some() && prefix.exists());
+    let is_read_in_place =
+        |path: &Path| env.unit.job.source.iter().any(|it| it.is_in_place() && path.starts_with(it.view()));
     if is_stray {
         said.push(format!(
             "a rule writes to {PREFIX} itself; make it honour DESTDIR, and remove that folder if it exists"
         ));
+    } else if let Some(first) = refused.iter().find(|path| is_read_in_place(path)) {
+        said.push(format!("nothing may be written into your tree, so the build was kept from {}", shown(first)));
+        said.push(format!("if it must write there, drop --in-place {}, and it gets a copy", env.unit.job.component));
     } else if let Some(first) = refused.first() {
         let more = if refused.len() > 1 { format!(" and {} more", refused.len() - 1) } else { String::new() };
         said.push(format!("the build may not write outside its folders, and was kept from {}{more}", shown(first)));
@@ -151,7 +165,7 @@ pub fn judge(env: &BuildEnv, step: &str, status: ExitStatus) -> Result<()> {
 pub fn check_configure_logs(env: &BuildEnv) -> Result<()> {
     let logs = walkdir::WalkDir::new(env.unit.build_dir()).max_depth(4).into_iter().flatten();
     for log in logs.filter(|it| env.unit.job.builder.configure_logs().iter().any(|name| it.file_name() == *name)) {
-        if let Some(line) = lines(log.path())
+        if let Some(line) = lines(log.path(), LINE_LIMIT)
             .filter(|line| !line.starts_with("| "))
             .find(|line| OF_THE_MACHINE.iter().any(|sign| line.contains(sign)))
         {
@@ -159,7 +173,7 @@ pub fn check_configure_logs(env: &BuildEnv) -> Result<()> {
             let message = format!(
                 "{task}: a test of the configuration was cut short\n  {log}: {line}\n  free disk space or memory, and run the command again"
             );
-            bail!(StepFailed { message, spoils_folder: true, is_of_source: false });
+            bail!(StepFailed { message, step: "configure".to_owned(), spoils_folder: true, is_of_source: false });
         }
     }
     Ok(())
@@ -174,12 +188,23 @@ fn diagnose(env: &BuildEnv, step: &str, status: ExitStatus, refusals: Vec<String
         details.push(format!("{}: {}", shown(&path), complaint.as_deref().unwrap_or("has the details")));
     }
     let undeclared = undeclared::remedies(env, &details);
-    details.iter_mut().for_each(|line| *line = env.unsealed(line));
-    // The view is only a copy; people must edit the original.
+    let mut paths = Paths::new(env);
+    details.iter_mut().for_each(|line| *line = paths.map(line).0);
+    // A template's error stands in a system header, and only its context names the code to mend.
+    let first = diagnostics_of(env, step)
+        .into_iter()
+        .find(|it| it.is_error && details.first().is_some_and(|line| it.head.starts_with(line)));
     if let Some(source) = &unit.job.source {
-        details
-            .iter_mut()
-            .for_each(|line| *line = line.replace(&build_env::text(&source.view()), &shown(&source.root)));
+        let root = text(&source.root);
+        let context = first
+            .iter()
+            .filter(|it| !it.head.starts_with(&root))
+            .flat_map(|it| it.lines.iter().take_while(|line| **line != it.head));
+        details.extend(context.filter(|line| line.starts_with(&root)).last().cloned());
+        details.iter_mut().for_each(|line| {
+            *line =
+                line.replace(&root, &Some(shown(&source.root)).filter(|it| !it.is_empty()).unwrap_or(".".to_owned()))
+        });
     }
     let says = |signs: &[&str]| details.iter().any(|line| signs.iter().any(|sign| line.contains(sign)));
     // bubblewrap passes a signal on as a shell does.
@@ -194,5 +219,5 @@ fn diagnose(env: &BuildEnv, step: &str, status: ExitStatus, refusals: Vec<String
     details.push(format!("log:   {}", shown(&log)));
     details.push(format!("retry: {}", unit.job.session.options.retry));
     let message = format!("{}: {step} failed ({})\n  {}", unit.task(), process::describe(status), details.join("\n  "));
-    StepFailed { message, spoils_folder, is_of_source }
+    StepFailed { message, step: step.to_owned(), spoils_folder, is_of_source }
 }

@@ -1,0 +1,69 @@
+//! The files of a source that git ignores.
+
+use super::{BUILDERS, app, printed};
+use crate::support::Sandbox;
+
+fn in_git(builder: &str) -> Sandbox {
+    let sandbox = app(builder);
+    let value = "#if __has_include(\"local.h\")\n#include \"local.h\"\n#else\n#define VALUE 1\n#endif\n";
+    sandbox.write("parts/app/include/value.h", value).write(".gitignore", "/build\n*.swp\n*.log\n.cache\nlocal*\n");
+    sandbox.sh("git init -q; git add -A; git commit -qm Start");
+    sandbox
+}
+
+#[test]
+fn those_that_the_build_does_not_read_cause_no_work() {
+    for (builder, flags) in BUILDERS.map(|it| (it, "")).into_iter().chain([("cmake", "--in-place app")]) {
+        let sandbox = in_git(builder);
+        sandbox.write("parts/app/.main.c.swp", "1").build(flags);
+        sandbox
+            .write("parts/app/notes.log", "1")
+            .write("parts/app/.cache/clangd/main.idx", "1")
+            .sh("rm parts/app/.*.swp");
+        assert_eq!(sandbox.build(flags).outcomes(), "app=fresh", "{builder}");
+        assert_eq!(sandbox.build("--build-dir ../other").outcomes() == "app=restored", flags.is_empty());
+        let said = sandbox.edit("parts/app/other.c", "0", "1").build(&format!("{flags} -v"));
+        assert_eq!(said.reason("app"), "source file other.c was changed");
+        said.never_says("app: configure");
+    }
+}
+
+#[test]
+fn one_that_it_reads_or_seeks_counts_here_and_in_the_cache() {
+    for (builder, flags) in BUILDERS.map(|it| (it, "")).into_iter().chain([("cmake", "--in-place app")]) {
+        let sandbox = in_git(builder);
+        sandbox.build(flags);
+        sandbox.write("parts/app/include/local.h", "#define VALUE 2\n").build("--build-dir ../other");
+        assert_eq!(sandbox.sh("../other/dist/demo/bin/app"), "2");
+        sandbox.build(flags);
+        assert_eq!(printed(&sandbox), "2", "{builder}");
+        let said = sandbox.write("parts/app/include/local.h", "#define VALUE 3\n").build(flags);
+        assert_eq!(said.reason("app"), "source file include/local.h, which git ignores, was changed");
+        assert_eq!(printed(&sandbox), "3", "{builder}");
+        sandbox.sh("rm parts/app/include/local.h");
+        sandbox.build(flags);
+        assert_eq!(printed(&sandbox), "1", "{builder}");
+    }
+}
+
+#[test]
+fn one_that_a_wildcard_finds_or_a_step_copies_counts() {
+    let sandbox = in_git("cmake");
+    sandbox.edit(
+        "parts/app/CMakeLists.txt",
+        "add_executable(app main.c other.c)",
+        "file(GLOB all *.c)\nadd_executable(app ${all})",
+    );
+    sandbox
+        .write("parts/app/data/local.txt", "1")
+        .append("parts/recipe-app.toml", "steps = [{ copy = '@source@/data', to = 'data' }]\n");
+    sandbox.build("");
+    sandbox.write(
+        "parts/app/local.c",
+        "int puts(const char *);\n__attribute__((constructor)) static void f(void) { puts(\"0\"); }\n",
+    );
+    sandbox.build("");
+    assert_eq!(printed(&sandbox), "0\n1");
+    sandbox.write("parts/app/data/local.txt", "2").build("");
+    assert_eq!(sandbox.read("build/dist/demo/data/local.txt"), "2");
+}
