@@ -1,6 +1,7 @@
 //! A unit's build folder: when it can be used again, and configuring and compiling in it.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -45,8 +46,8 @@ struct State {
     configured_from: BTreeSet<String>,
     /// The code that has changed since it last compiled.
     untried: BTreeSet<String>,
-    /// When `source` was read.
-    time: SystemTime,
+    /// From when `source` was read until the tools ended.
+    time: Range<SystemTime>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -119,7 +120,7 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
     {
         return Need::Reset(change);
     }
-    let Some(changes) = changes(unit, view, before) else { return reset("its source is no longer known") };
+    let Some(changes) = changes(view, before) else { return reset("its source is no longer known") };
     if let Some(name) = copy::rewritten(unit, &to_copy(unit, view, before)) {
         return Need::Reset(format!("the build has its own {name}"));
     }
@@ -142,15 +143,13 @@ fn need(unit: &Unit, view: &View, before: Option<&State>, common: &Inputs) -> Ne
     most
 }
 
-/// A build folder that is a copy of the source must follow even the ignored files that it has not used yet.
-fn changes(unit: &Unit, view: &View, before: &State) -> Option<Vec<(String, &'static str)>> {
-    let is_used = |name: &str| unit.job.recipe.is_in_source() || before.observations.may_have_used(name);
-    view.source.changes_that_count(&before.source.to_string(), is_used)
+fn changes(view: &View, before: &State) -> Option<Vec<(String, &'static str)>> {
+    view.source.changes_that_count(&before.source.to_string(), |name| before.observations.may_have_used(name))
 }
 
 /// The edits that a build folder lacks which is a copy of the source.
 fn to_copy(unit: &Unit, view: &View, before: &State) -> Vec<String> {
-    let changes = unit.job.recipe.is_in_source().then(|| view.source.changes_since(&before.source.to_string()));
+    let changes = unit.job.recipe.is_in_source().then(|| changes(view, before));
     changes.flatten().into_iter().flatten().filter(|(_, how)| *how == "changed").map(|(name, _)| name).collect()
 }
 
@@ -167,15 +166,17 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
     let before = before.filter(|_| !matches!(need, Need::Reset(_)));
     let from_empty = before.is_none();
     let edits = before.as_ref().map(|before| to_copy(unit, view, before)).unwrap_or_default();
-    let changed = before.iter().flat_map(|before| changes(unit, view, before)).flatten().map(|(name, _)| name);
+    let changed = before.iter().flat_map(|before| changes(view, before)).flatten().map(|(name, _)| name);
     let changed = BTreeSet::from_iter(changed);
     let mut untried = before.as_ref().map(|before| before.untried.clone()).unwrap_or_default();
     untried.extend(changed.iter().filter(|name| staleness::is_code(name) && view.source.has(Path::new(name))).cloned());
     if let Some(before) = before.as_ref().filter(|_| view.source.is_in_place()) {
         let counts = |name: &str| !view.source.ignored.has(name) || before.observations.may_have_used(name);
-        let may_differ = |name: &str| changed.contains(name) || (is_hand_made(unit) && counts(name));
-        in_place::outdate_results(view.source, &unit.build_dir(), before.time, may_differ)?;
+        in_place::outdate_results(view.source, &unit.build_dir(), before.time.clone(), counts, &changed)?;
     }
+    let unused = before.iter().flat_map(|it| view.source.changes_since(&it.source.to_string())).flatten();
+    let unused =
+        Vec::from_iter(unused.map(|(name, _)| name).filter(|it| job.recipe.is_in_source() && !changed.contains(it)));
     let is_repeated = |before: &State| {
         before.is_pristine && before.has_compiled(unit) && changed.is_empty() && !unit.dir.join(TESTED).exists()
     };
@@ -183,7 +184,8 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
     let (observations, configured_from) = before.map(|it| (it.observations, it.configured_from)).unwrap_or_default();
     env.observer.inherit(&observations);
     let (own, source, deps) = (unit.setup.clone(), view.source.whole, env.deps.snapshot.digest());
-    let (phase, observations, time) = (Phase::Untrusted, Observations::default(), view.source.time_of_reading());
+    let (phase, observations, time) =
+        (Phase::Untrusted, Observations::default(), view.source.time_of_reading()..SystemTime::now());
     let mut state =
         State { common, own, source, deps, key, is_pristine, phase, observations, configured_from, untried, time };
     state.save(unit)?;
@@ -199,7 +201,7 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
             copy::lay(view.source, unit)?;
         }
     }
-    copy::update(view.source, unit, &edits)?;
+    copy::update(view.source, unit, &[&edits[..], &unused].concat())?;
     let mut compiled_from = BTreeSet::new();
     let compiled = view.share(env, || {
         env.observer.noting_source_reads(&mut state.configured_from, || job.builder.configure(env, view, &need))?;
@@ -239,7 +241,7 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
         Err(error) if is_suspect || spoils_folder(env, error) => Phase::Untrusted,
         Err(_) => Phase::Configured,
     };
-    state.observations = env.observations();
+    (state.observations, state.time.end) = (env.observations(), SystemTime::now());
     state.save(unit)?;
     if state.phase == Phase::Compiled {
         reuse::note_observations(env, &state.observations)?;
@@ -264,7 +266,8 @@ pub fn reads_other_folder(unit: &Unit) -> Result<bool> {
 
 /// Whether the last run in the build folder compiled today's inputs.
 pub fn has_compiled(unit: &Unit) -> Result<bool> {
-    Ok(read_state(&unit.dir)?.is_some_and(|state| state.has_compiled(unit)))
+    let whole = unit.job.source.as_ref().map(|source| source.whole);
+    Ok(read_state(&unit.dir)?.is_some_and(|state| state.has_compiled(unit) && Some(state.source) == whole))
 }
 
 /// Calls `test` in a folder that has just been built, or that [`has_compiled`] and need not be emptied.
@@ -279,6 +282,7 @@ pub fn test<T>(env: &BuildEnv, view: &View, test: impl FnOnce() -> Result<T>) ->
     if !tested.as_ref().is_err_and(|error| spoils_folder(env, error)) {
         // The test programs stay in the folder, so what they were compiled from counts for it.
         (state.phase, state.observations.inputs) = (Phase::Compiled, observations.inputs.clone());
+        state.observations.source_uses.merge(&observations.source_uses);
         state.save(unit)?;
     }
     Ok((tested?, Evidence::new(unit.job, observations, !state.is_pristine || is_hand_made(unit))))

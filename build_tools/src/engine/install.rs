@@ -28,6 +28,7 @@ pub fn install(env: &BuildEnv) -> Result<Folder> {
     let destination = destination(unit);
     let root = destination.join(job.prefix().trim_start_matches('/'));
     env.begin(STEP)?;
+    env.observer.begin_install();
     files::remove(&destination)?;
     files::create_dir(&root)?;
     files::create_dir(&unit.build_dir())?;

@@ -23,7 +23,10 @@ pub(super) fn suits_make(path: &Path) -> bool {
 impl Layout {
     pub fn new(project: &Project, build_dir: Option<&Path>) -> Result<Layout> {
         let mut usual = project.root.join("build");
-        if project.is_therock() && usual.join("CMakeCache.txt").exists() {
+        let is_therocks = project.is_therock()
+            && usual.join("CMakeCache.txt").exists()
+            && !usual.join(tree::BUILD_FOLDER_MARK).exists();
+        if is_therocks && (project.has_borrowed || usual.join("rockwright").exists()) {
             usual.push("rockwright");
         }
         let root = resolve(&build_dir.map_or(Ok(usual), files::user_path)?);
@@ -102,8 +105,9 @@ impl Layout {
             );
         }
         // We may not add it to the tracked `.gitignore`.
-        if project.has_borrowed && !self.root.exists() {
-            files::write(&self.root.join(".gitignore"), "*\n")?;
+        let is_new = |dir: &&Path| project.has_borrowed && dir.starts_with(&project.root) && !dir.exists();
+        if let Some(top) = self.root.ancestors().take_while(is_new).last() {
+            files::write(&top.join(".gitignore"), "*\n")?;
         }
         files::lock(&self.root.join(tree::BUILD_FOLDER_MARK), report)
     }

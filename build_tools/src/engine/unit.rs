@@ -193,8 +193,14 @@ impl<'a> Job<'a> {
         let mut inputs = Inputs::default();
         inputs.add("Rockwright's build rules", RULES);
         let own_tree = self.source.iter().filter(|_| self.is_personal());
-        let how = |source: &Source| if source.is_in_place() { "reading" } else { "copying" };
-        inputs.add(in_place::INPUT, String::from_iter(own_tree.map(|it| format!("{} {}", how(it), it.root.display()))));
+        let how = |it: &Source| {
+            if it.is_in_place() {
+                format!("on ({})", it.view().display())
+            } else {
+                format!("on (a copy of {})", it.root.display())
+            }
+        };
+        inputs.add(in_place::INPUT, String::from_iter(own_tree.map(how)));
         inputs.add("the prefix", if self.recipe.rewrite_prefix { "rewritten" } else { "" });
         inputs.add("the build's name", format!("{} {}", self.component, self.name));
         let builder = self.recipe.kind().map(|name| format!("{name:?} {}", self.subdir().display()));

@@ -16,7 +16,7 @@ use crate::engine::{Layout, Session, compile_commands, neutral_folder, shown};
 
 const FORMAT: u32 = 1;
 const GDBINIT: &str = "gdbinit";
-const NOTES: &str = "notes";
+const NOTES: &str = "delivered";
 
 /// What is known of a component in `dist`, whether it was packed or not.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -1,11 +1,13 @@
 //! Gives fetched checkouts their remote's branches and tags, which a fetch of the pin leaves out.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::git::link::TAG_CLASH;
 use super::git::transfer::{self, Route};
 use super::locate::{self, Upstream};
 use super::session::Session;
 use super::{FULL_HISTORY, FetchOptions, Git, folder};
+use crate::base::names;
 use crate::base::report::Report;
 use crate::model::plan::Plan;
 use crate::model::project::Project;
@@ -28,7 +30,17 @@ pub fn fetch(project: &Project, plan: &Plan, options: &FetchOptions, report: &dy
             true => Route::choose(&session, &tree.name, &git, &pin.url, pin, FULL_HISTORY)?,
             false => Route::direct(&session, &tree.name, &git, pin),
         };
-        route.fetch(FULL_HISTORY, None, &REFS).map_err(|error| transfer::explain(&session, pin, error))?;
+        if let Err(error) = route.fetch(FULL_HISTORY, None, &REFS) {
+            let said = format!("{error:#}");
+            let clashes = Vec::from_iter(said.lines().filter(|line| line.contains(TAG_CLASH)));
+            ensure!(!clashes.is_empty(), transfer::explain(&session, pin, error));
+            let tags = clashes.iter().filter_map(|line| line.split_once("-> ")?.1.split(' ').next());
+            report.warn(&format!(
+                "{}: these tags of yours differ from the remote's, and stay:{}",
+                tree.name,
+                names::bullet_list(tags)
+            ));
+        }
         report.done(&tree.name, "has its branches and tags");
         Ok(())
     })

@@ -32,5 +32,10 @@ fn git_finds_the_commit_that_crashes_past_one_that_does_not_compile() {
     ));
     sandbox.build("").never_says("NOT applied");
     assert_eq!(patches(), "1");
-    sandbox.run("run --bisect appp").exits(128);
+    for wrong in ["appp", "--profile none app", "--unknown app"] {
+        sandbox.run(&format!("run --bisect {wrong}")).exits(128);
+    }
+    sandbox.sh(&format!("git -C {source} tag -f good HEAD; git -C ../up branch newest"));
+    sandbox.run("fetch --branches").ok().says("differ from the remote's, and stay:\n  good").never_says("trying again");
+    sandbox.sh(&format!("git -C {source} rev-parse origin/newest"));
 }

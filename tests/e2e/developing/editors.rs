@@ -16,7 +16,11 @@ fn clangd_and_gdb_find_the_developers_files_with_every_builder() {
         stops_in(&sandbox, "parts/app", &["-x", "build/gdbinit"]);
         sandbox.edit("parts/app/other.c", "0", "1").build("--build-type Debug --launcher ccache");
         for file in ["parts/app/main.c", "parts/app/other.c"] {
-            clangd(&sandbox, file).ok().says("Compile command from CDB").says(", 0 errors");
+            clangd(&sandbox, file)
+                .ok()
+                .says("Compile command from CDB")
+                .says(", 0 errors")
+                .says(&format!("-I{}", sandbox.arg("parts/app/include")));
         }
         let list: serde_json::Value = serde_json::from_str(&sandbox.read("build/compile_commands.json")).unwrap();
         let files = Vec::from_iter(list.as_array().unwrap().iter().map(|it| it["file"].as_str().unwrap().to_owned()));

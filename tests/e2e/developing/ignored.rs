@@ -24,7 +24,7 @@ fn those_that_the_build_does_not_read_cause_no_work() {
         assert_eq!(sandbox.build("--build-dir ../other").outcomes() == "app=restored", flags.is_empty());
         let said = sandbox.edit("parts/app/other.c", "0", "1").build(&format!("{flags} -v"));
         assert_eq!(said.reason("app"), "source file other.c was changed");
-        said.never_says("app: configure");
+        said.never_says("app: configure").never_says("empty build folder");
     }
 }
 
@@ -66,4 +66,47 @@ fn one_that_a_wildcard_finds_or_a_step_copies_counts() {
     assert_eq!(printed(&sandbox), "0\n1");
     sandbox.write("parts/app/data/local.txt", "2").build("");
     assert_eq!(sandbox.read("build/dist/demo/data/local.txt"), "2");
+}
+
+#[test]
+fn one_in_a_folder_that_is_installed_whole_counts() {
+    let sandbox = in_git("cmake");
+    sandbox
+        .append("parts/app/CMakeLists.txt", "install(DIRECTORY data DESTINATION .)\n")
+        .write("parts/app/data/a.txt", "")
+        .build("");
+    sandbox.write("parts/app/data/local/model.bin", "new").build("");
+    assert_eq!(sandbox.read("build/dist/demo/data/local/model.bin"), "new");
+}
+
+#[test]
+fn a_link_counts_and_so_does_what_it_leads_to() {
+    for flags in ["", "--in-place app"] {
+        let sandbox = in_git("cmake");
+        sandbox
+            .write("parts/app/local-a/value.h", "#define VALUE 4\n")
+            .write("parts/app/local-b/value.h", "#define VALUE 5\n");
+        sandbox.write("parts/app/include/value.h", "#include \"local/value.h\"\n");
+        for (change, value) in [
+            ("ln -s ../local-a include/local", "4"),
+            ("ln -sfn ../local-b include/local", "5"),
+            ("sed -i s/5/6/ local-b/*", "6"),
+        ] {
+            sandbox.sh(&format!("cd parts/app; {change}"));
+            sandbox.build(flags);
+            assert_eq!(printed(&sandbox), value, "{flags}");
+        }
+    }
+}
+
+#[test]
+fn the_projects_own_tests_run_on_todays() {
+    let sandbox = in_git("cmake");
+    sandbox.append(
+        "parts/app/CMakeLists.txt",
+        "enable_testing()\nadd_test(NAME is-three COMMAND sh -c \"./app | grep 3\")\n",
+    );
+    sandbox.write("parts/app/include/local.h", "#define VALUE 2\n").build("");
+    sandbox.write("parts/app/include/local.h", "#define VALUE 3\n").build("--rebuild app");
+    sandbox.write("parts/app/include/local.h", "#define VALUE 2\n").run("build --check").exits(1).says("is-three");
 }

@@ -129,3 +129,34 @@ fn a_sanitizer_names_the_developers_file_and_a_sanitized_library_passes_its_test
         .build(flags);
     sandbox.run("run speak").exits(1).says(&format!("in first {}:1", sandbox.arg("parts/words/first.c")));
 }
+
+#[test]
+fn what_make_compiled_by_hand_or_left_in_the_tree_is_not_trusted() {
+    let sandbox = app("autotools");
+    sandbox.build(IN_PLACE);
+    sandbox.sh("cd parts/app; sed -i.old s/0/5/ other.c; make -C ../../build/work/app/app/generic/build; mv other.c.old other.c; echo >> main.c");
+    sandbox.build(IN_PLACE);
+    assert_eq!(printed(&sandbox), "1");
+    sandbox.sh("cd parts/app; sed s/0/5/ other.c | cc -xc -c - -o other.o");
+    sandbox.build(&format!("{IN_PLACE} --rebuild app")).says("make would take the objects that lie in it");
+    assert_eq!(printed(&sandbox), "1");
+}
+
+#[test]
+fn a_header_in_a_cache_folder_of_the_tree_is_an_input() {
+    let sandbox = app("cmake");
+    sandbox.write("parts/app/include/CACHEDIR.TAG", "").build(IN_PLACE);
+    sandbox.edit("parts/app/include/value.h", "1", "2").build(IN_PLACE);
+    assert_eq!(printed(&sandbox), "2");
+}
+
+#[test]
+fn a_link_to_the_tree_is_followed_when_it_changes() {
+    let sandbox = app("meson");
+    sandbox.sh("cp -a parts/app ../two; sed -i s/1/2/ ../two/include/value.h");
+    for (tree, value) in [("project/parts/app", "1"), ("two", "2")] {
+        sandbox.sh(&format!("ln -sfn {tree} ../current"));
+        sandbox.build(&format!("{IN_PLACE} --source app=../current"));
+        assert_eq!(printed(&sandbox), value);
+    }
+}

@@ -111,3 +111,10 @@ fn verbose_output_comes_as_it_is_written_and_is_not_mixed() {
     let order = sandbox.sh("grep '^. says' ../log | cut -c1,8 | xargs");
     assert!(["a1 a2 b1 b2", "b1 b2 a1 a2"].contains(&order.as_str()), "{order}");
 }
+
+#[test]
+fn a_dependencys_header_is_named_where_it_is_edited() {
+    let sandbox = Sandbox::with_library_and_program();
+    sandbox.edit("parts/speak/speak.c", "first()", "first(1)");
+    sandbox.run("build -q").exits(1).says("\nparts/words/words.h:1:13: note: declared here").never_says("_deps");
+}

@@ -14,6 +14,9 @@ fn run_builds_with_the_last_settings_and_gives_the_programs_status_and_the_trees
     let script = "app; basename $PWD; echo $LD_LIBRARY_PATH; exit 7";
     let said = sandbox.rockwright("run sh -c").arg(script).current_dir(sandbox.path("parts")).run().exits(7);
     assert_eq!(said.says("the tree has no sh").stdout, format!("5\nparts\n{}\n", sandbox.arg("build/dist/demo/lib")));
+    sandbox.run("build --source app=typo").exits(1);
+    assert_eq!(sandbox.run("run app").ok().stdout, "5\n");
+    sandbox.rockwright("run app").env("CFLAGS", "-g").run().exits(2).says("the last build had no CFLAGS");
     sandbox.run("run appp").exits(2).says("did you mean `app`?");
     assert_eq!(sandbox.edit("parts/app/other.c", "1;", "1").run("run app").exits(1).stdout, "");
 }

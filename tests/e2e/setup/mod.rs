@@ -45,7 +45,10 @@ fn assert_parses(sandbox: &Sandbox, line: &str) {
     for call in words.split(ends_call) {
         let call: Vec<&str> = call.iter().map(String::as_str).skip_while(|word| word.contains('=')).collect();
         if let ["rockwright", args @ ..] | ["cargo", "xtask", args @ ..] = &call[..] {
-            let parsed = sandbox.rockwright("settings --json").args(args).run().ok();
+            // A profile would need its settings.
+            let has_no_profile = |(at, _): &(usize, _)| !args[at.saturating_sub(1)..=*at].contains(&"--profile");
+            let plain = args.iter().enumerate().filter(has_no_profile).map(|(_, word)| word);
+            let parsed = sandbox.rockwright("settings --json").args(plain).run().ok();
             assert!(args.contains(&"--help") || parsed.json()["complete"] == true, "an argument is missing: {line}");
         }
     }

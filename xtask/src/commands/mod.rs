@@ -22,6 +22,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+pub use self::run::status_of_refusal;
 pub use self::setup::PROJECT;
 use crate::flags::Global;
 use crate::ui::Ui;

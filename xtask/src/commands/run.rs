@@ -46,6 +46,12 @@ pub fn run(args: RunArgs, global: &Global, ui: &Ui) -> Result<ExitCode> {
     }
 }
 
+/// The status for a command line that cannot be run. git would take the usual one for a bad commit.
+pub fn status_of_refusal(words: &[OsString]) -> Option<ExitCode> {
+    let mut own = words.iter().skip_while(|word| *word != "run");
+    own.any(|word| word == "--bisect").then_some(ExitCode::from(ABORT))
+}
+
 /// A crash is a bad commit, though git would stop at its status.
 fn verdict(status: ExitStatus) -> ExitCode {
     let code = exit_code(status);
@@ -58,6 +64,7 @@ fn build_and_run(args: RunArgs, global: &Global, ui: &Ui, has_begun_to_build: &m
     if !args.no_build {
         let last = LastBuild::in_folder(&layout)?.filter(|last| last.args.len() > 1);
         let last = last.with_context(|| format!("no build has run in {}; run `build` first", shown(&layout.root)))?;
+        last.check_variables()?;
         let mut options = BuildOptions::default();
         let variant;
         options.editors_dir = global.folder_of_profiles(&setup.project)?;

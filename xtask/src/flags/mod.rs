@@ -87,7 +87,11 @@ impl Global {
 
     /// With a profile, the build folder that there would be without one.
     pub fn folder_of_profiles(&self, project: &Project) -> Result<Option<PathBuf>> {
-        self.profile.as_ref().map(|_| Ok(Layout::new(project, self.build_dir.as_deref())?.root)).transpose()
+        if self.profile.is_none() {
+            return Ok(None);
+        }
+        let project = if project.is_therock() { &self.project_with_recipes()? } else { project };
+        Ok(Some(Layout::new(project, self.build_dir.as_deref())?.root))
     }
 
     fn build_dir(&self, project: &Project) -> Result<Option<PathBuf>> {

@@ -44,7 +44,7 @@ impl Builder for Cmake {
         true
     }
 
-    fn takes_any_source_path(&self) -> bool {
+    fn names_sources_exactly(&self) -> bool {
         true
     }
 

@@ -72,7 +72,17 @@ impl CompileCommand {
         let is_dropped = |word: &&String| word.starts_with("-Werror") && werror::is_dropped(job);
         let arguments = self.arguments.iter().filter(|word| !is_dropped(word));
         let arguments = arguments.map(|word| if *word == self.file { file.clone() } else { with_originals(env, word) });
-        CompileCommand { arguments: arguments.collect(), directory, file }
+        // A build inside a copy of its source finds its headers there, beside those that it generates.
+        let own_headers = |word: &str| {
+            let folder = Path::new(&directory)
+                .join(word.strip_prefix("-I").filter(|it| !it.is_empty() && job.recipe.is_in_source())?);
+            Some(env.original(&folder))
+                .filter(|it| !it.starts_with(&job.dir))
+                .map(|it| format!("-I{}", text(&it)))
+                .filter(|it| it != word)
+        };
+        let arguments = arguments.flat_map(|word| own_headers(&word).into_iter().chain([word])).collect();
+        CompileCommand { arguments, directory, file }
     }
 }
 

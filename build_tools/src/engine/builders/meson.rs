@@ -23,7 +23,7 @@ impl Builder for Meson {
         true
     }
 
-    fn takes_any_source_path(&self) -> bool {
+    fn names_sources_exactly(&self) -> bool {
         true
     }
 

@@ -42,8 +42,8 @@ pub trait Builder: Sync {
         false
     }
 
-    /// Whether the source's path may hold spaces and punctuation.
-    fn takes_any_source_path(&self) -> bool {
+    /// Whether its rules give each file's whole path, quoted. make's own search the source for objects too, and split paths.
+    fn names_sources_exactly(&self) -> bool {
         false
     }
 

@@ -1,10 +1,11 @@
 //! Gives the lines of a log the paths of the developer's own files.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::diagnostics::{self, Diagnostic};
 use super::failure;
+use crate::base::tree::{self, Entry};
 use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::layout;
 
@@ -24,11 +25,31 @@ impl<'e, 'a> Paths<'e, 'a> {
         if Path::new(spelled).is_absolute() {
             return Some(spelled.into());
         }
-        let commands = Some(spelled).filter(|it| it.contains('.')).map(|_| env.observer.compilations())?;
         let folders =
-            BTreeSet::from_iter(commands.values().map(|it| (it.file != spelled, env.unsealed(&it.directory))));
-        let folders = folders.into_iter().map(|(_, folder)| PathBuf::from(folder)).chain([env.unit.work_dir()]);
+            (spelled.contains('.') && !spelled.contains(' ')).then(|| env.observer.compilers_folders(spelled))?;
+        let folders =
+            folders.into_iter().map(|folder| PathBuf::from(env.unsealed(&folder))).chain([env.unit.work_dir()]);
         folders.map(|folder| folder.join(spelled)).find(|path| path.is_file())
+    }
+
+    /// The file in a dependency's source that was installed unchanged as `path`.
+    fn of_dependency(env: &BuildEnv, path: &Path) -> Option<PathBuf> {
+        let (session, name) = (env.unit.job.session, text(path.strip_prefix(&env.deps.root).ok()?));
+        let Entry::File(installed) = env.deps.snapshot.entries.get(&name)? else { return None };
+        let mut builds = env
+            .tree
+            .components
+            .iter()
+            .rev()
+            .flat_map(|dep| session.plan.components[*dep].builds.iter().map(move |it| (dep, it)));
+        builds.find_map(|(dep, (build, planned))| {
+            let source =
+                session.read_source(dep, build, &planned.recipe, session.folder_of(planned.origin.as_ref()?)?).ok()?;
+            let mut files = source.snapshot().ok()?.files();
+            let (own, _) = files
+                .find(|(own, file)| file.digest == installed.digest && tree::split(own).1 == tree::split(&name).1)?;
+            Some(source.path(own))
+        })
     }
 
     /// `line` with full paths, and the file of the source that it is about.
@@ -39,6 +60,9 @@ impl<'e, 'a> Paths<'e, 'a> {
             let (path, found) = self.known.entry(spelled.to_owned()).or_insert_with(|| {
                 let path = Self::find(env, spelled).filter(|path| path.is_file());
                 let name = path.as_ref().and_then(|path| env.unit.job.name_in_source(&layout::resolve(path)));
+                if let Some(original) = path.as_ref().and_then(|path| Self::of_dependency(env, path)) {
+                    return (text(&original), None);
+                }
                 let is_kept = name.is_none() && Path::new(spelled).is_absolute();
                 (path.filter(|_| !is_kept).map_or(spelled.to_owned(), |path| text(&env.original(&path))), name)
             });

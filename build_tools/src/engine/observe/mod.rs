@@ -22,6 +22,7 @@ use indexmap::IndexSet;
 
 use self::inputs::{Input, Observations};
 use self::sightings::Sightings;
+use self::source_uses::Reach;
 use self::zones::{Zone, Zones};
 use super::build_env::seal::Seal;
 use super::build_env::text;
@@ -56,6 +57,7 @@ struct Seen {
     /// While it is `Some`, the names of the source that are read.
     source_reads: Option<BTreeSet<String>>,
     source_uses: source_uses::Noted,
+    is_installing: bool,
     /// By the name of their file in the source.
     compilations: BTreeMap<String, CompileCommand>,
     /// The programs whose interpreters are noted.
@@ -119,6 +121,18 @@ impl<'a> Observer<'a> {
         locked(&self.seen).compilations.clone()
     }
 
+    /// The folders in which compilers ran, first those where one was given `file`.
+    pub fn compilers_folders(&self, file: &str) -> Vec<String> {
+        let seen = locked(&self.seen);
+        let folders = BTreeSet::from_iter(seen.compilations.values().map(|it| (it.file != file, &it.directory)));
+        folders.into_iter().map(|(_, folder)| folder.clone()).collect()
+    }
+
+    /// From now on, a folder of the source that is listed may be copied whole.
+    pub fn begin_install(&self) {
+        locked(&self.seen).is_installing = true;
+    }
+
     pub fn has_written_view(&self) -> bool {
         locked(&self.seen).has_written_view
     }
@@ -172,6 +186,17 @@ impl<'a> Observer<'a> {
         places.entry(spelled.into()).or_insert((path.into(), zone)).clone()
     }
 
+    /// In place, the tools can read folders that are no part of the source, such as a cache. Those are like the host's.
+    fn is_unsurveyed(&self, name: &str, path: &Path) -> bool {
+        let Some(source) = self.job.source.as_ref().filter(|it| it.is_in_place() && !it.holds(name)) else {
+            return false;
+        };
+        let is_passed_over = name.split('/').any(|part| part == ".git" || part == "__pycache__");
+        !is_passed_over
+            && path.is_file()
+            && !self.job.name_in_source(&layout::resolve(path)).is_some_and(|it| source.holds(&it))
+    }
+
     fn has_own_root(&self) -> bool {
         self.seal.as_ref().is_some_and(|seal| seal.bubblewrap().is_some())
     }
@@ -192,9 +217,12 @@ impl<'a> Observer<'a> {
                 self.note(seen, None, Use::Run, &interpreter, zone);
             }
         }
-        if matches!(zone, Zone::Own | Zone::Given) {
-            let Some(name) = self.job.name_in_source(path) else { return };
-            seen.source_uses.add(&name, what, process.is_some_and(|it| it.args[0].ends_with("make")));
+        let name = matches!(zone, Zone::Own | Zone::Given).then(|| self.job.name_in_source(path));
+        if let Some(name) =
+            name.filter(|name| what != Use::Read || !name.as_ref().is_some_and(|it| self.is_unsurveyed(it, path)))
+        {
+            let Some(name) = name else { return };
+            seen.source_uses.add(&name, what, Reach::of(process, seen.is_installing));
             if let Some(names) = seen.source_reads.as_mut().filter(|_| matches!(what, Use::Read | Use::Run)) {
                 names.insert(name);
             }

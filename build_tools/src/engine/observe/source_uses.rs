@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::base::process::trace::Use;
+use crate::base::process::trace::{Process, Use};
 use crate::base::tree;
 use crate::engine::builders::staleness::{extension, is_code};
 
@@ -15,8 +15,30 @@ pub struct SourceUses(Vec<u32>);
 #[derive(Default)]
 pub(super) struct Noted(FxHashSet<u32>);
 
+/// What a program may take from a folder that it lists.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Reach {
+    /// Files that lie in it and are like those that it uses.
+    Folder,
+    /// Also the code in any folder below.
+    Code,
+    All,
+}
+
+impl Reach {
+    /// make lists every folder in which it looks for a prerequisite. With no `process`, we copy the folder ourselves.
+    pub fn of(process: Option<&Process>, is_installing: bool) -> Reach {
+        match process.map(|it| tree::split(&it.args[0]).1) {
+            Some("make" | "gmake") => Reach::Folder,
+            Some(program) if !is_installing && !["cp", "tar", "rsync", "zip"].contains(&program) => Reach::Code,
+            _ => Reach::All,
+        }
+    }
+}
+
 const LISTED: &str = "/*";
 const SEARCHED: &str = "/**";
+const COPIED: &str = "/***";
 const READ_KIND: &str = "/*.";
 
 fn checksum(parts: &[&str]) -> u32 {
@@ -26,12 +48,14 @@ fn checksum(parts: &[&str]) -> u32 {
 }
 
 impl Noted {
-    /// make lists every folder in which it looks for a prerequisite, and does not go on below it.
-    pub fn add(&mut self, name: &str, what: Use, by_make: bool) {
+    pub fn add(&mut self, name: &str, what: Use, reach: Reach) {
         self.0.insert(checksum(&[name]));
         match what {
-            Use::List if by_make => self.0.extend([checksum(&[name, LISTED])]),
-            Use::List => self.0.extend([checksum(&[name, LISTED]), checksum(&[name, SEARCHED])]),
+            Use::List => {
+                let marks = [(LISTED, Reach::Folder), (SEARCHED, Reach::Code), (COPIED, Reach::All)];
+                self.0
+                    .extend(marks.iter().filter(|(_, least)| reach >= *least).map(|(mark, _)| checksum(&[name, mark])));
+            }
             Use::Read => self.0.extend([checksum(&[tree::split(name).0, READ_KIND, extension(name)])]),
             _ => {}
         }
@@ -64,12 +88,14 @@ impl SourceUses {
     }
 
     /// Whether it has used `name`, or a wildcard might have found it: it lies in a folder that was listed, and is code or
-    /// has the ending of a file that was read there.
+    /// has the ending of a file that was read there, or the folder was copied whole.
     pub fn may_include(&self, name: &str) -> bool {
         let (folder, kind) = (tree::split(name).0, extension(name));
         let is_like_others = || !kind.is_empty() && self.holds(&[folder, READ_KIND, kind]);
         self.has(name)
             || (self.holds(&[folder, LISTED]) && (is_code(name) || is_like_others()))
-            || (is_code(name) && tree::parents(name).chain([""]).any(|it| self.holds(&[it, SEARCHED])))
+            || tree::parents(name)
+                .chain([""])
+                .any(|it| self.holds(&[it, if is_code(name) { SEARCHED } else { COPIED }]))
     }
 }

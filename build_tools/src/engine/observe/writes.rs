@@ -40,7 +40,7 @@ impl Observer<'_> {
             }
             return Answer::Allow;
         }
-        if is_in_vain() || self.is_launcher(process) {
+        if is_in_vain() || (self.is_launcher(process) && !is_in(&path, &self.view)) {
             return Answer::Allow;
         }
         let real = match (follows, path.parent().zip(path.file_name())) {

@@ -40,14 +40,21 @@ pub fn rewritten<'n>(unit: &Unit, names: &'n [String]) -> Option<&'n String> {
     names.iter().find(|name| record.get(*name) != Some(&fingerprint(unit, name)))
 }
 
-/// Gives the files `names` their new content, and a new time stamp.
+/// Gives the files `names` their new content and a new time stamp, or removes them.
 pub fn update(source: &Source, unit: &Unit, names: &[String]) -> Result<()> {
     let Some(mut record) = names.first().map(|_| record(unit)) else { return Ok(()) };
     for name in names {
         let to = tree::join(&unit.build_dir(), name);
+        let from = tree::join(source.view(), name);
+        if to.is_dir() || from.is_dir() {
+            continue;
+        }
         files::remove(&to)?;
-        std::fs::copy(tree::join(source.view(), name), &to)
-            .with_context(|| format!("cannot write {}", to.display()))?;
+        if !from.is_file() {
+            continue;
+        }
+        files::create_parent(&to)?;
+        std::fs::copy(from, &to).with_context(|| format!("cannot write {}", to.display()))?;
         record.insert(name.clone(), fingerprint(unit, name));
     }
     files::write_packed(&record_file(unit), FORMAT, &record)

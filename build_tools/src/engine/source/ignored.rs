@@ -22,12 +22,13 @@ impl Ignored {
         }
         let is_below =
             |name: &str, tops: &HashSet<String>| tree::parents(name).chain([name]).any(|it| tops.contains(it));
-        // A use through a link is seen under the link's name.
-        let linked = snapshot.entries.iter().filter_map(|(name, entry)| match entry {
-            Entry::Symlink(target) if !is_below(name, &tops) => tree::normalize(&format!("{name}/../{target}")),
+        // A use is seen under the name of either a link or its target, so both stay in the key. Emacs's locks lead nowhere.
+        let links = snapshot.entries.iter().filter(|(name, _)| !tree::split(name).1.starts_with(".#"));
+        let linked = links.filter_map(|(name, entry)| match entry {
+            Entry::Symlink(target) => Some([Some(name.clone()), tree::normalize(&format!("{name}/../{target}"))]),
             _ => None,
         });
-        let linked = HashSet::from_iter(linked);
+        let linked = HashSet::from_iter(linked.flatten().flatten());
         let is_laid_over = |name: &str| overlay.is_some_and(|overlay| overlay.entries.contains_key(name));
         let ignored = snapshot.entries.iter();
         let ignored =

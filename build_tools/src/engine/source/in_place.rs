@@ -1,12 +1,15 @@
 //! `--in-place`: when the tools can read the developer's own tree, and how make stays right without a copy.
 
+use std::collections::BTreeSet;
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 
 use super::Source;
+use crate::base::os;
 use crate::base::process::trace;
 use crate::engine::layout::{resolve, suits_make};
 use crate::engine::observe::inputs::Observations;
@@ -47,7 +50,8 @@ pub fn choose(job: &Job, source: &Source) -> Placement {
         (recipe.is_in_source(), "it builds inside its source"),
         (recipe.overlay.is_some(), "its recipe has an overlay"),
         (recipe.autoreconf, "autoreconf writes into the source"),
-        (!is_plain && !job.builder.takes_any_source_path(), "make cannot take the characters in its path"),
+        (!is_plain && !job.builder.names_sources_exactly(), "make cannot take the characters in its path"),
+        (!job.builder.names_sources_exactly() && has_objects(source), "make would take the objects that lie in it"),
         (trace::obstacle().is_some(), "writes into your tree cannot be prevented on this machine"),
     ];
     let Some((_, reason)) = reasons.iter().find(|(applies, _)| *applies) else { return Placement::InPlace };
@@ -57,30 +61,49 @@ pub fn choose(job: &Job, source: &Source) -> Placement {
     Placement::MappedCopy
 }
 
+fn has_objects(source: &Source) -> bool {
+    let mut stems = source.survey.files().filter_map(|(name, _)| name.strip_suffix(".o").or(name.strip_suffix(".lo")));
+    stems.any(|stem| ["c", "cc", "cpp", "cxx"].iter().any(|kind| source.holds(&format!("{stem}.{kind}"))))
+}
+
 /// make goes by time stamps. A file that was saved while the last build ran, or that came with an old stamp, is no newer
 /// than what was made from its earlier content. So all that is newer than it is moved back in time, in the same order.
 ///
-/// The last build read the source at `since`. `may_differ` tells the files whose content is not known to be the same.
+/// The last build ran during `last`. Only files that `count` matter, and `changed` are those with another content now.
 pub fn outdate_results(
     source: &Source,
     build_dir: &Path,
-    since: SystemTime,
-    may_differ: impl Fn(&str) -> bool,
+    last: Range<SystemTime>,
+    count: impl Fn(&str) -> bool,
+    changed: &BTreeSet<String>,
 ) -> Result<()> {
-    let time = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
-    let written = source.survey.files().filter(|(_, fingerprint)| !fingerprint.is_settled(since));
-    let times = written.filter_map(|(name, _)| time(&source.path(name)).filter(|it| *it >= since || may_differ(name)));
-    let Some(edit) = times.min() else { return Ok(()) };
+    let written =
+        source.survey.files().filter(|(name, fingerprint)| !fingerprint.is_settled(last.start) && count(name));
+    let written = Vec::from_iter(
+        written.filter_map(|(name, _)| Some((name, source.path(name).metadata().ok()?.modified().ok()?))),
+    );
+    if written.is_empty() {
+        return Ok(());
+    }
+    // A hardlink may be one of the developer's own files.
+    let files = walkdir::WalkDir::new(build_dir).into_iter().flatten().filter_map(|entry| {
+        let metadata = entry.metadata().ok().filter(|it| it.is_file() && !os::is_hardlinked(it))?;
+        Some((metadata.modified().ok()?, entry.into_path()))
+    });
+    let mut files = Vec::from_iter(files);
+    files.sort();
+    let Some((newest, _)) = files.last() else { return Ok(()) };
+    // If somebody has run make since, it may have seen any content.
+    let may_differ =
+        |(name, time): &&(&String, SystemTime)| *newest > last.end || *time >= last.start || changed.contains(*name);
+    let Some(edit) = written.iter().filter(may_differ).map(|(_, time)| *time).min().filter(|edit| edit <= newest)
+    else {
+        return Ok(());
+    };
     // Just before the edit, so that what other recent edits have led to stays newer than those.
     let has_coarse_times = edit.duration_since(UNIX_EPOCH).is_ok_and(|it| it.subsec_nanos() == 0);
     let start = edit.checked_sub(Duration::from_millis(if has_coarse_times { 2000 } else { 10 })).unwrap_or(edit);
-    let files = walkdir::WalkDir::new(build_dir).into_iter().flatten().filter(|it| it.file_type().is_file());
-    let files = files.filter_map(|it| Some((time(it.path()).filter(|time| *time >= start)?, it.into_path())));
-    let mut files = Vec::from_iter(files);
-    files.sort();
-    if files.last().is_none_or(|(newest, _)| *newest < edit) {
-        return Ok(());
-    }
+    files.retain(|(time, _)| *time >= start);
     // The oldest goes first, so that a kill leaves them in order too.
     let groups = files.chunk_by(|a, b| a.0 == b.0).zip(0..);
     for ((old, path), rank) in groups.flat_map(|(group, rank)| group.iter().zip(std::iter::repeat(rank))) {

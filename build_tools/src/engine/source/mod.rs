@@ -180,6 +180,11 @@ impl Source {
         &self.view
     }
 
+    /// Whether the tree had `name` when it was read, leaving the overlay aside.
+    pub fn holds(&self, name: &str) -> bool {
+        self.survey.size_of(name).is_some()
+    }
+
     /// Whether `path` is there. A file emptied to a line end, as Debian leaves GDB's manual, is not.
     pub fn has(&self, path: &Path) -> bool {
         let name = tree::normalize(&tree::name_of(path.as_os_str())).unwrap_or_default();

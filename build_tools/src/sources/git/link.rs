@@ -27,7 +27,9 @@ const LOGINS: [&str; 6] = [
     "Permission denied (",
     "Host key verification failed",
 ];
-const FINAL: [&str; 7] = [
+pub const TAG_CLASH: &str = "would clobber existing tag";
+const FINAL: [&str; 8] = [
+    TAG_CLASH,
     "does not appear to be a git repository",
     "' not found",
     "not allowed",
