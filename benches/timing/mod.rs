@@ -48,6 +48,7 @@ impl Bench {
     }
 
     /// Scripts that run at the same time share the machine's noise.
+    #[allow(dead_code, reason = "no benchmark needs all of them")]
     pub fn at_once<const N: usize>(&self, scripts: [String; N]) -> Result<[Cost; N]> {
         let costs = std::thread::scope(|scope| {
             let runs = scripts.each_ref().map(|script| scope.spawn(|| self.run(script)));

@@ -87,7 +87,7 @@ fn too_little_memory_for_threads_or_data_is_an_error() {
     let limited = |kilobytes: usize, args: &str| {
         sandbox.command("sh").args(["-c", &format!("ulimit -d {kilobytes}; exec {BINARY} {args}")]).run()
     };
-    limited(8000, "build -j16").exits(1).says("error: ").says("lower -j");
+    limited(7000, "build -j16").exits(1).says("error: ").says("lower -j");
     sandbox.append("features/BUILD_TOPOLOGY.toml", &format!("# {}\n", "x".repeat(6 << 20)));
     limited(8000, "plan").exits(1).says("error: out of memory");
 }
