@@ -3,6 +3,35 @@
 # starts, else the one without Python.
 #   ROCGDB_VARIANT=py3.12    takes that variant, unprobed and silently
 #   ROCGDB_WRAPPER_DEBUG=1   explains the choice and starts nothing
+# In a wheel, the Python of its environment takes the place of the user's python3.
+
+rocgdb_python=${ROCKWRIGHT_WHEEL_PYTHON:-}
+unset ROCKWRIGHT_WHEEL_PYTHON
+
+# Run by a wheel's Python, this starts its variant on the same libpython, standard library and packages. The variables
+# that tell it so are gone again before GDB runs anything.
+rocgdb_embed='
+import sys
+sys.path = [folder for folder in sys.path if folder]
+import os, signal, sysconfig
+for ignored in signal.SIGPIPE, signal.SIGXFSZ:
+    signal.signal(ignored, signal.SIG_DFL)
+with open("/proc/self/environ", "rb") as file:
+    first = dict(os.fsdecode(entry).split("=", 1) for entry in file.read().split(b"\0") if b"=" in entry)
+changed = {"PYTHONHOME": sys.base_prefix + ":" + sys.base_exec_prefix}
+name = "libpython%d.%d%s.so.1.0" % (*sys.version_info[:2], sys.abiflags)
+library = os.path.join(sys.base_exec_prefix, "lib", name)
+if os.path.exists(library) and not set(library) & set(" :"):
+    changed["LD_PRELOAD"] = ":".join(filter(None, [library, first.get("LD_PRELOAD")]))
+code = ["import os, site, sys", "sys.executable, sys.prefix, sys.exec_prefix = %a" % ((sys.executable, sys.prefix, sys.exec_prefix),)]
+for name in changed:
+    if name in first:
+        code += ["os.environ[%a] = %a" % (name, first[name]), "gdb.execute(%a)" % ("set environment %s=%s" % (name, first[name]))]
+    else:
+        code += ["del os.environ[%a]" % name, "gdb.execute(%a)" % ("unset environment " + name)]
+code += ["sys.path[1:] = %a" % sys.path, "site.addsitedir(%a)" % sysconfig.get_path("purelib")]
+os.execve(sys.argv[1], [sys.argv[1], "-iex", "python " + "; ".join(code), *sys.argv[2:]], {**first, **changed})
+'
 
 # Its first argument is the variant's path, after a line with the folder of its libpython if the loader needs to be told.
 # Unlike LD_LIBRARY_PATH, the loader's option does not reach the debugged program.
@@ -11,6 +40,7 @@ start() {
 '
   shift
   case $rocgdb_choice in
+  wheel:*) exec "$rocgdb_python" -c "$rocgdb_embed" "${rocgdb_choice#wheel:}" "$@" ;;
   *"$rocgdb_newline"*)
     exec /lib64/ld-linux-x86-64.so.2 \
       --library-path "${rocgdb_choice%%"$rocgdb_newline"*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" \
@@ -25,9 +55,15 @@ choose() (
   say() { printf 'rocgdb: %s\n' "$*" >&2; }
   trace() { [ "${ROCGDB_WRAPPER_DEBUG:-}" != 1 ] || say "$@"; }
 
+  users_variant() {
+    "${rocgdb_python:-python3}" -c 'import sys; print("py%d.%d%s" % (*sys.version_info[:2], sys.abiflags))' 2>/dev/null </dev/null
+  }
+
   # A sealed variant takes any libpython of its version: that of a Python on the PATH, else the system's.
   way_to() {
-    if [ -e "$bin/../lib/rocgdb/$1/any-libpython" ]; then
+    if [ -n "$rocgdb_python" ] && [ "$1" = "$(users_variant)" ]; then
+      printf wheel:
+    elif [ -e "$bin/../lib/rocgdb/$1/any-libpython" ]; then
       for python in python3 "python${1#py}"; do
         "$python" -c 'import os, sys
 lib = os.path.join(sys.base_exec_prefix, "lib")
@@ -63,8 +99,8 @@ if lib != "/usr/lib" and os.path.exists(os.path.join(lib, name)): print(lib)' "$
   fi
 
   why=
-  users=$(python3 -c 'import sys; print("py%d.%d%s" % (*sys.version_info[:2], sys.abiflags))' 2>/dev/null </dev/null)
-  trace "python3 on the PATH asks for ${users:-no variant}"
+  users=$(users_variant)
+  trace "${rocgdb_python:-python3 on the PATH} asks for ${users:-no variant}"
   [ -z "$users" ] || [ -e "$bin/rocgdb-$users" ] || why="no $users variant is installed"
   others=$(for path in "$bin"/rocgdb-py[0-9]*; do
     [ "$path" = "$bin/rocgdb-$users" ] || echo "${path##*/rocgdb-}"

@@ -51,5 +51,6 @@ mod relocation;
 mod rocm_base;
 mod sealed;
 mod setup;
+mod shipping;
 mod store;
 mod trust;

@@ -58,6 +58,7 @@ fn nothing_that_only_the_build_needs_is_in_the_tree() {
     assert_eq!(in_copy("find . -name '*.bc' -o -name 'libLLVM*' -o -name 'libclang*' -o -name 'libbacktrace*'"), "");
     assert_eq!(in_copy(&format!("grep -rlF '{}' . || :", folder("real").display())), "");
     in_copy(
-        "grep -q 'Apache License' share/doc/amd_comgr/LICENSE.llvm.txt; test -s share/doc/amd-dbgapi/LICENSE.libbacktrace",
+        "cd share/licenses; grep -q 'Apache License' amd-comgr/contains/llvm/LICENSE.TXT
+         test -s amd-dbgapi/contains/libbacktrace/LICENSE",
     );
 }

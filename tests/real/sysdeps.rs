@@ -14,7 +14,7 @@ fn every_bundled_library_works_after_a_move_and_has_its_licence() {
         cc -g -Wall -Wextra -Werror -isystem \"$private/include\" use.c -o use -L\"$private/lib\" -Wl,-rpath,\"$private/lib\" \
           -lmpfr -lgmp -lexpat -lncursesw -lz -lzstd -llzma -lbz2 -ldw -lelf \
           $(PKG_CONFIG_LIBDIR=../drm/lib/pkgconfig pkg-config --cflags --libs libdrm libdrm_amdgpu numa)
-        (cd \"$private/share\"; cp terminfo/x/xterm terminfo/x/x-only-ours; ls licenses | xargs)
+        (cd \"$private/share\"; cp terminfo/x/xterm terminfo/x/x-only-ours; cd ../../../share/licenses; ls | sed s/sysdeps-// | xargs)
         env -i ./use; ldd use | grep -v 'librocm_sysdeps_\\|vdso\\|ld-linux' | awk '{print $1}'");
     let expected = "bzip2 elfutils expat gmp libdrm mpfr ncurses numactl xz zlib zstd\n\
                     1267650600228229401496703205376\n3.14159\nelement\n8\n352441c2 352441c2\n1 1\nX_TILED 1\n5\nuse.c\nlibc.so.6";

@@ -1,12 +1,16 @@
 //! Which libraries a tree holds, and which it leaves to the machine.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::tree::{Entry, Snapshot};
+use super::tree::Entry;
+use super::version::Version;
 use super::{elf, tree};
+
+/// Version names that stand for a feature, with the release that brought it.
+const GLIBC_FEATURES: [(&str, &str); 1] = [("ABI_DT_RELR", "2.36")];
 
 /// The folders of `prefix` in which libraries may lie.
 pub fn library_dirs(prefix: &Path) -> [PathBuf; 3] {
@@ -39,20 +43,45 @@ pub fn has_fallback(name: &str, library: &str, holds: &dyn Fn(&str) -> bool) -> 
     twin != name && holds(&twin)
 }
 
-/// What the files `names` of a stage need and do not reach in the tree, whose names `holds` knows.
-pub(crate) fn needed_from_host(
-    root: &Path,
-    stage: &Snapshot,
-    names: &[String],
-    holds: &dyn Fn(&str) -> bool,
-) -> Result<Vec<String>> {
-    let mut needed = BTreeSet::new();
-    for name in names.iter().filter(|name| stage.entries.get(*name).is_some_and(|it| is_loadable(name, it))) {
-        let Some(needs) = elf::needs(&tree::join(root, name))?.filter(elf::Needs::is_native) else { continue };
-        let folders: Vec<String> = needs.dynamic.runpath.iter().filter_map(|dir| runpath_folder(name, dir)).collect();
-        let is_reached = |library: &str| folders.iter().any(|dir| holds(format!("{dir}/{library}").trim_matches('/')));
-        let libraries = needs.dynamic.needed.into_iter();
-        needed.extend(libraries.filter(|library| !is_reached(library) && !has_fallback(name, library, holds)));
+/// What some files of a tree leave to the machine.
+#[derive(Default)]
+pub(crate) struct HostNeeds {
+    /// Each library, with the symbol versions that it must define.
+    pub required: BTreeMap<String, BTreeSet<String>>,
+    /// Those that only a Python variant needs.
+    pub optional: BTreeSet<String>,
+}
+
+impl HostNeeds {
+    /// Of the loadable files `names` below `root`, in a tree whose names `holds` knows.
+    pub fn of<'a>(root: &Path, names: impl Iterator<Item = &'a String>, holds: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let mut all = HostNeeds::default();
+        for name in names {
+            let Some(needs) = elf::needs(&tree::join(root, name))?.filter(elf::Needs::is_native) else { continue };
+            let folders = Vec::from_iter(needs.dynamic.runpath.iter().filter_map(|dir| runpath_folder(name, dir)));
+            let is_reached =
+                |library: &str| folders.iter().any(|dir| holds(format!("{dir}/{library}").trim_matches('/')));
+            for library in needs.dynamic.needed.iter().filter(|library| !is_reached(library)) {
+                if has_fallback(name, library, holds) {
+                    all.optional.insert(library.clone());
+                } else {
+                    let versions = needs.versions.iter().filter(|it| it.0 == *library).map(|it| it.1.clone());
+                    all.required.entry(library.clone()).or_default().extend(versions);
+                }
+            }
+        }
+        Ok(all)
     }
-    Ok(needed.into_iter().collect())
+
+    /// The highest version of a `family` such as `GLIBCXX`.
+    pub fn highest(&self, family: &str) -> Option<Version> {
+        let versions = self.required.values().flatten().filter_map(|name| symbol_version(name, family));
+        versions.max_by(|a, b| a.parts().cmp(b.parts()))
+    }
+}
+
+/// The number in a symbol version of `family`, such as `GLIBC_2.34`.
+pub(crate) fn symbol_version(name: &str, family: &str) -> Option<Version> {
+    let number = name.strip_prefix(family)?.strip_prefix('_')?;
+    Version::parse(GLIBC_FEATURES.iter().find(|(feature, _)| *feature == number).map_or(number, |(_, release)| release))
 }

@@ -11,6 +11,7 @@ use super::build_env::seal::as_seen;
 use super::builders::rocm_base;
 use super::python::embed;
 use super::relocate::{self, Maker, Surroundings, debug_info, leftovers};
+use super::stage::licences;
 use super::unit::Unit;
 use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, tree};
@@ -43,6 +44,7 @@ pub fn install(env: &BuildEnv) -> Result<Folder> {
     for step in unit.steps() {
         take_step(env, &step.map_texts(|text| env.fill(text))?, &root)?;
     }
+    licences::install(env, &root)?;
     let everything =
         walkdir::WalkDir::new(&destination).into_iter().filter_entry(|entry| entry.path() != root).flatten();
     let strays = everything.filter(|entry| !entry.file_type().is_dir());
@@ -183,7 +185,9 @@ fn relocate(env: &BuildEnv, root: &Path, under: &str) -> Result<Folder> {
         warnings.extend(relocate::sealed::find_leftovers(env, seal, &folder)?);
     }
     warn(unit, &folder, warnings)?;
-    let is_empty = folder.snapshot.entries.values().all(|entry| *entry == tree::Entry::Folder);
+    let texts = licences::folder_of(job.component);
+    let is_empty =
+        folder.snapshot.entries.iter().all(|(name, it)| *it == tree::Entry::Folder || name.starts_with(&texts));
     ensure!(!is_empty, "nothing was installed; the project needs an install rule that honours DESTDIR");
     Ok(folder)
 }

@@ -39,8 +39,9 @@ pub use self::schedule::Stages;
 use self::schedule::durations::Durations;
 use self::schedule::pool::Pool;
 pub use self::schedule::pool::Slot;
+pub(crate) use self::source::Source;
 pub use self::stage::Staged;
-pub(crate) use self::stage::UnitFacts;
+pub(crate) use self::stage::{UnitFacts, licences};
 use crate::base::report::Report;
 use crate::base::{names, parallel, process};
 use crate::host::Host;
@@ -67,6 +68,8 @@ pub struct Session<'a> {
     program: PathBuf,
     machine: observe::machine::Machine,
     pub(crate) distrust: Distrust,
+    /// The version of the release that is being built.
+    pub(crate) release: Option<&'a str>,
     /// The components that the user wants built in place.
     pub(crate) in_place: &'a [String],
     /// How results differed from what a cache held for their inputs.
@@ -167,6 +170,7 @@ impl<'a> Session<'a> {
             program,
             machine: observe::machine::Machine::new(&project.root),
             distrust: Distrust::Nothing,
+            release: None,
             in_place: &[],
             differences: Mutex::default(),
             checks: None,

@@ -90,12 +90,24 @@ impl<'a> Job<'a> {
         job.source.iter_mut().zip(placement).for_each(|(source, placement)| source.place(placement));
         job.setup = job.setup_inputs()?;
         job.check_entry_point()?;
+        super::stage::licences::in_source(&job)?;
         Ok(Some(job))
     }
 
     /// The prefix that the build is configured for.
     pub fn prefix(&self) -> &'static str {
         if self.recipe.rewrite_prefix { &crate::base::tree::rewriting::PLACEHOLDER } else { super::relocate::PREFIX }
+    }
+
+    pub fn uses_stamp(&self) -> bool {
+        self.texts().any(|text| text.contains("@stamp@"))
+    }
+
+    /// Only a build that uses it gets a release's, so that the others need not run again.
+    pub fn stamp(&self) -> Option<String> {
+        let topology = &self.session.project.topology;
+        let of_release = self.session.release.filter(|_| self.uses_stamp());
+        of_release.map(|version| topology.stamp_of_release(version)).or(topology.metadata.stamp.clone())
     }
 
     /// The user wants it built from nothing, whatever is fresh or cached.
@@ -189,7 +201,7 @@ impl<'a> Job<'a> {
     }
 
     fn setup_inputs(&self) -> Result<Inputs> {
-        let Session { host, plan, project, .. } = self.session;
+        let Session { host, plan, .. } = self.session;
         let mut inputs = Inputs::default();
         inputs.add("Rockwright's build rules", RULES);
         let own_tree = self.source.iter().filter(|_| self.is_personal());
@@ -219,7 +231,7 @@ impl<'a> Job<'a> {
             inputs.add("the toolchain", self.toolchain()?.map_or(String::new(), |it| it.identity));
             inputs.add("werror", if super::builders::werror::is_dropped(self) { "off" } else { "" });
             inputs.add("the make arguments", shell_line(&self.recipe.make));
-            inputs.add("the version stamp", project.topology.metadata.stamp.as_deref().unwrap_or_default());
+            inputs.add("the version stamp", self.stamp().unwrap_or_default());
         }
         self.add_recipe_files(self.setup_texts(), &mut inputs)?;
         for name in requirements::of_build(&plan.components[self.component], self.recipe) {
@@ -349,6 +361,7 @@ impl Unit<'_> {
         let installs = |args: &Vec<String>| if args.is_empty() { "none".to_owned() } else { shell_line(args) };
         inputs.add("the install arguments", job.recipe.make_install.as_ref().map_or(String::new(), installs));
         inputs.add("the files that find their prefix", shell_line(&job.recipe.finds_prefix));
+        inputs.add("the licence files", shell_line(&job.recipe.license_files));
         inputs.add("the install folder", job.recipe.install_under.as_deref().unwrap_or_default());
         inputs.add("--split-debug", if job.session.options.split_debug && job.import.is_none() { "on" } else { "" });
         let steps: Vec<&Step> = self.steps().collect();

@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde::Deserialize;
 
-use super::{PROBE_TIME, environment, packages};
+use super::{PROBE_TIME, environment, packages, rocm};
+use crate::base::hash::Digest;
 use crate::base::process::Cmd;
 use crate::base::tree;
+use crate::model::record::Ingredient;
 
 pub struct Package {
     pub name: String,
@@ -18,6 +21,10 @@ pub struct Package {
 #[derive(Deserialize)]
 struct CondaRecord {
     name: String,
+    version: Option<String>,
+    build: Option<String>,
+    license: Option<String>,
+    sha256: Option<String>,
     files: BTreeSet<PathBuf>,
     extracted_package_dir: Option<PathBuf>,
 }
@@ -37,12 +44,28 @@ impl Owners {
 
     /// `file` has no symlink in its path.
     pub fn package_of(&self, file: &Path) -> Option<Package> {
-        self.by_conda(file).or_else(|| by_system(file))
+        self.conda_record(file).and_then(|record| self.of_conda_record(record)).or_else(|| by_system(file))
     }
 
-    fn by_conda(&self, file: &Path) -> Option<Package> {
+    /// The conda package of the library `file`, or else the library itself.
+    pub(crate) fn ingredient(&self, file: &Path) -> Result<Ingredient> {
+        let mut it = Ingredient { role: "import".to_owned(), ..Ingredient::default() };
+        if let Some(record) = self.conda_record(file) {
+            (it.name, it.conda_build) = (record.name.clone(), record.build.clone());
+            (it.source.version, it.source.license) = (record.version.clone(), record.license.clone());
+            it.source.pin = record.sha256.clone().unwrap_or_default();
+        } else {
+            let name = tree::name_of(file.file_name().unwrap_or_default());
+            it.name = name.split(".so").next().unwrap_or_default().to_owned();
+            it.source.version = rocm::library_version(file).map(|version| version.to_string());
+            it.source.pin = Digest::of_file(file)?.to_string();
+        }
+        Ok(it)
+    }
+
+    fn conda_record(&self, file: &Path) -> Option<&CondaRecord> {
         let relative = file.strip_prefix(&self.prefix).ok()?;
-        self.of_conda_record(self.conda.iter().find(|record| record.files.contains(relative))?)
+        self.conda.iter().find(|record| record.files.contains(relative))
     }
 
     pub(crate) fn conda_package(&self, name: &str) -> Option<Package> {

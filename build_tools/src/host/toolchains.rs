@@ -12,6 +12,9 @@ use crate::base::parallel::locked;
 use crate::base::report::Report;
 use crate::model::project::Project;
 use crate::model::project::recipe::Build;
+use crate::model::record::{Ingredient, Provenance};
+
+const GCC_RUNTIME_LICENSE: &str = "GPL-3.0-or-later WITH GCC-exception-3.1";
 
 pub(crate) struct Toolchains {
     install_deps: bool,
@@ -35,6 +38,32 @@ impl Host {
             Some(locked) => Toolchain { prefix: locked.prefix.clone(), identity: locked.identity.clone() },
             None => Toolchain { prefix: Environment::new(pins)?.prefix, identity: pins.join(" ") },
         })
+    }
+
+    /// The packages from whose static libraries `build` may take code: those of the toolchain that it names, and
+    /// the run-time libraries of a sealed compiler.
+    pub(crate) fn ingredients(&self, project: &Project, build: &Build) -> Vec<Ingredient> {
+        let ingredient = |[name, version, build, sha256]: [&str; 4], license: Option<&str>| Ingredient {
+            name: name.to_owned(),
+            role: "toolchain".to_owned(),
+            conda_build: Some(build.to_owned()),
+            source: Provenance {
+                version: Some(version.to_owned()),
+                license: license.map(str::to_owned),
+                pin: sha256.to_owned(),
+                ..Provenance::default()
+            },
+        };
+        let mut found = Vec::new();
+        for toolchain in build.toolchain.iter().map(|name| &project.toolchains[name]) {
+            for mut parts in toolchain.conda.iter().map(|pin| pin.split('=')) {
+                let facts = std::array::from_fn(|_| parts.next().unwrap_or_default());
+                found.push(ingredient(facts, toolchain.license.as_deref()));
+            }
+        }
+        let runtimes = self.sealed.iter().filter(|_| build.import.is_none()).flat_map(|it| it.runtime_packages());
+        found.extend(runtimes.map(|facts| ingredient(facts, Some(GCC_RUNTIME_LICENSE))));
+        found
     }
 
     /// Fetches what only a run of `build` needs.

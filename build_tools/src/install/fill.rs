@@ -16,7 +16,7 @@ use super::home::{CURRENT, Home, WORK};
 use super::selection::choose::{self, Choice, Request};
 use super::selection::inventory::{Inventory, Source};
 use super::state::{Installed, Kind, Owned, Part, State};
-use super::{Options, bytecode, home, rewritten, unpack};
+use super::{Options, bytecode, home, rewritten, trust, unpack};
 use crate::base::report::Report;
 use crate::base::tree::{self, Entry};
 use crate::model::project::topology::Platform;
@@ -70,7 +70,9 @@ pub fn install_with(
     report: &dyn Report,
 ) -> Result<Installation> {
     let prefix = home::fillable(prefix)?;
-    let inventory = Inventory::read(source, request.platform(), report)?;
+    let given_keys = source.keys();
+    let source = source.guarded_by(&trust::keys_in_force(&prefix, &given_keys)?)?;
+    let inventory = Inventory::read(&source, request.platform(), report)?;
     let home = match dry_run {
         true => super::is_prefix(&prefix).then(|| Home::to_read(&prefix, report)).transpose()?,
         false => Some(Home::to_fill(&prefix, report)?),
@@ -132,6 +134,7 @@ pub fn install_with(
 
     let artifacts = steps(&old, &new, false);
     let files = Change { home: &home, old: &old, new, staged: &unpacked.root, force: options.force }.apply(report)?;
+    trust::remember(&home, &given_keys, report)?;
     Ok(Installation { prefix, artifacts, files: Some(files), glibc: linking.glibc })
 }
 

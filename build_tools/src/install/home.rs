@@ -22,6 +22,7 @@ pub const WORK: &str = ".rockwright/work";
 pub const NEXT: &str = ".rockwright/work/state";
 /// Where a running command gathers the files of others that it replaces.
 pub const SAVING: &str = ".rockwright/work/saved";
+pub const TRUSTED_KEYS: &str = ".rockwright/trusted-keys";
 const LOCK: &str = ".rockwright/lock";
 /// A work folder that could not be deleted, as when a running program holds a file on NFS or Windows.
 const LEFTOVER: &str = "leftover";

@@ -18,6 +18,7 @@ mod rewritten;
 mod rocm_base;
 mod selection;
 mod state;
+mod trust;
 mod unpack;
 mod verify;
 
@@ -28,6 +29,7 @@ use anyhow::Result;
 pub use self::change::Tally;
 pub(crate) use self::checks::glibc::highest as highest_glibc;
 pub use self::checks::glibc::{Glibc, lowest_glibc};
+pub(crate) use self::checks::host_packages::debian_package;
 pub use self::fill::{Installation, install, install_with};
 pub use self::owns::{Owner, owners_in_prefix, owners_in_store};
 pub use self::relocate::relocate;
@@ -35,7 +37,8 @@ pub use self::remove::{rollback, uninstall};
 pub use self::rocm_base::unpack_base;
 pub use self::selection::choose::Request;
 pub use self::selection::inventory::Source;
-pub use self::verify::{Fault, Verdict, repair, verify};
+pub(crate) use self::selection::shipping::records_to_ship;
+pub use self::verify::{Fault, Verdict, repair, repair_with, verify};
 use crate::base::report::Silent;
 use crate::model::record::Record;
 

@@ -6,13 +6,14 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::change::{Change, Tally};
-use super::home::{HOME, Home, PREVIOUS};
+use super::home::{HOME, Home, PREVIOUS, TRUSTED_KEYS};
 use super::selection::inventory::Source;
 use super::state::{Installed, State};
 use super::{Options, bytecode, change, content, restore, rewritten};
 use crate::base::report::Report;
 use crate::base::tree::Entry;
-use crate::base::{names, tree};
+use crate::base::{files, names, tree};
+use crate::storage::signing::Keys;
 
 /// Undoes the last change, which then becomes the one to roll back.
 pub fn rollback(prefix: &Path, source: Option<&Source>, options: Options, report: &dyn Report) -> Result<Tally> {
@@ -42,7 +43,14 @@ pub fn rollback(prefix: &Path, source: Option<&Source>, options: Options, report
     let is_in_place =
         |name: &str, entry| !is_displaced(name) && content::read(&home.path(name)).is_ok_and(|it| it.is(entry));
     lacking.retain(|(name, it)| !bytecode::is_cache(name) && !is_in_place(name, it.entry));
-    match restore::from_sources(&home, lacking, source, options, report) {
+    match restore::from_sources(
+        &home,
+        lacking,
+        source,
+        &source.map_or_else(Keys::default, Source::keys),
+        options,
+        report,
+    ) {
         Err(error) if options.force => report.warn(&format!("rolling back without some files: {error:#}")),
         gathered => gathered.context("some earlier files were not kept, and --force rolls back without them")?,
     }
@@ -77,6 +85,7 @@ pub fn uninstall(
     let is_all = new.artifacts.is_empty();
     let tally = Change { home: &home, old: &old, new, staged: restore::STAGED, force: false }.apply(report)?;
     if is_all {
+        files::remove(&home.path(TRUSTED_KEYS))?;
         let (root, ours) = (home.root.clone(), home.path(HOME));
         home.made.extend((!old.found.contains("")).then_some(root));
         drop(home);

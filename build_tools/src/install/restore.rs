@@ -9,11 +9,12 @@ use anyhow::{Context, Result, ensure};
 use super::home::{Home, WORK};
 use super::selection::inventory::{Inventory, Source};
 use super::state::{Kind, Owned};
-use super::{Options, content, rewritten, unpack};
+use super::{Options, content, rewritten, trust, unpack};
 use crate::base::report::Report;
 use crate::base::tree::Entry;
 use crate::base::{archive, files, names, os, tree};
-use crate::model::record::ArchiveRecord;
+use crate::model::record::{ArchiveRecord, Record};
+use crate::storage::signing::Keys;
 
 pub const STAGED: &str = ".rockwright/work/restored";
 
@@ -48,6 +49,7 @@ pub fn from_sources(
     home: &Home,
     wanted: Wanted,
     named: Option<&Source>,
+    given_keys: &Keys,
     options: Options,
     report: &dyn Report,
 ) -> Result<()> {
@@ -60,8 +62,11 @@ pub fn from_sources(
         let is_tarball = first.kind == Kind::Tarball;
         let source =
             if let Some(named) = named { named } else { &Source::open(location, is_tarball, options.offline)? };
+        let source = &source.guarded_by(&trust::keys_in_force(&home.root, given_keys)?)?;
         let inventory = Inventory::read(source, first.record.platform, report)
             .with_context(|| format!("cannot restore {}; name a store that has it with --from", first.label()))?;
+        let is_wanted = |record: &&Record| wanted.iter().any(|(_, it)| it.artifact.record.label() == record.label());
+        inventory.records.iter().filter(is_wanted).try_for_each(Record::check_trust)?;
         let mut archives: Vec<&ArchiveRecord> =
             wanted.iter().filter_map(|(_, it)| archive_for(&inventory, it)).collect();
         archives.sort_by_key(|archive| &archive.file);

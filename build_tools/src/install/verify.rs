@@ -19,6 +19,7 @@ use super::{Options, bytecode, content, restore, rewritten};
 use crate::base::report::Report;
 use crate::base::tree::{self, Entry};
 use crate::model::project::topology::Platform;
+use crate::storage::signing::Keys;
 
 #[derive(Serialize)]
 pub struct Verdict {
@@ -61,6 +62,17 @@ pub fn verify(prefix: &Path, report: &dyn Report) -> Result<Verdict> {
 
 /// Restores from `source`, or else from where each artifact came, and judges the result.
 pub fn repair(prefix: &Path, source: Option<&Source>, options: Options, report: &dyn Report) -> Result<Verdict> {
+    repair_with(prefix, source, &source.map_or_else(Keys::default, Source::keys), options, report)
+}
+
+/// If `keys` has trusted ones, they count for this run in place of those that the prefix remembers.
+pub fn repair_with(
+    prefix: &Path,
+    source: Option<&Source>,
+    keys: &Keys,
+    options: Options,
+    report: &dyn Report,
+) -> Result<Verdict> {
     let home = Home::to_change(prefix, report)?;
     let state = home.state()?;
     let owned = state.owned()?;
@@ -72,7 +84,7 @@ pub fn repair(prefix: &Path, source: Option<&Source>, options: Options, report: 
     let broken: HashSet<&str> = repaired.iter().filter_map(|fault| fault.path.as_deref()).collect();
     let is_broken = |name: &str| tree::parents(name).chain([name]).any(|it| broken.contains(it));
     let wanted = owned.iter().filter(|(name, _)| is_broken(name)).map(|(name, it)| (*name, *it)).collect();
-    restore::from_sources(&home, restore::from_copies(&home, wanted, &|_| None)?, source, options, report)?;
+    restore::from_sources(&home, restore::from_copies(&home, wanted, &|_| None)?, source, keys, options, report)?;
     let mut new = state.clone();
     rewritten::stage(&home, &mut new, restore::STAGED, &rewritten::place(&home, &state), report)?;
     Change { home: &home, old: &state, new: new.clone(), staged: restore::STAGED, force: true }.apply(report)?;

@@ -45,6 +45,42 @@ pub struct Record {
     pub archives: Vec<ArchiveRecord>,
     #[serde(flatten)]
     pub(crate) making: Making,
+    #[serde(flatten)]
+    pub(crate) about: About,
+    /// Why the user's keys do not vouch for it.
+    #[serde(skip)]
+    pub(crate) distrust: Option<String>,
+}
+
+/// What packages and bills of materials say of it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct About {
+    pub version: Option<String>,
+    pub license: Option<String>,
+    /// As the recipe names them in the source.
+    pub license_files: Vec<String>,
+    /// Where its own licence texts lie in the tree.
+    pub license_texts: Vec<String>,
+    pub summary: Option<String>,
+    /// The text that it was given as `@stamp@`, if it uses one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stamp: Option<String>,
+    pub contains: Vec<Ingredient>,
+}
+
+/// Software that may be inside an artifact without being installed beside it.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Ingredient {
+    pub name: String,
+    /// `build dependency`, `toolchain` or `import`.
+    pub role: String,
+    /// The build string, if it is a conda package.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conda_build: Option<String>,
+    #[serde(flatten)]
+    pub source: Provenance,
 }
 
 /// How the files came about. `None` is unknown, as in the records of the first release.
@@ -99,9 +135,19 @@ pub struct ArchiveRecord {
 }
 
 /// The source of one of a component's builds.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Provenance {
+    /// The source's name in the project; none for a folder of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) license: Option<String>,
+    /// Its upstream's public address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) url: Option<String>,
     /// A commit or a tarball's SHA-256; empty for a folder.
     pub pin: String,
     /// The name of the tarball, which tells a source's copies apart.
@@ -139,7 +185,11 @@ impl Record {
 
     /// Without the keys that only describe it. Records that agree in the rest stand for the same artifact.
     pub(crate) fn essence(&self) -> Record {
-        Record { sources: BTreeMap::new(), making: Making::default(), ..self.clone() }
+        Record { sources: BTreeMap::new(), making: Making::default(), about: About::default(), ..self.clone() }
+    }
+
+    pub(crate) fn check_trust(&self) -> anyhow::Result<()> {
+        self.distrust.as_ref().map_or(Ok(()), |why| anyhow::bail!("{why}"))
     }
 
     pub(crate) fn label(&self) -> String {

@@ -1,5 +1,5 @@
 //! What the commands do. This is the library's documented face: fill in a [`Setup`], and call a command's function.
-//! The commands on [`sources`], an [`artifact`], a [`store`] and a [`prefix`] have a module each.
+//! The commands on [`sources`], an [`artifact`], a [`store`] and a [`prefix`], and those for [`shipping`], have a module each.
 //!
 //! ```no_run
 //! use build_tools::ops::{self, BuildOptions, Project, Setup, Silent};
@@ -19,7 +19,6 @@
 
 mod add;
 pub mod artifact;
-mod audit;
 mod build;
 pub mod ci;
 pub mod doctor;
@@ -32,6 +31,7 @@ pub mod prefix;
 mod run;
 mod sealed;
 mod setup;
+pub mod shipping;
 pub mod sources;
 pub mod store;
 pub mod testing;

@@ -9,8 +9,9 @@ use crate::base::names::usage;
 use crate::install;
 pub use crate::install::{
     Fault, Installation, Options, Owner, Request, Source, Tally, Verdict, install_with as install, relocate, repair,
-    rollback, uninstall, verify,
+    repair_with, rollback, uninstall, verify,
 };
+pub use crate::model::project::families::Families;
 use crate::storage::store;
 use crate::storage::store::therock::Release;
 
@@ -21,7 +22,7 @@ impl StoreChoice {
             && let Some(tarball) = store::single_file(from, offline, report)?
         {
             ensure!(self.run_id.is_none(), usage(format!("{from} is one tarball, with no runs; drop --run-id")));
-            return Ok(Some(Source::Tarball(tarball)));
+            return Source::Tarball(tarball).guarded_by(&self.keys).map(Some);
         }
         Ok(self.open(platform, offline)?.map(|store| Source::Store(store.into())))
     }
@@ -36,7 +37,7 @@ impl StoreChoice {
         report: &dyn Report,
     ) -> Result<Source> {
         let release = Release { version, platform: &platform.to_string(), families };
-        release.fetch(self.open(platform, offline)?, offline, report).map(Source::Tarball)
+        Source::Tarball(release.fetch(self.open(platform, offline)?, offline, report)?).guarded_by(&self.keys)
     }
 }
 

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use super::{Platform, Report, Setup};
 pub use crate::storage::cache::{Cache, Remote};
 pub use crate::storage::publish::{Published, publish_with as copy};
+pub use crate::storage::signing::Keys;
 pub use crate::storage::store::Store;
 use crate::storage::store::therock;
 

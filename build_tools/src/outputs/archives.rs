@@ -12,11 +12,11 @@ use crate::base::files::durable;
 use crate::base::hash::{Digest, Hasher};
 use crate::base::tree::{Entry, Fingerprint, Folder, Rules};
 use crate::base::{files, libraries, names, size, tree};
-use crate::engine::{Layout, Session, Staged, Stages};
+use crate::engine::{Layout, Session, Staged, Stages, licences};
 use crate::model::project::channels::FIRST_CHANNEL;
 use crate::model::record::{ArchiveRecord, Record};
 use crate::storage::artifact;
-use crate::storage::artifact::{Descriptor, PackOptions, Split};
+use crate::storage::artifact::{Descriptor, Glob, PackOptions, Split};
 
 const STATE_FORMAT: u32 = 1;
 /// Raised whenever the same stage starts to give other archives.
@@ -92,6 +92,7 @@ pub fn update(
             .values()
             .any(|it| it.artifact_group != *group && it.artifact_deps.iter().any(|dep| dep == name));
     let sources = super::provenance::of(session, name, staged)?;
+    let about = super::about::of(session, name, staged, deps, prebuilt)?;
     let record = |family: &str, targets: &[String], build: Digest, making| Record {
         name: name.to_owned(),
         family: family.to_owned(),
@@ -111,6 +112,8 @@ pub fn update(
         tests: recipe.tests.clone(),
         archives: Vec::new(),
         making,
+        about: about.clone(),
+        distrust: None,
     };
     let mut records = Vec::new();
     if staged.families.is_empty() {
@@ -177,7 +180,7 @@ impl Packer<'_> {
         let Some(file) = &self.descriptor_file else {
             return artifact::split(root, &Descriptor::default_for(&self.basedir), self.name);
         };
-        let descriptor = Descriptor::load(file)?;
+        let mut descriptor = Descriptor::load(file)?;
         for basedir in descriptor.basedirs() {
             let is_own = tree::normalize(basedir).as_ref() == Some(&self.basedir);
             ensure!(
@@ -187,6 +190,18 @@ impl Packer<'_> {
                 self.basedir
             );
         }
+        let split = artifact::split(root, &descriptor, self.name)?;
+        // Licence texts that the descriptor does not know of go with the first part that has files.
+        let folder = licences::folder_of(self.name);
+        let is_text = |name: &String| name.strip_prefix(&folder).is_some_and(|rest| rest.starts_with('/'));
+        let claimed = HashSet::<String>::from_iter(split.parts.iter().flat_map(|it| self.names_in(it)).filter(is_text));
+        let texts = self.staged.snapshot.files().map(|(name, _)| name);
+        let unclaimed =
+            Vec::from_iter(texts.filter(|it| is_text(it) && !claimed.contains(*it)).map(|it| Glob::new(it)));
+        let is_file = |name: String| self.staged.snapshot.entries.get(&name).is_some_and(|it| *it != Entry::Folder);
+        let first = split.parts.iter().find(|part| self.names_in(part).any(is_file)).filter(|_| !unclaimed.is_empty());
+        let Some(first) = first else { return Ok(split) };
+        descriptor.components[&first.component].rules[0].force.extend(unclaimed);
         artifact::split(root, &descriptor, self.name)
     }
 
@@ -311,7 +326,10 @@ impl Packer<'_> {
             artifact::write_sidecar(&out.join(&file), &packed.sha256)?;
             let (component, sha256) = (part.component.clone(), packed.sha256.to_string());
             let names: Vec<String> = self.names_in(part).collect();
-            let host_libraries = libraries::needed_from_host(stage, files, &names, &holds)?;
+            let is_loadable =
+                |name: &&String| files.entries.get(*name).is_some_and(|it| libraries::is_loadable(name, it));
+            let needs = libraries::HostNeeds::of(stage, names.iter().filter(is_loadable), &holds)?;
+            let host_libraries = needs.required.into_keys().collect();
             let libraries = Some(names.into_iter().filter(|name| libraries::is_library(name)).collect());
             let size = packed.size;
             record.archives.push(ArchiveRecord { component, file, sha256, size, libraries, host_libraries });

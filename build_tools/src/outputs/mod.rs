@@ -1,5 +1,6 @@
 //! From stages to what users take away: archives with their records, and the merged `dist` tree.
 
+mod about;
 mod archives;
 mod clean;
 mod dist;
@@ -7,9 +8,11 @@ pub(crate) mod editors;
 mod identity;
 mod making;
 mod outdated;
+pub(crate) mod packages;
 mod prebuilt;
 mod provenance;
 pub(crate) mod release;
+pub(crate) mod sbom;
 mod shadows;
 pub mod timeline;
 

@@ -137,11 +137,20 @@ impl Prebuilt {
     /// The name of the build that a prebuilt component's records give. Its stage here may have another digest,
     /// since a descriptor need not ship every file.
     pub(super) fn build_of(&self, name: &str) -> Option<String> {
-        Some(self.0.get(name)?.records.first()?.whole_build().to_owned())
+        Some(self.record_of(name)?.whole_build().to_owned())
+    }
+
+    pub(super) fn records_of(&self, name: &str) -> &[Record] {
+        self.0.get(name).map_or(&[], |archives| &archives.records)
+    }
+
+    pub(super) fn record_of(&self, name: &str) -> Option<&Record> {
+        self.records_of(name).first()
     }
 
     fn check_they_belong_together(&self) -> Result<()> {
         for record in self.0.values().flat_map(|archives| &archives.records) {
+            record.check_trust()?;
             let name = &record.name;
             if let Some(other) = record.foreign_architecture() {
                 anyhow::bail!("the prebuilt {name} is for {other}; name another store, or name {name} to build it too");

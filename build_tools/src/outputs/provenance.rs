@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use crate::engine::{Session, Staged};
 use crate::model::plan::{Origin, PlannedBuild};
+use crate::model::project::recipe::SourceRef;
 use crate::model::record::Provenance;
 use crate::sources;
 
@@ -14,12 +15,17 @@ use crate::sources;
 pub(super) fn of(session: &Session, component: &str, staged: &Staged) -> Result<BTreeMap<String, Provenance>> {
     let mut found = BTreeMap::new();
     for (build, content) in &staged.sources {
-        let mut source = Provenance { content: content.to_string(), ..Provenance::default() };
         let planned = &session.plan.components[component].builds[build];
+        let mut source = Provenance { content: content.to_string(), ..Provenance::default() };
+        source.version = planned.recipe.version.as_ref().and_then(|it| it.on(&session.plan.channel.name));
+        source.license = planned.recipe.license.clone();
+        if let Some(SourceRef::Named { name, .. }) = &planned.recipe.source {
+            source.source = Some(name.clone());
+        }
         let folder = match &planned.origin {
             Some(Origin::Managed(name)) => {
                 let pinned = pinned(session, name)?;
-                (source.pin, source.file) = (pinned.pin, pinned.file);
+                (source.pin, source.file, source.url) = (pinned.pin, pinned.file, pinned.url);
                 (source.patches, source.patch_files) = pinned.applied;
                 pinned.folder
             }

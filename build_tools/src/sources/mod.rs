@@ -165,6 +165,8 @@ pub struct Pinned {
     pub folder: Option<PathBuf>,
     /// The name of the tarball that has `pin`.
     pub(crate) file: Option<String>,
+    /// Its upstream's address, unless that is one of this machine.
+    pub(crate) url: Option<String>,
     /// The hashes of all of a tarball's copies.
     pub(crate) copies: Vec<String>,
     /// The digest and the names of the patches that the folder was given.
@@ -197,11 +199,17 @@ pub(crate) fn pinned_with(
         Upstream::Git(_) => Vec::new(),
         Upstream::Tarball(tarball) => tarball.copies().map(Tarball::pin).collect(),
     };
+    let url = match &tree.upstream {
+        Upstream::Git(pin) => Some(&pin.url),
+        Upstream::Tarball(tarball) => tarball.copies().find(|it| it.pin() == pin).and_then(|it| it.urls.first()),
+    };
+    let url = url.filter(|it| it.contains("://") && !it.starts_with("file:")).and_then(|it| it.split('?').next());
+    let url = url.map(url::shown);
     let folder = located.folders.remove(name).filter(|folder| !folder::is_emptied(folder));
     let patches = tree.patches.digest();
     let applied = built::applied_patches(&tree)?.unwrap_or_else(|| patches.clone());
     let names = tree.patches.0.iter().filter(|_| applied == patches).map(|patch| patch.path.clone()).collect();
-    Ok(Pinned { pin, patches, folder, file, copies, applied: (applied, names) })
+    Ok(Pinned { pin, patches, folder, file, url, copies, applied: (applied, names) })
 }
 
 /// A commit, or a tarball's hash and name.

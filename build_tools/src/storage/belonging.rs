@@ -36,7 +36,7 @@ pub fn check(records: &[&Record], store: &Store, report: &dyn Report) -> Result<
     Ok(())
 }
 
-fn mix(one: &Record, other: &Record) -> Option<String> {
+pub(crate) fn mix(one: &Record, other: &Record) -> Option<String> {
     let [first, second] = [one, other].map(|record| record.making.architecture.as_ref());
     let differs_from =
         |build: &str| build != other.whole_build() || first.zip(second).is_some_and(|(first, second)| first != second);

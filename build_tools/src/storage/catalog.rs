@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use serde::de::IgnoredAny;
 
-use super::store::{Store, Wanted};
-use crate::base::files;
+use super::signing::{self, Doubt};
+use super::store::{Store, WIDTH, Wanted};
 use crate::base::report::Report;
+use crate::base::{files, parallel};
 use crate::model::record::Record;
 
 /// Pushed before all else, so that the archives of a first, unfinished push are not taken for a store of TheRock's.
@@ -89,7 +90,36 @@ impl Catalog {
             catalog.gaps.push(Gap { name, text, is_damaged: false });
         }
         catalog.bare.retain(|_| !is_ours);
+        if store.keys.is_wary() {
+            catalog.check_signatures(store, report)?;
+        }
         Ok(catalog)
+    }
+
+    /// A record that a trusted key has not signed is refused when it is chosen. Tampering condemns the whole store.
+    fn check_signatures(&mut self, store: &Store, report: &dyn Report) -> Result<()> {
+        ensure!(self.bare.is_empty(), "{store} has no records, so nothing in it is signed; name a signed store");
+        if let Some(gap) = self.gaps.iter().find(|gap| gap.is_damaged) {
+            bail!("no signature holds for a damaged record, and {}", gap.text);
+        }
+        let names = Vec::from_iter(self.records.iter().map(|it| Record::file_name(&it.name, &it.family)));
+        let signatures = parallel::try_map(&names, WIDTH, |name| self.signature_of(name, store, report))?;
+        for (index, (name, signature)) in names.iter().zip(signatures).enumerate() {
+            let Some(doubt) = store.keys.doubt(signing::RECORDS, &self.record_files[index], signature.as_deref())?
+            else {
+                continue;
+            };
+            let text = format!("{name} in {store} {doubt}; have it pushed again with --sign-key and a trusted key");
+            ensure!(!matches!(doubt, Doubt::Altered), text);
+            self.records[index].distrust = Some(text);
+        }
+        Ok(())
+    }
+
+    /// The local file of the signature of the record `name`.
+    pub(crate) fn signature_of(&self, name: &str, store: &Store, report: &dyn Report) -> Result<Option<PathBuf>> {
+        let key = &signing::name_beside(name);
+        Ok(if self.keys.contains(key) { store.fetch(&[Wanted { key, sha256: None }], report)?.pop() } else { None })
     }
 }
 

@@ -13,6 +13,10 @@ pub fn flaws(record: &Record) -> Vec<String> {
     if record.sources.values().any(|source| source.dirty == Some(true)) {
         flaws.push(format!("{label} is of a dirty source; commit or drop the edits, then run {rebuild}"));
     }
+    for inner in record.about.contains.iter().filter(|it| it.source.dirty == Some(true)) {
+        flaws
+            .push(format!("{label} was built with a dirty {}; commit or drop the edits, then build again", inner.name));
+    }
     if making.in_place {
         flaws.push(format!("{label} was built in place; build it without --in-place, which may be a setting"));
     } else if making.incremental == Some(true) {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::catalog::{Catalog, MARK, MARK_FORMAT};
 use super::store::{IfTaken, Store, WIDTH, Wanted};
-use super::{belonging, cleanliness};
+use super::{belonging, cleanliness, signing};
 use crate::base::hash::Digest;
 use crate::base::report::Report;
 use crate::base::{files, names, parallel, size};
@@ -33,6 +33,8 @@ struct Upload {
     kind: Kind,
     /// An archive has none, since it is fetched only if it is needed.
     file: Option<PathBuf>,
+    /// For a record: a new signature, or the one that it comes with.
+    signature: Option<PathBuf>,
 }
 
 /// In the order of sending: each file goes after those that it vouches for, which may fail or lose a race.
@@ -68,7 +70,14 @@ pub fn publish_with(
     let (mut published, mut uploads) = (Vec::new(), Vec::new());
     for (record, file) in catalog.records.iter().zip(&catalog.record_files) {
         if is_wanted(&record.name) {
-            uploads.extend(uploads_of(published.len(), record, file, scratch.path())?);
+            record.check_trust()?;
+            let key = Record::file_name(&record.name, &record.family);
+            let own = scratch.path().join(format!("{}.sig", published.len()));
+            let signature = match to.keys.sign(signing::RECORDS, file)? {
+                Some(text) => files::write(&own, text).map(|()| Some(own))?,
+                None => catalog.signature_of(&key, from, report)?,
+            };
+            uploads.extend(uploads_of(published.len(), record, (file, signature), scratch.path())?);
             let (name, family) = (record.name.clone(), record.family.clone());
             published.push(Published { name, family, added: false, bytes: 0 });
         }
@@ -98,6 +107,10 @@ pub fn publish_with(
             published[upload.owner].bytes += bytes;
         }
     }
+    for (upload, bytes) in uploads.iter().zip(parallel::try_map(&uploads, WIDTH, |it| it.send_signature(to, report))?) {
+        published[upload.owner].added |= bytes > 0;
+        published[upload.owner].bytes += bytes;
+    }
     Ok(published)
 }
 
@@ -114,10 +127,16 @@ fn check_names(from: &Store, catalog: &Catalog, wanted: &[String]) -> Result<()>
     Ok(())
 }
 
-fn uploads_of(owner: usize, record: &Record, file: &Path, scratch: &Path) -> Result<Vec<Upload>> {
+fn uploads_of(
+    owner: usize,
+    record: &Record,
+    (file, signature): (&Path, Option<PathBuf>),
+    scratch: &Path,
+) -> Result<Vec<Upload>> {
     let key = Record::file_name(&record.name, &record.family);
     let local = |kind, key, file: &Path| {
-        Digest::of_file(file).map(|it| Upload { owner, key, sha256: it.to_string(), kind, file: Some(file.into()) })
+        let sha256 = Digest::of_file(file)?.to_string();
+        anyhow::Ok(Upload { owner, key, sha256, kind, file: Some(file.into()), signature: None })
     };
     let mut uploads = Vec::new();
     for (index, ArchiveRecord { file: name, sha256, .. }) in record.archives.iter().enumerate() {
@@ -125,10 +144,11 @@ fn uploads_of(owner: usize, record: &Record, file: &Path, scratch: &Path) -> Res
         ensure!(is_own, "{key} names the file {name:?}, which is not its own; build it again");
         let sidecar = scratch.join(format!("{owner}-{index}"));
         files::write(&sidecar, format!("{sha256}\n"))?;
-        uploads.push(Upload { owner, key: name.clone(), sha256: sha256.clone(), kind: Kind::Archive, file: None });
+        let (key, sha256) = (name.clone(), sha256.clone());
+        uploads.push(Upload { owner, key, sha256, kind: Kind::Archive, file: None, signature: None });
         uploads.push(local(Kind::Sidecar, format!("{name}.sha256sum"), &sidecar)?);
     }
-    uploads.push(local(Kind::Record, key, file)?);
+    uploads.push(Upload { signature, ..local(Kind::Record, key, file)? });
     Ok(uploads)
 }
 
@@ -139,7 +159,8 @@ impl Upload {
     }
 
     /// `None` unless `to` has a record that differs from this one only in its description. Where a clean build has
-    /// given the same archives, its record should take the place of one with flaws.
+    /// given the same archives, its record should take the place of one with flaws. A signature holds only
+    /// for the very record, so a signed one always takes the place of its twin, and an unsigned one never a signed one's.
     fn improves_on_twin(&self, to: &Store, report: &dyn Report) -> Option<bool> {
         let read = |file: &Path| files::read_record::<Record>(file, Record::FORMAT).ok()?;
         let ours = read(self.file.as_ref().filter(|_| self.kind == Kind::Record)?)?;
@@ -147,7 +168,19 @@ impl Upload {
         let theirs = read(&to.get(&self.key, scratch.path(), report).ok()??)?;
         let is_clean = ours.making.incremental.is_some() && cleanliness::flaws(&ours).is_empty();
         let is_twin = serde_json::to_vec(&ours.essence()).ok()? == serde_json::to_vec(&theirs.essence()).ok()?;
-        is_twin.then(|| is_clean && !cleanliness::flaws(&theirs).is_empty())
+        let is_better = is_clean && !cleanliness::flaws(&theirs).is_empty();
+        let is_signed = || to.has(&signing::name_beside(&self.key), report).unwrap_or(true);
+        is_twin.then(|| self.signature.is_some() || (is_better && !is_signed()))
+    }
+
+    /// Replaces another signature, which is how a store gets a new key. Gives its size if it was written.
+    fn send_signature(&self, to: &Store, report: &dyn Report) -> Result<u64> {
+        let Some(file) = &self.signature else { return Ok(0) };
+        let (key, digest) = (signing::name_beside(&self.key), Digest::of_file(file)?);
+        if to.holds(&key, &digest.to_string(), report).unwrap_or(false) {
+            return Ok(0);
+        }
+        to.write(&key, file, digest, IfTaken::Replace, report).map(|_| files::length(file))
     }
 
     fn fetch(&self, from: &Store, report: &dyn Report) -> Result<(PathBuf, Digest)> {

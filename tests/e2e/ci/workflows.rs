@@ -18,7 +18,7 @@ fn commands(sandbox: &Sandbox) -> Vec<String> {
 fn every_command_in_the_workflows_is_valid() {
     let sandbox = Sandbox::new();
     let commands = commands(&sandbox);
-    for name in ["matrix", "copy", "build", "push", "install", "verify", "test", "manifest diff"] {
+    for name in ["matrix", "copy", "build", "push", "install", "verify", "test", "manifest diff", "package", "sbom"] {
         assert!(commands.iter().any(|args| args.starts_with(name)), "no workflow runs `{name}`");
     }
     // With no project and no store here, a valid command fails with 1 and an invalid one with 2.

@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use build_tools::ops::frontend::{names, parse_toml};
-use build_tools::ops::prefix::{self, Request, Tally};
+use build_tools::ops::prefix::{self, Families, Request, Tally};
 use build_tools::ops::{Platform, Report};
 
 use crate::flags::{Global, Select, SupplyFlags};
 use crate::ui::Ui;
 
 /// Built in, since there may be no checkout.
-const FAMILIES: &str = include_str!("../../../features/gpu-families.toml");
+pub fn known_families() -> Result<Families> {
+    parse_toml(include_str!("../../../features/gpu-families.toml"), Path::new("gpu-families.toml"))
+}
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rockwright install --debug-tools --from build/artifacts --output-dir ~/rocm")]
@@ -65,7 +67,7 @@ pub fn install(args: InstallArgs, global: &Global, ui: &Ui) -> Result<()> {
     let source = args.supply.open(selection.platform, &selection.families, global, ui)?;
     let source = source.ok_or_else(|| names::usage("name a store or a tarball, as in --from build/artifacts"))?;
     let InstallArgs { base_only, tests, dev, debug_info, .. } = args;
-    let known_families = parse_toml(FAMILIES, Path::new("gpu-families.toml"))?;
+    let known_families = known_families()?;
     let request = Request { selection: Some(selection), known_families, base_only, tests, dev, debug_info };
     let options = global.prefix_options(args.force);
     let done = prefix::install(&args.output_dir, &source, &request, args.dry_run, args.require_clean, options, ui)?;

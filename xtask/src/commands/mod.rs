@@ -9,6 +9,7 @@ mod doctor;
 mod fetch;
 mod inspect;
 mod install;
+mod package;
 mod pins;
 mod plan;
 mod run;
@@ -81,6 +82,10 @@ pub enum Command {
     Push(transfer::PushArgs),
     /// Copy artifacts from one store or run to another
     Copy(transfer::CopyArgs),
+    /// Make deb or rpm packages, a wheel or the source bundle of what was built
+    Package(Box<package::PackageArgs>),
+    /// Print a CycloneDX bill of materials of what was built or installed
+    Sbom(Box<package::SbomArgs>),
     /// Cut a selection into CI jobs, as a GitHub Actions matrix
     Matrix(ci::MatrixArgs),
     /// List the distribution's packages that a selection's build needs, as for an image
@@ -129,6 +134,8 @@ impl Command {
             Command::Doctor(args) => return doctor::doctor(*args, global, ui),
             Command::Push(args) => transfer::push(args, global, ui),
             Command::Copy(args) => transfer::copy(args, global, ui),
+            Command::Package(args) => package::package(*args, global, ui),
+            Command::Sbom(args) => package::sbom(*args, global, ui),
             Command::Matrix(args) => ci::matrix(args, global, ui),
             Command::HostPackages(args) => ci::host_packages(args, global, ui),
             Command::Init(args) => setup::init(args, ui),

@@ -1,9 +1,11 @@
 //! `push` and `copy`, which write to a store.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use build_tools::ops::Report;
 use build_tools::ops::frontend::{names, size};
-use build_tools::ops::store::{self, Published, Store};
+use build_tools::ops::store::{self, Keys, Published, Store};
 use serde_json::json;
 
 use crate::flags::{Global, platform_named};
@@ -40,6 +42,9 @@ pub struct CopyArgs {
     /// Read under <ID>-<platform>/
     #[arg(long, value_name = "ID")]
     from_run_id: Option<String>,
+    /// Copy only what this OpenSSH public key has signed; repeat for more keys
+    #[arg(long, value_name = "FILE")]
+    trust_key: Vec<PathBuf>,
     #[command(flatten)]
     destination: Destination,
 }
@@ -51,6 +56,7 @@ fn has_name(list: &str) -> Result<String, &'static str> {
 
 pub fn copy(args: CopyArgs, global: &Global, ui: &Ui) -> Result<()> {
     let from = args.destination.open_run(&args.from, args.from_run_id.as_deref(), global)?;
+    let from = from.with_keys(Keys::load(None, &args.trust_key)?);
     let to = args.destination.open(global)?;
     let artifacts = store::copy(&from, &to, &names::split_lists(&args.names), args.destination.require_clean, ui)?;
     args.destination.summarize(&to, &artifacts, ui)
@@ -70,6 +76,9 @@ struct Destination {
     /// Refuse artifacts that are dirty, incremental or unobserved, instead of warning
     #[arg(long)]
     require_clean: bool,
+    /// Sign the records with this OpenSSH private key
+    #[arg(long, value_name = "FILE")]
+    sign_key: Option<PathBuf>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
@@ -82,7 +91,8 @@ impl Destination {
 
     fn open(&self, global: &Global) -> Result<Store> {
         let store = self.open_run(&self.to, self.run_id.as_deref(), global)?;
-        store.check_writable().map(|()| store)
+        store.check_writable()?;
+        Ok(store.with_keys(Keys::load(self.sign_key.as_deref(), &[])?))
     }
 
     fn summarize(&self, to: &Store, artifacts: &[Published], ui: &Ui) -> Result<()> {

@@ -28,8 +28,9 @@ pub struct VerifyArgs {
 pub fn verify(args: VerifyArgs, global: &Global, ui: &Ui) -> Result<()> {
     let source = args.supply.open(Platform::HOST, &[], global, ui)?;
     ensure!(args.repair || source.is_none(), usage("a store is only read for --repair; add that, or drop the store"));
+    let keys = args.supply.store.choice()?.keys;
     let verdict = match args.repair {
-        true => prefix::repair(&args.prefix, source.as_ref(), global.prefix_options(false), ui)?,
+        true => prefix::repair_with(&args.prefix, source.as_ref(), &keys, global.prefix_options(false), ui)?,
         false => prefix::verify(&args.prefix, ui)?,
     };
     let (prefix, is_sound) = (args.prefix.display(), verdict.faults.is_empty());

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use build_tools::ops::frontend::{names, shell_line, shell_words};
-use build_tools::ops::store::Remote;
+use build_tools::ops::store::{Keys, Remote};
 use build_tools::ops::{HostRequest, Options, Project, Scoped, Setup, borrow_recipes};
 use clap::Args;
 
@@ -75,6 +75,9 @@ struct BuildFlags {
     /// Also add results to the remote cache
     #[arg(long, requires = "remote_cache")]
     remote_cache_write: bool,
+    /// Sign what is added to the remote cache with this OpenSSH private key
+    #[arg(long, value_name = "FILE")]
+    sign_key: Option<PathBuf>,
 }
 
 impl Settings {
@@ -83,7 +86,7 @@ impl Settings {
         borrow_recipes(&mut setup.project, crate::commands::PROJECT)?;
         setup.in_place = names::split_lists(&self.flags.in_place);
         (setup.host, setup.options) = (self.request(global), self.options(&setup.project, global)?);
-        (setup.store, setup.fetch) = (self.store.choice(), self.fetch.options(global)?);
+        (setup.store, setup.fetch) = (self.store.choice()?, self.fetch.options(global)?);
         Ok(setup)
     }
 
@@ -105,7 +108,10 @@ impl Settings {
 
     fn options(&self, project: &Project, global: &Global) -> Result<Options> {
         let scoped = |typed: &[String]| Scoped::parse(typed, &project.topology);
-        let remote = |location| Remote::open(location, self.flags.remote_cache_write, global.offline);
+        let remote = |location| {
+            let keys = Keys::load(self.flags.sign_key.as_deref(), &self.store.trust_key)?;
+            Remote::open(location, self.flags.remote_cache_write, global.offline).map(|it| it.with_keys(keys))
+        };
         Ok(Options {
             build_type: scoped(&self.flags.build_type)?,
             cflags: scoped(&self.flags.cflags)?,

@@ -17,7 +17,7 @@ use clap::{Args, ColorChoice};
 pub use self::build::Settings;
 pub use self::fetch::{FetchFlags, MIRROR_VARIABLES};
 pub use self::select::{PYTHON_LIST, PlanFlags, Select, platform_named};
-pub use self::store::SupplyFlags;
+pub use self::store::{StoreFlags, SupplyFlags};
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Global options")]

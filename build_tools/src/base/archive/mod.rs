@@ -27,6 +27,7 @@ pub use self::name::{Name, show};
 pub use self::reader::{Kind, Member, Reader};
 pub use self::tree::{Times, Tree};
 pub use self::workers::Workers;
+pub(crate) use self::writer::MTIME;
 pub use self::writer::Writer;
 
 /// Unpacks a zip file, or a plain, gzip, bzip2, xz or zstd tarball, into the fresh folder `dest`, with its time stamps,

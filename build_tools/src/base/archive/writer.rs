@@ -13,7 +13,7 @@ use super::reader::BLOCK;
 use super::{Kind, Member, Name, PackOptions, Packed};
 
 /// 2000-01-01. With zero, GNU tar warns about every member.
-const MTIME: u64 = 946_684_800;
+pub(crate) const MTIME: u64 = 946_684_800;
 /// The largest number that a ustar size field holds.
 const LARGEST_PLAIN_SIZE: u64 = (8 << 30) - 1;
 

@@ -80,3 +80,15 @@ pub fn relative(from: &str, to: &str) -> String {
     let common = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
     [vec![".."; from.len() - common], to[common..].to_vec()].concat().join("/")
 }
+
+/// Puts a file of our own into a tree that came from archives, in the place of any that has its name.
+pub(crate) fn add_file(root: &Path, name: &str, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    let link = parents(name).find(|parent| join(root, parent).is_symlink());
+    anyhow::ensure!(
+        link.is_none(),
+        "cannot add {name}, since {} is a symlink; install a folder there",
+        link.unwrap_or_default()
+    );
+    super::files::remove(&join(root, name))?;
+    super::files::write(&join(root, name), content)
+}

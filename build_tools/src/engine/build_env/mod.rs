@@ -75,7 +75,7 @@ impl<'a> BuildEnv<'a> {
             ("toolchain", job.toolchain()?.map(|toolchain| text(&toolchain.prefix))),
             ("prefix", Some(job.prefix().to_owned())),
             ("destdir", Some(text(&super::install::destination(unit)))),
-            ("stamp", session.project.topology.metadata.stamp.clone()),
+            ("stamp", job.stamp()),
             ("variant", unit.variant.map(str::to_owned)),
             ("python_config", unit.python.map(|_| text(&super::python::embed::config_script(unit)))),
             ("family", unit.family.map(|family| family.name.clone())),

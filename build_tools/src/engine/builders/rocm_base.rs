@@ -15,6 +15,7 @@ use crate::engine::relocate::{PREFIX, is_system_library};
 use crate::host::licences::Owners;
 use crate::host::{Host, rocm};
 use crate::model::project::recipe::{Import, ImportedLibrary};
+use crate::model::record::Ingredient;
 
 /// Only the base's own libraries look here, so that a program keeps the host's zlib or libelf.
 pub const PRIVATE_DIR: &str = "lib/rocm_base";
@@ -27,6 +28,8 @@ pub struct Listing {
     entries: BTreeMap<String, Content>,
     base: PathBuf,
     pub digest: Digest,
+    /// The packages of its libraries, in JSON, since a probe is kept in a format that cannot flatten.
+    ingredients: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,14 +63,14 @@ impl Listing {
         let prefix =
             &host.base.as_ref().context("the recipe imports no library; add one to `import.libraries`")?.prefix;
         let compilers = (&host.c.identity, host.cxx.as_ref().map(|cxx| &cxx.identity));
-        host.probes.ask(&("import without conda's paths", prefix, import, compilers), |watched| {
+        host.probes.ask(&("import with its packages", prefix, import, compilers), |watched| {
             watched.extend(rocm::library_dirs(prefix));
             let mut lister = Lister { prefix, host, entries: BTreeMap::new(), watched };
             let libraries: Vec<PathBuf> =
                 import.libraries.iter().map(|it| lister.add_library(it)).collect::<Result<_>>()?;
             libraries.iter().try_for_each(|library| lister.add_needs(library))?;
             import.optional.iter().try_for_each(|path| lister.add_all(path))?;
-            lister.add_licences();
+            let ingredients = serde_json::to_string(&lister.add_licences()?)?;
             let mut hasher = Hasher::default();
             for (name, content) in &lister.entries {
                 hasher.field(name);
@@ -79,8 +82,12 @@ impl Listing {
                     Content::Symlink(text) | Content::Text(text) => hasher.field(text),
                 }
             }
-            Ok(Listing { entries: lister.entries, base: prefix.clone(), digest: hasher.finish() })
+            Ok(Listing { entries: lister.entries, base: prefix.clone(), digest: hasher.finish(), ingredients })
         })
+    }
+
+    pub fn ingredients(&self) -> Vec<Ingredient> {
+        serde_json::from_str(&self.ingredients).unwrap_or_default()
     }
 
     pub fn warn_of_its_cxx_library(&self, report: &dyn Report) {
@@ -121,11 +128,17 @@ impl Lister<'_> {
         Ok(())
     }
 
-    /// Also writes down the libraries for which there is no text, so that whoever ships the tree can add it.
-    fn add_licences(&mut self) {
+    /// Also writes down the libraries for which there is no text, so that whoever ships the tree can add it. Gives
+    /// the libraries' packages, or where they have none the libraries themselves.
+    fn add_licences(&mut self) -> Result<Vec<Ingredient>> {
+        let mut ingredients = Vec::new();
         let (owners, mut index, mut texts) = (Owners::of(self.prefix), String::new(), BTreeMap::new());
         for (name, content) in self.entries.iter().filter(|(name, _)| name.starts_with("lib/")) {
             let Content::CopyOf(library) = content else { continue };
+            let ingredient = owners.ingredient(library)?;
+            if !ingredients.contains(&ingredient) {
+                ingredients.push(ingredient);
+            }
             let Some(package) = owners.package_of(library).filter(|package| !package.texts.is_empty()) else {
                 index += &format!("{name}: no licence text was found\n");
                 continue;
@@ -137,6 +150,7 @@ impl Lister<'_> {
         }
         self.entries.extend(texts);
         self.entries.insert(format!("{LICENCE_DIR}/INDEX.txt"), Content::Text(index));
+        Ok(ingredients)
     }
 
     fn add_library(&mut self, library: &ImportedLibrary) -> Result<PathBuf> {

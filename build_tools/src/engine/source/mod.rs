@@ -20,6 +20,8 @@ use super::{Layout, Session};
 use crate::base::hash::Digest;
 use crate::base::tree::{Entry, FileEntry, Folder, Rules, Snapshot, Survey};
 use crate::base::{files, tree};
+use crate::model::glob::Glob;
+use crate::model::project::Project;
 use crate::model::project::recipe::Build;
 use crate::sources::built::{self, Revision};
 
@@ -74,9 +76,7 @@ pub fn scan(root: &Path, layout: &Layout) -> Result<Folder> {
 impl Session<'_> {
     /// The tree at `root` as the build `name` of `component` sees it.
     pub(crate) fn read_source(&self, component: &str, name: &str, recipe: &Build, root: &Path) -> Result<Source> {
-        let recipe_dir = &self.project.recipe(component)?.folder;
-        let overlay = recipe.overlay.as_ref().map(|overlay| recipe_dir.join(overlay));
-        Source::read(root, overlay.as_deref(), &self.layout.work_of(component).join(name), self.layout)
+        Source::of_build(self.project, self.layout, (component, name), recipe, root)
     }
 
     /// The commit of `folder`, and whether it is dirty, given that the build `name` of `component` saw `content` there.
@@ -88,6 +88,18 @@ impl Session<'_> {
 }
 
 impl Source {
+    pub fn of_build(
+        project: &Project,
+        layout: &Layout,
+        (component, name): (&str, &str),
+        recipe: &Build,
+        root: &Path,
+    ) -> Result<Source> {
+        let recipe_dir = &project.recipe(component)?.folder;
+        let overlay = recipe.overlay.as_ref().map(|overlay| recipe_dir.join(overlay));
+        Source::read(root, overlay.as_deref(), &layout.work_of(component).join(name), layout)
+    }
+
     fn read(root: &Path, overlay: Option<&Path>, dir: &Path, layout: &Layout) -> Result<Source> {
         for folder in overlay.into_iter().chain([root]) {
             ensure!(folder.is_dir(), "{} is no folder; correct the recipe or --source", folder.display());
@@ -192,6 +204,13 @@ impl Source {
             Some(entry) => !matches!(entry, Entry::File(FileEntry { size: 0 | 1, .. })),
             None => self.survey.size_of(&name).is_some_and(|size| size > 1),
         }
+    }
+
+    /// The files whose names fit `pattern`, leaving the overlay aside.
+    pub fn matching(&self, pattern: &str) -> Vec<String> {
+        let (glob, start) = (Glob::new(pattern), pattern.split(['*', '?']).next().unwrap_or_default());
+        let names = self.survey.files().map(|(name, _)| name);
+        names.filter(|name| name.starts_with(start) && glob.matches(name.as_bytes())).cloned().collect()
     }
 
     /// Keeps the snapshot, so that a later run can tell which files changed.

@@ -1,6 +1,7 @@
 //! A component's finished files. Each GPU family has a stage of its own, and the component's stage merges them.
 
 pub mod deps;
+pub mod licences;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use super::keys::flags::Flags;
 use super::{Layout, Outcome, Session, Stages};
 use crate::base::hash::{Digest, Hasher};
 use crate::base::tree::{self, Folder, Rules, Snapshot, Times, Transfer};
+use crate::model::record::Ingredient;
 
 /// A component's finished stage.
 pub struct Staged {
@@ -44,6 +46,10 @@ pub(crate) struct UnitFacts {
     pub is_in_place: bool,
     /// What it read outside its folders is not fully known.
     pub is_unobserved: bool,
+    /// What it was given as `@stamp@`, if it uses that.
+    pub stamp: Option<String>,
+    /// What it has copied out of the ROCm base.
+    pub imports: Vec<Ingredient>,
 }
 
 impl Staged {

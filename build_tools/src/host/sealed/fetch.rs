@@ -32,7 +32,7 @@ pub struct Locked {
     pub prefix: PathBuf,
     /// The same on every machine.
     pub identity: String,
-    packages: Vec<Package>,
+    pub(super) packages: Vec<Package>,
     /// Its files speak of its place inside the seal, and not of `prefix`.
     is_for_inside: bool,
 }

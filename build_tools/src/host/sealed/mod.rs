@@ -43,6 +43,15 @@ pub struct Toolchain {
     pub supply: Supply,
 }
 
+impl Toolchain {
+    /// The name, version, build and hash of those that a sealed build links statically.
+    pub fn runtime_packages(&self) -> impl Iterator<Item = [&str; 4]> {
+        let is_runtime = |name: &str| name.starts_with("libgcc-devel") || name.starts_with("libstdcxx-devel");
+        let packages = self.tools.packages.iter().filter(move |it| is_runtime(&it.name));
+        packages.map(|it| [&it.name, &it.version, &it.build, &it.sha256].map(String::as_str))
+    }
+}
+
 /// What a sealed build of one plan takes from the lock.
 pub struct Wanted {
     lock: Lock,

@@ -9,12 +9,8 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 use crate::base::elf::Needs;
-use crate::base::version::Version;
 use crate::base::{elf, libraries, os, tree};
 use crate::install::home::HOME;
-
-/// Version names that stand for a feature, with the release that brought it.
-const FEATURES: [(&str, &str); 1] = [("ABI_DT_RELR", "2.36")];
 
 #[derive(Clone, Serialize)]
 pub struct Glibc {
@@ -48,10 +44,7 @@ pub fn lowest_glibc(dir: &Path) -> Result<Option<Glibc>> {
 }
 
 pub(crate) fn highest<'a>(files: impl DoubleEndedIterator<Item = (&'a str, &'a Needs)>) -> Option<Glibc> {
-    let release = |name: &str| {
-        let name = name.strip_prefix("GLIBC_")?;
-        Version::parse(FEATURES.iter().find(|(feature, _)| *feature == name).map_or(name, |(_, release)| release))
-    };
+    let release = |name: &str| libraries::symbol_version(name, "GLIBC");
     let needed =
         files.rev().flat_map(|(file, it)| it.versions.iter().filter_map(move |it| Some((release(&it.1)?, file))));
     let (version, file) = needed.max_by(|a, b| a.0.parts().cmp(b.0.parts()))?;

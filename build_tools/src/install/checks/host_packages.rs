@@ -9,8 +9,7 @@ use crate::base::{os, process, toml_file};
 
 /// `None` where there is neither apt nor dnf.
 pub fn command<'a>(libraries: impl Iterator<Item = &'a str>) -> Result<Option<String>> {
-    let table: BTreeMap<String, [String; 2]> =
-        toml_file::parse(include_str!("host_packages.toml"), Path::new("host_packages.toml"))?;
+    let table = table()?;
     let Some(manager) = ["apt-get", "dnf"].into_iter().find(|name| which::which(name).is_ok()) else { return Ok(None) };
     let package = |library: &str| match (table.get(library), manager) {
         (Some([apt, _]), "apt-get") => apt.clone(),
@@ -21,6 +20,15 @@ pub fn command<'a>(libraries: impl Iterator<Item = &'a str>) -> Result<Option<St
     let packages: BTreeSet<String> = libraries.map(package).collect();
     let words = (!os::is_superuser()).then_some("sudo").into_iter().chain([manager, "install"]);
     Ok((!packages.is_empty()).then(|| process::shell_line(words.chain(packages.iter().map(String::as_str)))))
+}
+
+fn table() -> Result<BTreeMap<String, [String; 2]>> {
+    toml_file::parse(include_str!("host_packages.toml"), Path::new("host_packages.toml"))
+}
+
+/// The package that holds `library` on Debian, which for an uncommon one is a guess.
+pub(crate) fn debian_package(library: &str) -> Result<String> {
+    Ok(table()?.remove(library).map_or_else(|| debian_name(library), |[apt, _]| apt))
 }
 
 /// The rule of Debian's policy manual.

@@ -62,6 +62,7 @@ pub fn choose<'a>(
         let (records, lacks) = chooser.builds_of(name, &families);
         missing.extend(lacks);
         for record in records {
+            record.check_trust()?;
             let archives = chooser.parts_of(record);
             let absent = archives.iter().filter(|archive| !inventory.holds(archive));
             missing.extend(absent.map(|archive| format!("{}, which the record of {name} lists", archive.file)));

@@ -79,6 +79,7 @@ impl<'a> Inventory<'a> {
             }
             return Ok(Inventory { source, kind: Kind::Recorded, records, table: Table::default(), gaps, keys });
         }
+        ensure!(!store.keys.is_wary(), "{store} has no records, so nothing in it is signed; name a signed store");
         // zstd unpacks fastest.
         bare.sort_by_key(|archive| !archive.file.ends_with(".zst"));
         let entries = store.folder().and_then(|dir| dir.read_dir().ok()).into_iter().flatten().flatten();

@@ -3,4 +3,5 @@
 pub mod choose;
 pub mod gpu;
 pub mod inventory;
+pub mod shipping;
 pub mod therock;

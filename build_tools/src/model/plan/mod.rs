@@ -303,6 +303,13 @@ impl Plan {
         self.with_run_deps(self.components[name].run_deps())
     }
 
+    /// What `name` is built with but not installed with, though its code may be linked in.
+    pub(crate) fn build_only_deps(&self, name: &str) -> Vec<&str> {
+        let own = &self.components[name].build_deps;
+        let installed = if own.is_empty() { Vec::new() } else { self.all_run_deps(name) };
+        self.with_run_deps(own).into_iter().filter(|dep| !installed.contains(dep)).collect()
+    }
+
     /// What goes into `dist` or a release. A component that others need only to be built does so if it is named, or
     /// if it is among those that are `there` already.
     pub(crate) fn shipped(&self, there: &[String]) -> HashSet<&str> {

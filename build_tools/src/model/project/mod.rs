@@ -1,5 +1,6 @@
 //! A project's data files, loaded and checked.
 
+pub(crate) mod about;
 pub(crate) mod addition;
 pub(crate) mod builders;
 pub mod channels;
@@ -51,6 +52,8 @@ pub(crate) struct Toolchain {
     pub conda: Vec<String>,
     /// The oldest GCC whose C++ library can link its libraries.
     pub oldest_gcc: Option<u32>,
+    /// Of its packages, for the bill of materials.
+    pub license: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]

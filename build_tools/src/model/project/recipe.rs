@@ -9,6 +9,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, MapAccess};
 use serde::{Deserialize, Serialize, de};
 
+use super::about::{Heading, Version};
 use super::builders::Kind;
 use super::tests::Tests;
 use super::topology::is_valid_name;
@@ -23,6 +24,7 @@ pub struct Recipe {
     pub tests: Tests,
     /// A command that prints those of its arguments, which are GPU targets, that the installed tree can disassemble.
     pub(crate) disassembles: Vec<String>,
+    pub(super) heading: Heading,
     /// Never empty. The only build of a shorthand recipe has the component's name.
     pub builds: IndexMap<String, Build>,
 }
@@ -36,6 +38,15 @@ pub struct Build {
     tests: Option<Tests>,
     disassembles: Vec<String>,
     builds: IndexMap<String, Build>,
+
+    /// The version of the source, or a table of them by channel.
+    pub(crate) version: Option<Version>,
+    /// An SPDX expression.
+    pub(crate) license: Option<String>,
+    /// The licence's texts, as paths in the source. One with a `*` may match nothing.
+    pub(crate) license_files: Vec<String>,
+    /// One line that says what it is.
+    pub(super) summary: Option<String>,
 
     pub source: Option<SourceRef>,
     #[serde(rename = "builder")]
@@ -206,21 +217,25 @@ impl Recipe {
         let tests = top.tests.take().unwrap_or_default();
         tests.validate().with_context(|| path.display().to_string())?;
         let mut builds = std::mem::take(&mut top.builds);
+        let mut heading = Heading::default();
         if builds.is_empty() {
             builds.insert(component.to_owned(), top);
         } else {
+            heading = Heading::take(&mut top, &mut builds).with_context(|| path.display().to_string())?;
             let alone = top == Build::default();
             ensure!(
                 alone,
-                "{}: beside `builds`, only `descriptor`, `disassembles` and `tests` may stand at the top; move the rest",
+                "{}: beside `builds`, only `descriptor`, `disassembles` and `tests` may stand at the top, with \
+                 `version`, `license`, `license_files` and `summary`; move the rest",
                 path.display()
             );
         }
-        for (name, build) in &builds {
-            build.validate(name).with_context(|| format!("{}: build `{name}`", path.display()))?;
+        for (name, build) in &mut builds {
+            let checked = build.validate(name).and_then(|()| build.settle_licence());
+            checked.with_context(|| format!("{}: build `{name}`", path.display()))?;
         }
         let dir = file.parent().into_iter().flat_map(Path::components).filter(|part| part.as_os_str() != ".").collect();
-        Ok(Recipe { folder: root.join(&dir), dir, descriptor, tests, disassembles, builds })
+        Ok(Recipe { folder: root.join(&dir), dir, descriptor, tests, disassembles, heading, builds })
     }
 }
 

@@ -24,7 +24,10 @@ fn for_toml(schema: &mut Schema) {
     if let Some(Value::Array(types)) = keys.get("type") {
         keys.insert("type".into(), types[0].clone());
     }
-    keys.remove("anyOf").map(|some_or_null| keys.insert("$ref".into(), some_or_null[0]["$ref"].clone()));
+    if let Some(reference) = keys.get("anyOf").and_then(|some_or_null| some_or_null[0].get("$ref")).cloned() {
+        keys.remove("anyOf");
+        keys.insert("$ref".into(), reference);
+    }
     let words = |form: &Value| form["enum"].as_array().cloned().or_else(|| Some(vec![form.get("const")?.clone()]));
     if let Some(words) = keys.get("oneOf").and_then(|it| it.as_array()?.iter().map(words).collect::<Option<Vec<_>>>()) {
         keys.remove("oneOf");

@@ -169,6 +169,13 @@ impl Topology {
         self.metadata.dist.as_deref().unwrap_or("rocm")
     }
 
+    /// What `@stamp@` is in a release: the stamp, with `version` in place of the one that it ends with.
+    pub(crate) fn stamp_of_release(&self, version: &str) -> String {
+        let words = self.metadata.stamp.iter().flat_map(|stamp| stamp.split('-'));
+        let name = words.take_while(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
+        Vec::from_iter(name.chain([version])).join("-")
+    }
+
     /// Every component, dependencies first and otherwise in file order. Anything may come to need a bundled library.
     pub fn build_order(&self) -> Vec<&str> {
         let mut order = sort(&self.artifacts, Artifact::predecessors).unwrap_or_default();

@@ -20,6 +20,7 @@ use crate::model::project::Project;
 use crate::model::project::topology::Platform;
 use crate::outputs::Prebuilt;
 use crate::sources::{self, FetchOptions};
+use crate::storage::signing::Keys;
 use crate::storage::store::{Store, therock};
 
 /// A project, and all that selects and shapes a build of it.
@@ -52,17 +53,17 @@ pub struct StoreChoice {
     pub run_id: Option<String>,
     /// The fork of TheRock that the run belongs to.
     pub run_repository: Option<String>,
+    pub keys: Keys,
 }
 
 impl StoreChoice {
     pub fn open(&self, platform: Platform, offline: bool) -> Result<Option<Store>> {
-        match (&self.location, self.run_id.as_deref()) {
-            (Some(location), id) => super::store::open(location, id, platform, offline).map(Some),
-            (None, Some(id)) => {
-                therock::find_run(self.run_repository.as_deref(), id, &platform.to_string(), offline).map(Some)
-            }
-            (None, None) => Ok(None),
-        }
+        let store = match (&self.location, self.run_id.as_deref()) {
+            (Some(location), id) => super::store::open(location, id, platform, offline)?,
+            (None, Some(id)) => therock::find_run(self.run_repository.as_deref(), id, &platform.to_string(), offline)?,
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(store.with_keys(self.keys.clone())))
     }
 }
 

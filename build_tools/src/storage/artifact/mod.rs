@@ -8,10 +8,11 @@ mod populate;
 mod sidecar;
 mod split;
 mod staging;
-mod work_dir;
+pub(crate) mod work_dir;
 
 pub use self::layout::Layout;
 pub use self::listing::{Difference, Entry, Listing};
+pub(crate) use self::pack::release_with;
 pub use self::pack::{archive_name, pack, release};
 pub use self::part::Part;
 pub use self::populate::{ReadOptions, populate, populate_with};

@@ -10,8 +10,8 @@ use super::work_dir::WorkDir;
 use super::{Layout, Manifest, Part, ReadOptions, work_dir};
 use crate::base::archive::disk::walk;
 use crate::base::archive::{Codec, Name, PackOptions, Packed, Writer, write_error};
-use crate::base::files;
 use crate::base::report::{Report, Silent};
+use crate::base::{files, tree};
 
 pub fn archive_name(name: &str, component: &str, family: &str, codec: Codec) -> String {
     format!("{name}_{component}_{family}{}", codec.suffix())
@@ -34,9 +34,23 @@ pub fn release(
     options: &PackOptions,
     report: &dyn Report,
 ) -> Result<Packed> {
+    release_with(inputs, &[], prefix, out, read, options, report)
+}
+
+/// The same with further files, each a name and a text.
+pub(crate) fn release_with(
+    inputs: &[PathBuf],
+    further: &[(String, String)],
+    prefix: &Name,
+    out: &Path,
+    read: &ReadOptions,
+    options: &PackOptions,
+    report: &dyn Report,
+) -> Result<Packed> {
     write_archive(out, options, report, |writer, scratch| {
         let (tree, _) = gather(inputs, &scratch.join(prefix.path()), Layout::Flatten, read, report)?;
         finish_tree(tree, out, report)?;
+        further.iter().try_for_each(|(name, text)| tree::add_file(&scratch.join(prefix.path()), name, text))?;
         walk(scratch)?.iter().try_for_each(|entry| writer.add_path(&entry.name, &scratch.join(entry.name.path())))
     })
 }

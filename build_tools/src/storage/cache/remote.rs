@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{Cache, Condition, LAYOUT, bundle, condition};
 use crate::base::hash::Digest;
@@ -15,6 +15,7 @@ use crate::base::parallel::locked;
 use crate::base::report::Report;
 use crate::base::tree::Snapshot;
 use crate::base::{files, process, size};
+use crate::storage::signing::{self, Keys};
 use crate::storage::store::{IfTaken, Store};
 
 /// Less than usual, since we can do without it.
@@ -55,6 +56,11 @@ impl Remote {
         Ok(Remote { top, entries, may_write, is_down, has_warned, damaged: Mutex::default() })
     }
 
+    /// Takes only entries that a trusted key or the signer has signed, and signs those that it adds.
+    pub fn with_keys(self, keys: Keys) -> Remote {
+        Remote { entries: self.entries.with_keys(keys.trusting_the_signer()), ..self }
+    }
+
     pub fn takes_entries(&self) -> bool {
         self.may_write.load(Ordering::Relaxed) && !self.is_down.load(Ordering::Relaxed)
     }
@@ -67,6 +73,14 @@ impl Remote {
             let _lock = cache.share()?;
             let scratch = cache.scratch()?;
             let Some(file) = self.entries.get(&name(key), scratch.path(), &Hushed(report))? else { return Ok(false) };
+            if self.entries.keys.is_wary() {
+                let signature = self.entries.get(&signing::name_beside(&name(key)), scratch.path(), &Hushed(report))?;
+                if let Some(doubt) = self.entries.keys.doubt(signing::CACHE_ENTRIES, &file, signature.as_deref())? {
+                    // What we would put in its place is of no use to others unless we can sign it.
+                    self.damaged().extend(self.entries.keys.can_sign().then_some(key));
+                    bail!("its entry {} {doubt}", key.short());
+                }
+            }
             let snapshot = bundle::read(&file, key, |digest| cache.object(digest));
             let snapshot = snapshot.inspect_err(|_| _ = self.damaged().insert(key));
             cache.add_entry(key, &snapshot.with_context(|| format!("its entry {} is damaged", key.short()))?)?;
@@ -90,22 +104,34 @@ impl Remote {
     ) -> Result<()> {
         let (name, hushed) = (name(key), Hushed(report));
         let offer = || -> Result<()> {
-            let taken = if self.damaged().remove(&key) { IfTaken::Replace } else { IfTaken::Keep };
-            if taken == IfTaken::Keep && self.entries.has(&name, &hushed)? {
+            let is_damaged = self.damaged().remove(&key);
+            if !is_damaged && self.has_entry(key, &hushed)? {
                 return Ok(());
             }
+            let taken = if is_damaged || self.entries.keys.can_sign() { IfTaken::Replace } else { IfTaken::Keep };
             let _lock = cache.share()?;
             let scratch = cache.scratch()?;
             let file = files::temp_beside(&scratch.path().join(&name))?;
             bundle::write(file.as_file(), key, root, snapshot)?;
             // A machine that was faster with this key has as good a result.
             if self.entries.write(&name, file.path(), Digest::of_file(file.path())?, taken, &hushed)? {
+                if let Some(text) = self.entries.keys.sign(signing::CACHE_ENTRIES, file.path())? {
+                    let (name, file) = (signing::name_beside(&name), scratch.path().join("signature"));
+                    files::write(&file, &text)?;
+                    self.entries.write(&name, &file, Digest::of(text), IfTaken::Replace, &hushed)?;
+                }
                 let size = size::text(file.as_file().metadata()?.len());
                 report.note(&format!("{task}: added to the remote cache, {size}"));
             }
             Ok(())
         };
         offer().or_else(|error| self.stop_writing(&error, report))
+    }
+
+    /// To one who can sign, an entry without a signature is as good as none.
+    fn has_entry(&self, key: Digest, report: &dyn Report) -> Result<bool> {
+        let is_signed = || self.entries.has(&signing::name_beside(&name(key)), report);
+        Ok(self.entries.has(&name(key), report)? && (!self.entries.keys.can_sign() || is_signed()?))
     }
 
     /// Calls `is_last` on each condition of `key` with its file's name, and gives the first name that is free.
@@ -176,7 +202,7 @@ impl Remote {
             let (mut useless, mut is_served) = (Vec::new(), false);
             let free = self.each_condition(key, cache, report, |file, other| {
                 let fits = holds(&other);
-                is_served = fits && !is_condemned && self.entries.has(&name(other.entry()), &hushed)?;
+                is_served = fits && !is_condemned && self.has_entry(other.entry(), &hushed)?;
                 useless.extend((fits || other.unpacked().is_none()).then_some(file));
                 Ok(is_served)
             })?;

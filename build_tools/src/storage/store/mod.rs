@@ -14,6 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use self::download::forget_downloads;
 use self::s3::Bucket;
+use super::signing::Keys;
 use crate::base::hash::Digest;
 use crate::base::net::{FailureKind, RetryPolicy};
 use crate::base::report::{Report, Silent};
@@ -27,6 +28,7 @@ pub struct Store {
     place: Place,
     offline: bool,
     retry_policy: RetryPolicy,
+    pub(crate) keys: Keys,
 }
 
 #[derive(Clone)]
@@ -70,17 +72,22 @@ impl fmt::Display for Store {
 impl Store {
     /// `location` is as the user typed it, or as `Store::location` gave it.
     pub fn open(location: &str, offline: bool) -> Result<Store> {
-        Store { place: address::parse(location)?, offline, retry_policy: RetryPolicy::USUAL }
+        Store { place: address::parse(location)?, offline, retry_policy: RetryPolicy::USUAL, keys: Keys::default() }
             .with_patience(RetryPolicy::USUAL)
     }
 
     pub fn in_folder(dir: PathBuf) -> Store {
-        Store { place: Place::Folder(dir), offline: false, retry_policy: RetryPolicy::USUAL }
+        Store { place: Place::Folder(dir), offline: false, retry_policy: RetryPolicy::USUAL, keys: Keys::default() }
     }
 
     /// The user's variables still come first.
     pub fn with_patience(self, retry_policy: RetryPolicy) -> Result<Store> {
         Ok(Store { retry_policy: retry_policy.or_as_set()?, ..self })
+    }
+
+    /// With a trusted key, only records that one has signed count. With a signer, those that are written get signed.
+    pub fn with_keys(self, keys: Keys) -> Store {
+        Store { keys, ..self }
     }
 
     /// The store under a prefix of this one.
@@ -90,7 +97,7 @@ impl Store {
             Place::Web(url) => Place::Web(format!("{url}/{}", address::encode_path(prefix))),
             Place::S3(bucket) => Place::S3(bucket.below(prefix).into()),
         };
-        Store { place, ..*self }
+        Store { place, keys: self.keys.clone(), ..*self }
     }
 
     /// Opens this store again from any folder, and holds no credentials.
@@ -130,7 +137,8 @@ impl Store {
         Ok(entries)
     }
 
-    /// A local path for each file. A download has been checked against its hash; a folder's own file has not.
+    /// A local path for each file. A download has been checked against its hash; a folder's own file only
+    /// if a key is trusted, since otherwise that can be done while it is unpacked.
     pub fn fetch(&self, wanted: &[Wanted], report: &dyn Report) -> Result<Vec<PathBuf>> {
         parallel::try_map(wanted, WIDTH, |file| {
             let key = file.key;
@@ -142,7 +150,16 @@ impl Store {
                 Place::Folder(dir) => folder::find(dir, key)?,
                 _ => download::to_cache(self, file, report)?,
             };
-            found.with_context(|| format!("{key} is missing from {self}; push it, or name another store"))
+            let found =
+                found.with_context(|| format!("{key} is missing from {self}; push it, or name another store"))?;
+            if let Some(stated) = file.sha256.filter(|_| self.keys.is_wary() && self.folder().is_some()) {
+                ensure!(
+                    Digest::of_file(&found)?.to_string() == stated,
+                    "{key} in {self} was altered: it does not have the SHA-256 checksum that its signed record states; \
+                     push it again"
+                );
+            }
+            Ok(found)
         })
     }
 

@@ -1,19 +1,21 @@
 //! `build`: from a setup to archives, `dist` and a release.
 
+mod audit;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::ci::{Logs, actions};
-use super::machine::disk;
-use super::setup::Planned;
-use super::testing::{Results, checks};
-use super::{GpuTargets, LastBuild, Setup};
 use crate::base::archive::Codec;
 use crate::base::report::Report;
 use crate::base::{files, names};
 use crate::engine::{Distrust, Layout, Session};
 use crate::model::plan::Plan;
+use crate::ops::ci::{Logs, actions};
+use crate::ops::machine::disk;
+use crate::ops::setup::Planned;
+use crate::ops::testing::{Results, checks};
+use crate::ops::{GpuTargets, LastBuild, Setup};
 use crate::outputs::timeline::Recorder;
 use crate::outputs::{self, Delivery, editors, release};
 use crate::storage::store::Store;
@@ -74,7 +76,7 @@ pub struct Built {
 }
 
 pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Result<Built> {
-    let (project, plan) = (&setup.project, super::plan(setup)?);
+    let (project, plan) = (&setup.project, crate::ops::plan(setup)?);
     // An earlier report must not pass for that of a run that ends early.
     options.junit.iter().try_for_each(|file| files::write(file, ""))?;
     if plan.components.is_empty() {
@@ -99,6 +101,7 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
         Some(_) => Distrust::Incremental,
         None => Distrust::Nothing,
     };
+    session.release = options.release.as_deref();
     session.checks = options.check.then(Default::default);
     LastBuild::remember(layout, plan, options.command_line.clone())?;
     let logs = actions::is_running().then(|| Logs::watch(plan, layout));
@@ -108,7 +111,7 @@ pub fn build(setup: &Setup, options: &BuildOptions, report: &dyn Report) -> Resu
         // A debugger that does not start must not be released.
         let debuggers = GpuTargets::of_build(project, plan, &delivery)?;
         if session.distrust == Distrust::Selection {
-            super::audit::conclude(&session, audited.as_ref())?;
+            audit::conclude(&session, audited.as_ref())?;
         }
         if let (Some(version), Some(codec)) = (&options.release, options.codec) {
             release::write(&session, &packing.prebuilt, version, codec)?;

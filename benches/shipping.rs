@@ -1,0 +1,35 @@
+//! Times `package --format deb` beside `dpkg-deb --build` of the same trees, with the same codec, level and threads.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use build_tools::process::shell_line;
+use clap::Parser;
+use timing::{Bench, heading, row};
+
+mod timing;
+
+#[derive(Parser)]
+struct Args {
+    /// A local store with the debug tools, such as build/artifacts
+    store: PathBuf,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> Result<()> {
+    let (store, scratch) = (shell_line([Args::parse().store.canonicalize()?]), tempfile::tempdir()?);
+    let bench = Bench { dir: scratch.path().to_owned(), jobs: 2 };
+    let ours =
+        format!("\"$RW\" package --debug-tools --from {store} --format deb --version 1 -o ours -j{}", bench.jobs);
+    bench.run(&format!("{ours}; mkdir trees; for deb in ours/*.deb; do dpkg-deb -R $deb trees/${{deb#*/}}; done"))?;
+    let build = format!("dpkg-deb --root-owner-group -Zzstd -z3 --threads-max={} --build", bench.jobs);
+    let theirs = format!("for tree in trees/*; do {build} $tree theirs; done");
+    let tidy = || bench.run("rm -rf ours theirs; mkdir theirs; sync").map(drop);
+    let [ours, theirs] = bench.duel(9, tidy, [&format!("exec {ours}"), &theirs])?;
+    heading();
+    row("debs (s)", ours.wall, theirs.wall, 1.0);
+    row("debs (MB)", ours.megabytes, 150.0, 1.0);
+    Ok(())
+}

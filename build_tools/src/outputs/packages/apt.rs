@@ -1,0 +1,56 @@
+//! The index that makes a folder of debs a flat apt repository.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use crate::base::archive::{Kind, Limits, Reader, Workers};
+use crate::base::hash::Digest;
+use crate::base::report::Report;
+use crate::base::{files, tree};
+
+const LARGEST_CONTROL: u64 = 16 << 20;
+
+/// Writes `Packages` and `Release` into `new`, for the debs there and those that `dir` has already.
+pub fn write_index(new: &Path, dir: &Path, scratch: &Path, report: &dyn Report) -> Result<()> {
+    let entries = dir.read_dir()?.chain(new.read_dir()?).flatten();
+    let debs =
+        entries.map(|entry| (tree::name_of(&entry.file_name()), entry.path())).filter(|it| it.0.ends_with(".deb"));
+    let mut index = String::new();
+    for (name, file) in BTreeMap::from_iter(debs).iter().filter(|it| it.1.is_file() && !it.0.contains(char::is_control))
+    {
+        let control = control_of(file, scratch);
+        let control = control.with_context(|| format!("cannot index {}; move it out of the folder", file.display()))?;
+        let (size, sha256) = (files::length(file), Digest::of_file(file)?);
+        index += &format!("{}\nFilename: ./{name}\nSize: {size}\nSHA256: {sha256}\n\n", control.trim_end());
+    }
+    // apt warns of a file without a date, and takes an equal one.
+    let release =
+        format!("Date: Sat, 01 Jan 2000 00:00:00 UTC\nSHA256:\n {} {} Packages\n", Digest::of(&index), index.len());
+    if files::read(&dir.join("Release")).ok().as_deref() != Some(release.as_bytes()) {
+        for signature in ["InRelease", "Release.gpg"].map(|name| dir.join(name)).iter().filter(|it| it.exists()) {
+            report.warn(&format!("{} is for the earlier index; sign Release again", signature.display()));
+        }
+    }
+    files::write(&new.join("Packages"), index)?;
+    files::write(&new.join("Release"), release)
+}
+
+fn control_of(deb: &Path, scratch: &Path) -> Result<String> {
+    let (mut members, copy) = (ar::Archive::new(File::open(deb)?), scratch.join("control"));
+    while let Some(mut member) = members.next_entry().transpose()? {
+        if !member.header().identifier().starts_with(b"control.tar") {
+            continue;
+        }
+        std::io::copy(&mut member, &mut File::create(&copy)?)?;
+        let mut reader = Reader::open(&copy, Limits::default(), &Workers::new(1)?)?;
+        while let Some(file) = reader.next_member()? {
+            if let (b"control", Kind::File { size: size @ ..LARGEST_CONTROL }) = (file.name.bytes(), &file.kind) {
+                return Ok(String::from_utf8(reader.read_to_vec(*size)?)?);
+            }
+        }
+    }
+    bail!("it has no control file")
+}

@@ -1,0 +1,116 @@
+//! Native packages of artifacts. All are written in a work folder, and appear only once every one is whole.
+
+mod apt;
+mod contents;
+mod deb;
+mod debian_needs;
+mod manylinux;
+mod naming;
+mod rpm;
+pub mod source;
+mod split;
+mod wheel;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use self::contents::Contents;
+pub use self::naming::Naming;
+use super::release;
+use crate::base::archive::PackOptions;
+use crate::base::files::{self, durable};
+use crate::base::report::Report;
+use crate::model::project::topology::{Platform, is_valid_name};
+use crate::model::record::Record;
+use crate::storage::artifact::work_dir::{self, WorkDir};
+use crate::storage::store::Store;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+#[non_exhaustive]
+pub enum Format {
+    Deb,
+    Rpm,
+    Wheel,
+    /// One tarball with the project and the sources, as they were built.
+    Source,
+}
+
+/// One run of `package`.
+pub struct Shipment<'a> {
+    pub format: Format,
+    pub naming: Naming,
+    pub maintainer: String,
+    pub pack: PackOptions,
+    pub store: &'a Store,
+    pub records: Vec<&'a Record>,
+    pub report: &'a dyn Report,
+}
+
+impl Shipment<'_> {
+    /// `fill` gets a folder for the results and one for its scratch files. Gives the results' paths in `dir`.
+    pub fn deliver(&self, dir: &Path, fill: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<Vec<PathBuf>> {
+        self.check()?;
+        ensure!(dir.is_dir() || !dir.exists(), "{} is no folder; name the folder for the packages", dir.display());
+        let work = WorkDir::acquire(work_dir::inside(dir), self.report)?;
+        work.clear()?;
+        let (out, scratch) = (work.new_path(), work.scratch_path());
+        [&out, &scratch].into_iter().try_for_each(|folder| files::create_dir(folder))?;
+        fill(&out, &scratch)?;
+        if self.format == Format::Deb {
+            apt::write_index(&out, dir, &scratch, self.report)?;
+        }
+        let mut names = Vec::from_iter(out.read_dir()?.flatten().map(|entry| entry.file_name()));
+        // An index must not name a package that is not there yet.
+        names.sort_by_key(|name| (Path::new(name).extension().is_none(), name.clone()));
+        if let Some(folder) = names.iter().map(|name| dir.join(name)).find(|path| path.is_dir()) {
+            bail!("{} is a folder; move it away", folder.display());
+        }
+        durable::sync_all(&Vec::from_iter(names.iter().map(|name| out.join(name))))?;
+        names.iter().map(|name| files::rename(&out.join(name), &dir.join(name)).map(|()| dir.join(name))).collect()
+    }
+
+    /// For the formats that hold what was built.
+    pub fn write_binaries(&self, out: &Path, scratch: &Path) -> Result<()> {
+        ensure!(cfg!(unix), "deb, rpm and wheel packages are made only on Linux; use `build --release` here");
+        for record in &self.records {
+            ensure!(record.platform == Platform::Linux, "these formats are for Linux, and {} is not", record.name);
+            if let Some(other) = record.foreign_architecture() {
+                bail!("{} is for {other}; package it on such a machine", record.name);
+            }
+        }
+        if self.format == Format::Wheel {
+            let version = self.naming.for_python()?;
+            return wheel::write(self, &version, Contents::unpack(self, &scratch.join("tree"))?, out);
+        }
+        let root = scratch.join("root");
+        let contents = Contents::unpack(self, &root.join(self.naming.folder()))?;
+        split::packages(self, contents, &root)?.iter().try_for_each(|package| {
+            self.report.step(&package.name, "pack");
+            let file = match self.format {
+                Format::Deb => deb::write(self, package, &root, out, scratch)?,
+                _ => rpm::write(self, package, &root, out)?,
+            };
+            self.report.done(&package.name, &format!("packed, {}", crate::base::size::text(files::length(&file))));
+            Ok(())
+        })
+    }
+
+    fn check(&self) -> Result<()> {
+        let version = &self.naming.version;
+        for Record { name, about, .. } in &self.records {
+            ensure!(is_valid_name(name), "{name:?} is no component's name; build it again");
+            if let Some(stamp) = about.stamp.as_ref().filter(|it| !format!("-{it}").ends_with(&format!("-{version}"))) {
+                self.report
+                    .warn(&format!("{name} calls itself {stamp}; `build --release {version}` gives it this version"));
+            }
+        }
+        release::warn_of_missing_licences(&self.records, self.report);
+        Ok(())
+    }
+}
+
+/// A user's text for a field that ends with its line.
+fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty())).join(" ")
+}

@@ -1,0 +1,28 @@
+//! The bundle with a release's complete source.
+
+use super::product;
+use crate::support::Run;
+
+#[test]
+fn the_bundle_builds_offline_with_patches_and_edits_and_only_matching_sources_are_bundled() {
+    let sandbox = product();
+    sandbox.tarball_for_counter();
+    sandbox.write(".gitignore", "/secret\n/sources\n").write("secret", "").sh("git init -q");
+    sandbox.build("hello --release 2.0 --mirror ../mirror");
+    sandbox.sh("sed -i s/4/5/ $(find sources -name counter.c)");
+    sandbox.package("source", "2.0", "out").exits(1).says("does not hold the files that were built");
+    sandbox.build("hello --release 2.0 --mirror ../mirror");
+    sandbox.package("source", "2.0", "out").ok().says("dirty");
+
+    sandbox.sh("tar xf out/demo-2.0-source.tar.zst -C ..; rm -r ../mirror ../cache ../counter parts sources");
+    let names = sandbox.sh("ls -A ../demo-2.0-source | sort | xargs");
+    assert_eq!(names, ".gitignore REBUILDING.txt features parts patches released-sources rockwright.local.toml");
+    let line = sandbox.sh("sed -n 's/^ *rockwright //p' ../demo-2.0-source/REBUILDING.txt");
+    sandbox
+        .rockwright(&line)
+        .current_dir(sandbox.path("../demo-2.0-source"))
+        .env_remove("ROCKWRIGHT_NO_SETTINGS")
+        .run()
+        .ok();
+    assert_eq!(sandbox.sh("../demo-2.0-source/build/dist/demo/bin/hello"), "demo-2.0 has 5 words");
+}

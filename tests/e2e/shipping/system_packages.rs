@@ -1,0 +1,103 @@
+//! debs and rpms, used by apt, dpkg and rpm in roots of their own.
+
+use super::{AWKWARD, product};
+use crate::support::{Run, Sandbox};
+
+fn two_releases(format: &str) -> Sandbox {
+    let sandbox = product();
+    for version in ["1.0rc1", "1.0"] {
+        sandbox.build(&format!("hello --release {version}"));
+        sandbox.package(format, version, "../repository").ok().never_says("warning");
+    }
+    sandbox
+}
+
+fn use_both(sandbox: &Sandbox) {
+    assert_eq!(sandbox.sh("../root/opt/demo/bin/hey"), "demo-1.0 has 3 words");
+    assert_eq!(sandbox.sh("../root/opt/demo-1.0rc1/bin/hello"), "demo-1.0rc1 has 3 words");
+    assert_eq!(sandbox.inode("../root/opt/demo/bin/hi"), sandbox.inode("../root/opt/demo/bin/hello"));
+    assert!(sandbox.exists("../root/opt/demo/var/empty") && !sandbox.exists("../root/opt/demo/include"));
+    let folder = sandbox.path(&format!("../root/opt/demo/share/{AWKWARD}"));
+    sandbox.command("python3").args(["-c", "import module"]).current_dir(&folder).run().ok();
+    assert!(folder.join("__pycache__").is_dir());
+}
+
+#[test]
+fn apt_installs_upgrades_and_removes_a_release_beside_another() {
+    let sandbox = two_releases("deb");
+    let (root, repository) = (sandbox.arg("../root"), sandbox.arg("../repository"));
+    sandbox.write("../root/etc/apt/sources.list", format!("deb [trusted=yes] file:{repository} ./\n"));
+    let host = |name: &str| {
+        format!(
+            "Package: {name}\nStatus: install ok installed\nVersion: 9\nArchitecture: amd64\nMaintainer: -\nDescription: -\n\n"
+        )
+    };
+    sandbox.write("../root/var/lib/dpkg/status", host("libc6"));
+    let options = format!(
+        "Dir \"{root}\"; APT::Sandbox::User \"root\"; APT::Get::Assume-Yes \"true\"; DPkg::Path \"/usr/sbin:/usr/bin:/sbin:/bin\";
+         DPkg::Options {{ \"--root={root}\"; \"--log={root}/log\"; \"--force-not-root\"; \"--force-script-chrootless\"; }};"
+    );
+    sandbox.write("../apt.conf", options);
+    sandbox.sh(
+        "cd ../root; mkdir -p etc/apt/apt.conf.d etc/apt/preferences.d var/lib/apt/lists var/cache/apt var/log/apt",
+    );
+    let apt = |args: &str| {
+        sandbox.command("apt-get").env("APT_CONFIG", sandbox.path("../apt.conf")).args(args.split(' ')).run()
+    };
+    apt("update").ok().never_says("W:");
+    apt("install demo-1.0-words").exits(100).says("zlib1g");
+    sandbox.append("../root/var/lib/dpkg/status", &host("zlib1g"));
+    apt("install demo=1.0~rc1").ok();
+    assert_eq!(sandbox.sh("../root/opt/demo/bin/hello"), "demo-1.0rc1 has 3 words");
+    apt("dist-upgrade").ok();
+    use_both(&sandbox);
+    assert!(sandbox.sh("dpkg --root ../root -S libwords.so.1.2").contains("demo-1.0-words: /opt/demo-1.0/lib/"));
+    assert_eq!(sandbox.sh("dpkg --root ../root --verify demo-1.0-hello"), "");
+    let fields = sandbox.sh("dpkg-deb --field ../repository/demo-1.0-hello_*.deb Depends Description");
+    assert!(
+        fields.starts_with("Depends: demo-1.0-words (= 1.0), libc6 (>= 2.34)\nDescription: hello Depends: evil\n"),
+        "{fields}"
+    );
+    apt("install demo-1.0-words-dev").ok();
+    assert!(sandbox.exists("../root/opt/demo/include/words.h"));
+    apt("remove --autoremove demo demo-1.0-words-dev").ok();
+    assert_eq!(sandbox.sh("find ../root -path '*/opt/*'"), "");
+}
+
+#[test]
+fn rpm_installs_upgrades_and_removes_a_release_beside_another() {
+    let sandbox = two_releases("rpm");
+    let rpm = |args: &str| {
+        let line = format!("unshare --map-root-user rpm --root '{}' {args}", sandbox.arg("../root"));
+        sandbox.command("sh").args(["-c", &line]).current_dir(sandbox.path("../repository")).run()
+    };
+    let refusal = rpm("-i demo-1.0-hello-*.rpm").exits(1).says("demo-1.0-words = 1.0-1 is needed");
+    refusal.says("libc.so.6(GLIBC_2.34)(64bit) is needed").never_says("libwords");
+    rpm("-qp --provides demo-1.0-words-1*.rpm").ok().never_says("libwords");
+    rpm("-i --nodeps demo-1.0~rc1-1.*.rpm demo-1.0rc1-1*.rpm demo-1.0rc1-[hw]????-1*.rpm").ok();
+    rpm("-U --nodeps demo-1.0-1.[a-z]*.rpm demo-1.0-1.0-1.*.rpm demo-1.0-[hw]????-1*.rpm").ok();
+    use_both(&sandbox);
+    rpm("-qf /opt/demo-1.0/lib/libwords.so.1").ok().says("demo-1.0-words-1.0-1");
+    assert_eq!(rpm("-Va --nodeps").ok().stdout, "");
+    rpm("-e demo-1.0-words").exits(1).says("is needed by (installed) demo-1.0-hello");
+    rpm("-e demo demo-1.0 demo-1.0-hello demo-1.0-words demo-1.0rc1 demo-1.0rc1-hello demo-1.0rc1-words").ok();
+    assert_eq!(sandbox.sh("find ../root -path '*/opt/*'"), "");
+}
+
+#[test]
+fn a_compiled_in_prefix_is_written_and_a_variants_python_is_only_recommended() {
+    let sandbox = Sandbox::new();
+    let rules = "all:\n\techo 'int main(void) { return 0; }' > m.c\n\
+                 \t$(CC) m.c $(LDFLAGS) -Wl,--no-as-needed $(foreach it,$(filter %-config,$(args)),`$(it) --ldflags`) -o tool\n\
+                 install:\n\tinstall -D -t $(out)/bin tool; echo $(prefix)/data > $(out)/bin/where\n";
+    let keys = "rewrite_prefix = true\nsteps = [{ move = 'bin/tool', to = 'bin/tool-@variant@' }]\n\
+                python = { with = ['@python_config@'] }\n";
+    sandbox.make_component("hello", &[], rules).append("parts/recipe-hello.toml", keys);
+    sandbox.build("--python /usr/bin/python3");
+    sandbox.run("package --format deb --version 1 -o out --compression xz").ok().says("hello names no licence");
+    let fields =
+        sandbox.sh("dpkg-deb -x out/*-hello_*.deb root; dpkg-deb --field out/*-hello_*.deb Depends Recommends");
+    assert!(fields.starts_with("Depends: libc6 (>= 2.34)\nRecommends: libpython3."), "{fields}");
+    assert_eq!(sandbox.read("root/opt/rockwright-demo-1/bin/where"), "/opt/rockwright-demo-1/data\n");
+    sandbox.package("wheel", "1", "out").exits(1).says("make a deb or an rpm");
+}
