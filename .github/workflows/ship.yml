@@ -56,7 +56,7 @@ jobs:
           rockwright package --debug-tools --require-clean --version "$VERSION" --format rpm -o "$OUT/rpm"
           rockwright package --debug-tools --require-clean --version "$VERSION" --format wheel -o "$OUT"
           rockwright package --debug-tools --require-clean --version "$VERSION" --format source -o "$OUT"
-          rockwright sbom --debug-tools --version "$VERSION" >> "$OUT/rocm-$VERSION.cdx.json"
+          rockwright sbom --debug-tools --version "$VERSION" > "$OUT/rocm-$VERSION.cdx.json"
           cp build/rocm-linux-* "$OUT"
       # The key is written only after the last code of the sources has run.
       - name: Sign and push

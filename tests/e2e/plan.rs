@@ -110,6 +110,17 @@ fn windows_gets_nothing_and_is_told_why() {
 }
 
 #[test]
+fn amd_dbgapi_is_planned_for_windows_only_by_name_and_from_a_source_that_builds_there() {
+    let named = plan("amd-dbgapi --sources monorepo --platform windows").ok().json();
+    assert!(named["build"].to_string().contains("\"amd-dbgapi\""), "{named}");
+    plan("amd-dbgapi --source amd-dbgapi=mine --platform windows").ok();
+    plan("amd-dbgapi --platform windows").exits(1).says("--sources monorepo");
+    plan("rocgdb --sources monorepo --platform windows").exits(1).says("Linux-only");
+    let unnamed = plan("--debug-tools --sources monorepo --platform windows").ok().says("unless it is named").json();
+    assert_eq!(unnamed["build"], json!([]));
+}
+
+#[test]
 fn the_debian_channel_lacks_the_agent_unless_a_tree_supplies_it() {
     let debian = plan("--debug-tools --sources debian").ok().says("Debian has no rocr-debug-agent").json();
     assert_eq!(debian["sources"], json!(["libbacktrace", "amd-dbgapi", "rocgdb", "binutils"]));

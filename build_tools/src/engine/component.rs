@@ -133,6 +133,7 @@ impl<'a> Component<'a> {
             is_incremental: share.evidence.is_incremental,
             is_in_place: unit.job.is_personal(),
             is_unobserved: share.evidence.is_unobserved(),
+            recipe_files: unit.inputs.starting_with(super::unit::RECIPE_FILE).collect(),
             stamp: unit.job.stamp().filter(|_| unit.job.uses_stamp()),
             imports: unit.job.import.iter().flat_map(|listing| listing.ingredients()).collect(),
         }));

@@ -39,7 +39,7 @@ pub use self::schedule::Stages;
 use self::schedule::durations::Durations;
 use self::schedule::pool::Pool;
 pub use self::schedule::pool::Slot;
-pub(crate) use self::source::Source;
+pub(crate) use self::source::{Source, digest_of};
 pub use self::stage::Staged;
 pub(crate) use self::stage::{UnitFacts, licences};
 use crate::base::report::Report;

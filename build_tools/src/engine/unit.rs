@@ -29,6 +29,8 @@ const RULES: u32 = 2;
 pub const NO_PYTHON: &str = "pynone";
 const BUILD_DIR: &str = "build";
 pub const SOURCE: &str = "the source";
+/// How the label of an input starts that is a file beside the recipe.
+pub const RECIPE_FILE: &str = "the recipe's file ";
 
 /// One build of a component, with what its units share.
 pub struct Job<'a> {
@@ -256,16 +258,10 @@ impl<'a> Job<'a> {
             let Some(name) = [rest, first_word].into_iter().find(|name| self.recipe_dir.join(name).exists()) else {
                 continue;
             };
-            let path = self.recipe_dir.join(name);
-            let digest = match path.is_dir() {
-                true => source::scan(&path, self.session.layout)?.snapshot.digest(),
-                false => Digest::of(format!(
-                    "{} {}",
-                    Digest::of_file(&path)?,
-                    crate::base::os::is_executable(&path.metadata()?)
-                )),
-            };
-            inputs.add(format!("the recipe's file {name}"), digest);
+            inputs.add(
+                format!("{RECIPE_FILE}{name}"),
+                source::digest_of(&self.recipe_dir.join(name), self.session.layout)?,
+            );
         }
         Ok(())
     }

@@ -132,9 +132,11 @@ pub fn install_with(
     let preflight = Preflight { force: options.force || inventory.kind == Kind::Tarball, report };
     preflight.check_links(&linking.unresolved, &home.path(&unpacked.root), &prefix)?;
 
+    let unchecked = new.artifacts.iter().filter(|it| choices.iter().all(|choice| choice.record.label() != it.label()));
+    let unchecked = Vec::from_iter(unchecked.map(Installed::label));
     let artifacts = steps(&old, &new, false);
     let files = Change { home: &home, old: &old, new, staged: &unpacked.root, force: options.force }.apply(report)?;
-    trust::remember(&home, &given_keys, report)?;
+    trust::remember(&home, &given_keys, &unchecked, report)?;
     Ok(Installation { prefix, artifacts, files: Some(files), glibc: linking.glibc })
 }
 

@@ -33,7 +33,7 @@ pub(crate) use self::checks::host_packages::debian_package;
 pub use self::fill::{Installation, install, install_with};
 pub use self::owns::{Owner, owners_in_prefix, owners_in_store};
 pub use self::relocate::relocate;
-pub use self::remove::{rollback, uninstall};
+pub use self::remove::{rollback, rollback_with, uninstall};
 pub use self::rocm_base::unpack_base;
 pub use self::selection::choose::Request;
 pub use self::selection::inventory::Source;

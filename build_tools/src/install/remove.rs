@@ -17,6 +17,17 @@ use crate::storage::signing::Keys;
 
 /// Undoes the last change, which then becomes the one to roll back.
 pub fn rollback(prefix: &Path, source: Option<&Source>, options: Options, report: &dyn Report) -> Result<Tally> {
+    rollback_with(prefix, source, &source.map_or_else(Keys::default, Source::keys), options, report)
+}
+
+/// If `keys` has trusted ones, they count for what must be fetched, in place of those that the prefix remembers.
+pub fn rollback_with(
+    prefix: &Path,
+    source: Option<&Source>,
+    keys: &Keys,
+    options: Options,
+    report: &dyn Report,
+) -> Result<Tally> {
     let home = Home::to_change(prefix, report)?;
     let (old, root) = (home.state()?, home.root.display());
     ensure!(home.path(PREVIOUS).exists(), "{root} has not changed since its first install; `uninstall` undoes that");
@@ -43,14 +54,7 @@ pub fn rollback(prefix: &Path, source: Option<&Source>, options: Options, report
     let is_in_place =
         |name: &str, entry| !is_displaced(name) && content::read(&home.path(name)).is_ok_and(|it| it.is(entry));
     lacking.retain(|(name, it)| !bytecode::is_cache(name) && !is_in_place(name, it.entry));
-    match restore::from_sources(
-        &home,
-        lacking,
-        source,
-        &source.map_or_else(Keys::default, Source::keys),
-        options,
-        report,
-    ) {
+    match restore::from_sources(&home, lacking, source, keys, options, report) {
         Err(error) if options.force => report.warn(&format!("rolling back without some files: {error:#}")),
         gathered => gathered.context("some earlier files were not kept, and --force rolls back without them")?,
     }

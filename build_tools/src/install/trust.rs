@@ -44,10 +44,17 @@ impl Source {
     }
 }
 
-pub fn remember(home: &Home, keys: &Keys, report: &dyn Report) -> Result<()> {
+/// `unchecked` are the artifacts that stay from earlier installs.
+pub fn remember(home: &Home, keys: &Keys, unchecked: &[String], report: &dyn Report) -> Result<()> {
     let (file, text) = (home.path(TRUSTED_KEYS), format!("{HEADING}{}", keys.trusted_lines()?));
     if keys.is_wary() && files::read(&file).ok().as_deref() != Some(text.as_bytes()) {
         durable::write(&file, text.as_bytes())?;
+        if !unchecked.is_empty() {
+            let list = crate::base::names::bullet_list(unchecked);
+            report.warn(&format!(
+                "these were installed before, and are not checked against the keys; select them too:{list}"
+            ));
+        }
         report.note(&format!(
             "from now on the prefix trusts only the keys that were given; they are in {}",
             file.display()

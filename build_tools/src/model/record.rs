@@ -98,6 +98,12 @@ pub(crate) struct Making {
     pub builds: BTreeMap<String, Settings>,
     /// A digest of the recipe's file.
     pub recipe: Option<String>,
+    /// A digest of each file or folder that the recipe names through `@recipe_dir@`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub recipe_files: BTreeMap<String, String>,
+    /// What the user's options gave it, by their names as settings.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub options: BTreeMap<String, Vec<String>>,
     /// Like `dependencies`, for those that it needed only to be built.
     pub build_dependencies: BTreeMap<String, String>,
     /// Its files may hold a placeholder, over which the real prefix must be written.

@@ -9,7 +9,7 @@ use crate::base::names::usage;
 use crate::install;
 pub use crate::install::{
     Fault, Installation, Options, Owner, Request, Source, Tally, Verdict, install_with as install, relocate, repair,
-    repair_with, rollback, uninstall, verify,
+    repair_with, rollback, rollback_with, uninstall, verify,
 };
 pub use crate::model::project::families::Families;
 use crate::storage::store;

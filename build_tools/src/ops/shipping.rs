@@ -2,17 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::{Codec, Report, Setup};
+use super::{BaseChoice, Codec, Report, Selection, Setup, Silent};
 use crate::base::archive::{PackOptions, Workers};
-use crate::base::files;
+use crate::base::{files, names};
 use crate::install::{self, Request};
+use crate::model::plan;
 use crate::model::record::Record;
 pub use crate::outputs::packages::Format;
 use crate::outputs::packages::source::Bundler;
 use crate::outputs::packages::{Naming, Shipment};
 use crate::outputs::sbom;
+use crate::storage::catalog::Catalog;
 use crate::storage::cleanliness;
 use crate::storage::store::Store;
 
@@ -66,6 +68,33 @@ impl Supply<'_> {
         Ok((store, Some(layout.lock(&setup.project, report)?)))
     }
 
+    /// A store knows only what it holds, whereas the project knows what is missing from its build folder.
+    fn records(&self, store: &Store, request: &Request, report: &dyn Report) -> Result<Vec<Record>> {
+        let (Some(setup), Some(selection), None) = (self.setup, &request.selection, self.store) else {
+            return install::records_to_ship(store, request, report);
+        };
+        let (held, topology) = (Catalog::read(store, &Silent)?.records, &setup.project.topology);
+        let is_held = |name: &String| held.iter().any(|record| record.name == *name);
+        if let Some(name) = selection.components.iter().find(|it| topology.artifacts.contains_key(*it) && !is_held(it))
+        {
+            bail!("{name} has no artifact in {store}; run `build {name}`");
+        }
+        let records = install::records_to_ship(store, request, report)?;
+        let has_own_base = topology.artifacts.values().flat_map(|it| &it.from_source).any(is_held);
+        let channel = Some(records[0].channel.clone()).filter(|it| setup.project.channels.get(Some(it)).is_ok());
+        let selection = Selection { channel, ..selection.clone() };
+        if let Ok(plan) = plan::make_on(&setup.project, &selection, has_own_base.then_some(BaseChoice::Source)) {
+            let absent = plan.components.iter().filter(|(name, it)| it.wanted && !it.build_only && !is_held(name));
+            let absent = names::bullet_list(absent.map(|(name, _)| name));
+            if !absent.is_empty() {
+                report.warn(&format!(
+                    "these are selected but not built, so they are missing:{absent}\n  build them, or give --without"
+                ));
+            }
+        }
+        Ok(records)
+    }
+
     fn dist(&self) -> &str {
         self.setup.map_or("rocm", |setup| setup.project.topology.dist())
     }
@@ -83,7 +112,7 @@ pub fn package(
     let (naming, dir) = (Naming::new(&name, &options.version)?, files::user_path(dir)?);
     options.codec.level(options.level)?;
     let (store, _lock) = supply.open(report)?;
-    let records = install::records_to_ship(&store, request, report)?;
+    let records = supply.records(&store, request, report)?;
     let records = Vec::from_iter(&records);
     cleanliness::check(&records, options.require_clean, report)?;
     let maintainer =
@@ -112,7 +141,7 @@ pub fn sbom(
     version: Option<&str>,
     report: &dyn Report,
 ) -> Result<serde_json::Value> {
-    let records = install::records_to_ship(&supply.open(report)?.0, request, report)?;
+    let records = supply.records(&supply.open(report)?.0, request, report)?;
     Ok(bill(supply.dist(), version, &records, report))
 }
 

@@ -191,16 +191,18 @@ impl Packer<'_> {
             );
         }
         let split = artifact::split(root, &descriptor, self.name)?;
-        // Licence texts that the descriptor does not know of go with the first part that has files.
-        let folder = licences::folder_of(self.name);
-        let is_text = |name: &String| name.strip_prefix(&folder).is_some_and(|rest| rest.starts_with('/'));
-        let claimed = HashSet::<String>::from_iter(split.parts.iter().flat_map(|it| self.names_in(it)).filter(is_text));
-        let texts = self.staged.snapshot.files().map(|(name, _)| name);
-        let unclaimed =
-            Vec::from_iter(texts.filter(|it| is_text(it) && !claimed.contains(*it)).map(|it| Glob::new(it)));
+        // Licence texts must go wherever the code does, so a part that is installed only on request is their last resort.
+        let folder = format!("{}/", licences::folder_of(self.name));
+        let (optional, usual): (Vec<_>, Vec<_>) =
+            split.parts.iter().partition(|it| matches!(&*it.component, "dev" | "dbg" | "test"));
+        let claimed = usual.iter().flat_map(|part| self.names_in(part)).filter(|name| name.starts_with(&folder));
+        let (claimed, files) = (HashSet::<String>::from_iter(claimed), self.staged.snapshot.files().map(|it| it.0));
+        let unclaimed = Vec::from_iter(
+            files.filter(|it| it.starts_with(&folder) && !claimed.contains(*it)).map(|it| Glob::new(it)),
+        );
         let is_file = |name: String| self.staged.snapshot.entries.get(&name).is_some_and(|it| *it != Entry::Folder);
-        let first = split.parts.iter().find(|part| self.names_in(part).any(is_file)).filter(|_| !unclaimed.is_empty());
-        let Some(first) = first else { return Ok(split) };
+        let mut candidates = usual.into_iter().chain(optional).filter(|_| !unclaimed.is_empty());
+        let Some(first) = candidates.find(|part| self.names_in(part).any(is_file)) else { return Ok(split) };
         descriptor.components[&first.component].rules[0].force.extend(unclaimed);
         artifact::split(root, &descriptor, self.name)
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
 use crate::base::hash::Digest;
 use crate::engine::{Session, Staged, UnitFacts};
@@ -25,6 +26,8 @@ pub(super) fn of(
         incremental: Some(units().any(|unit| unit.is_incremental)),
         unobserved: Some(units().any(|unit| unit.is_unobserved)),
         recipe: recipe.transpose()?.map(|digest| digest.to_string()),
+        recipe_files: units().flat_map(|unit| unit.recipe_files.clone()).collect(),
+        options: options(session, name),
         build_dependencies,
         rewrite_prefix: plan.components[name].rewrites_prefix(),
         sealed: host.sealed.is_some(),
@@ -49,6 +52,21 @@ pub(super) fn of(
         making.builds.insert(unit.build.clone(), Settings { compilers, build_type, args: args.collect(), variables });
     }
     Ok(making)
+}
+
+fn options(Session { options, plan, .. }: &Session, name: &str) -> BTreeMap<String, Vec<String>> {
+    let scoped = [
+        ("build-type", &options.build_type),
+        ("cflags", &options.cflags),
+        ("cxxflags", &options.cxxflags),
+        ("ldflags", &options.ldflags),
+        ("sanitize", &options.sanitizers),
+    ];
+    let kinds = plan.components[name].recipes().filter_map(|recipe| recipe.kind());
+    let args = IndexSet::<String>::from_iter(kinds.flat_map(|kind| options.arguments_of(name, kind)));
+    let lists = scoped.into_iter().map(|(key, values)| (key, Vec::from_iter(values.of(name).map(without_paths))));
+    let lists = lists.chain([("configure-arg", args.iter().map(|arg| without_paths(arg)).collect())]);
+    lists.filter(|(_, values)| !values.is_empty()).map(|(key, values)| (key.to_owned(), values)).collect()
 }
 
 pub(super) fn sanitizers<'a>(units: impl Iterator<Item = &'a UnitFacts>) -> BTreeSet<String> {

@@ -40,11 +40,19 @@ pub(crate) fn has_moved(folder: &Path) -> Result<bool> {
 
 /// The names below `folder` of the files and whole folders that git ignores. None where git cannot tell.
 pub(crate) fn ignored(folder: &Path) -> Vec<String> {
+    listed(folder, &["--others", "--ignored", "--exclude-standard", "--directory"])
+}
+
+/// The same for the files that git tracks.
+pub(crate) fn tracked(folder: &Path) -> Vec<String> {
+    listed(folder, &["--cached", "--recurse-submodules"])
+}
+
+fn listed(folder: &Path, which: &[&str]) -> Vec<String> {
     let ask = || {
         let folder = dunce::canonicalize(folder).ok()?;
         let git = checkout_around(&folder)?;
-        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        git.ask(&[&["-C", folder.to_str()?], &list[..]].concat()).ok()?
+        git.ask(&[&["-C", folder.to_str()?, "ls-files", "-z"], which].concat()).ok()?
     };
     let listing = ask().unwrap_or_default();
     listing.split('\0').filter_map(tree::normalize).filter(|name| !name.is_empty()).collect()

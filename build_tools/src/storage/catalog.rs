@@ -111,7 +111,9 @@ impl Catalog {
             };
             let text = format!("{name} in {store} {doubt}; have it pushed again with --sign-key and a trusted key");
             ensure!(!matches!(doubt, Doubt::Altered), text);
-            self.records[index].distrust = Some(text);
+            report.warn(&format!("{name} in {store} {doubt}, so it cannot be used"));
+            // What it says of itself must not keep it, or its component, from being chosen and then refused.
+            (self.records[index].build_only, self.records[index].distrust) = (false, Some(text));
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use super::catalog::{Catalog, MARK, MARK_FORMAT};
 use super::store::{IfTaken, Store, WIDTH, Wanted};
 use super::{belonging, cleanliness, signing};
 use crate::base::hash::Digest;
+use crate::base::net::FailureKind;
 use crate::base::report::Report;
 use crate::base::{files, names, parallel, size};
 use crate::model::record::{ArchiveRecord, Record};
@@ -35,6 +36,8 @@ struct Upload {
     file: Option<PathBuf>,
     /// For a record: a new signature, or the one that it comes with.
     signature: Option<PathBuf>,
+    /// That signature is ours or was checked, so it may take the place of another.
+    is_vouched_for: bool,
 }
 
 /// In the order of sending: each file goes after those that it vouches for, which may fail or lose a race.
@@ -82,6 +85,8 @@ pub fn publish_with(
             published.push(Published { name, family, added: false, bytes: 0 });
         }
     }
+    let is_vouched_for = to.keys.can_sign() || from.keys.is_wary();
+    uploads.iter_mut().for_each(|upload| upload.is_vouched_for = is_vouched_for);
     let records = Vec::from_iter(catalog.records.iter().filter(|record| is_wanted(&record.name)));
     cleanliness::check(&records, require_clean, report)?;
     // A clash is found before anything is written.
@@ -136,7 +141,7 @@ fn uploads_of(
     let key = Record::file_name(&record.name, &record.family);
     let local = |kind, key, file: &Path| {
         let sha256 = Digest::of_file(file)?.to_string();
-        anyhow::Ok(Upload { owner, key, sha256, kind, file: Some(file.into()), signature: None })
+        anyhow::Ok(Upload { owner, key, sha256, kind, file: Some(file.into()), signature: None, is_vouched_for: false })
     };
     let mut uploads = Vec::new();
     for (index, ArchiveRecord { file: name, sha256, .. }) in record.archives.iter().enumerate() {
@@ -145,7 +150,15 @@ fn uploads_of(
         let sidecar = scratch.join(format!("{owner}-{index}"));
         files::write(&sidecar, format!("{sha256}\n"))?;
         let (key, sha256) = (name.clone(), sha256.clone());
-        uploads.push(Upload { owner, key, sha256, kind: Kind::Archive, file: None, signature: None });
+        uploads.push(Upload {
+            owner,
+            key,
+            sha256,
+            kind: Kind::Archive,
+            file: None,
+            signature: None,
+            is_vouched_for: false,
+        });
         uploads.push(local(Kind::Sidecar, format!("{name}.sha256sum"), &sidecar)?);
     }
     uploads.push(Upload { signature, ..local(Kind::Record, key, file)? });
@@ -158,9 +171,9 @@ impl Upload {
         held.or_else(|error| self.improves_on_twin(to, report).map(|improves| !improves).ok_or(error))
     }
 
-    /// `None` unless `to` has a record that differs from this one only in its description. Where a clean build has
-    /// given the same archives, its record should take the place of one with flaws. A signature holds only
-    /// for the very record, so a signed one always takes the place of its twin, and an unsigned one never a signed one's.
+    /// `None` unless `to` has a record that differs from this one only in its description. Ours takes its place if it
+    /// is of a clean build and that one is not, if it corrects a version or licence, or if it can be signed, since a
+    /// signature holds only for the very record. A signed one gives way only to another such.
     fn improves_on_twin(&self, to: &Store, report: &dyn Report) -> Option<bool> {
         let read = |file: &Path| files::read_record::<Record>(file, Record::FORMAT).ok()?;
         let ours = read(self.file.as_ref().filter(|_| self.kind == Kind::Record)?)?;
@@ -168,19 +181,34 @@ impl Upload {
         let theirs = read(&to.get(&self.key, scratch.path(), report).ok()??)?;
         let is_clean = ours.making.incremental.is_some() && cleanliness::flaws(&ours).is_empty();
         let is_twin = serde_json::to_vec(&ours.essence()).ok()? == serde_json::to_vec(&theirs.essence()).ok()?;
-        let is_better = is_clean && !cleanliness::flaws(&theirs).is_empty();
-        let is_signed = || to.has(&signing::name_beside(&self.key), report).unwrap_or(true);
-        is_twin.then(|| self.signature.is_some() || (is_better && !is_signed()))
+        let is_theirs_clean = cleanliness::flaws(&theirs).is_empty();
+        let facts = |it: &Record| (it.about.version.clone(), it.about.license.clone(), it.about.summary.clone());
+        let corrects = [&ours, &theirs].iter().all(|it| it.making.recipe.is_some()) && facts(&ours) != facts(&theirs);
+        let is_signed = to.has(&signing::name_beside(&self.key), report).ok()?;
+        let improves = match (self.is_vouched_for, is_signed) {
+            (true, true) => is_clean || !is_theirs_clean || corrects,
+            (true, false) => true,
+            (false, true) if corrects => return None,
+            (false, true) => false,
+            (false, false) => corrects || (is_clean && !is_theirs_clean),
+        };
+        is_twin.then_some(improves)
     }
 
-    /// Replaces another signature, which is how a store gets a new key. Gives its size if it was written.
+    /// Replacing another signature is how a store gets a new key. Gives its size if it was written.
     fn send_signature(&self, to: &Store, report: &dyn Report) -> Result<u64> {
         let Some(file) = &self.signature else { return Ok(0) };
         let (key, digest) = (signing::name_beside(&self.key), Digest::of_file(file)?);
-        if to.holds(&key, &digest.to_string(), report).unwrap_or(false) {
+        // Other content is an error there, and so is a store that is down.
+        let holds = |key: &str, sha256: &str| match to.holds(key, sha256, report) {
+            Err(error) if FailureKind::of(&error).is_some() => Err(error),
+            found => Ok(found.unwrap_or(false)),
+        };
+        if holds(&key, &digest.to_string())? || !holds(&self.key, &self.sha256)? {
             return Ok(0);
         }
-        to.write(&key, file, digest, IfTaken::Replace, report).map(|_| files::length(file))
+        let taken = if self.is_vouched_for { IfTaken::Replace } else { IfTaken::Keep };
+        Ok(if to.write(&key, file, digest, taken, report)? { files::length(file) } else { 0 })
     }
 
     fn fetch(&self, from: &Store, report: &dyn Report) -> Result<(PathBuf, Digest)> {

@@ -8,7 +8,7 @@ fn commands(sandbox: &Sandbox) -> Vec<String> {
     let lines = text.lines().map(|line| line.trim_start_matches([' ', '-']).trim_start_matches("run: "));
     let ours = lines.filter_map(|line| line.strip_prefix("rockwright ").or(line.strip_prefix("cargo xtask ")));
     let words = |line: &str| {
-        let words = line.split_whitespace().take_while(|word| !["|", ">>"].contains(word));
+        let words = line.split_whitespace().take_while(|word| !["|", ">", ">>"].contains(word));
         words.map(|word| if word.contains('$') { "x" } else { word }).collect::<Vec<_>>().join(" ")
     };
     ours.map(words).collect()

@@ -27,10 +27,13 @@ fn a_release_has_its_version_everywhere_and_the_texts_of_static_libraries() {
 }
 
 #[test]
-fn a_descriptor_need_not_know_of_licence_texts_and_a_change_of_one_arrives() {
+fn licence_texts_go_with_the_code_whatever_the_descriptor_says_and_a_change_of_one_arrives() {
     let sandbox = product();
     sandbox.append("parts/recipe-words.toml", "descriptor = 'words.toml'\n");
-    sandbox.write("parts/words.toml", "[components.lib.'parts/words/stage']\n[components.dev.'parts/words/stage']\n");
+    sandbox.write(
+        "parts/words.toml",
+        "[components.lib.'parts/words/stage']\n[components.dev.'parts/words/stage']\ninclude = 'share/**'\n",
+    );
     sandbox.build("words");
     sandbox.write("parts/counter/COPYING", "new terms").build("words");
     assert_eq!(
@@ -43,9 +46,11 @@ fn a_descriptor_need_not_know_of_licence_texts_and_a_change_of_one_arrives() {
 #[test]
 fn wrong_metadata_is_an_error_before_anything_is_compiled() {
     for (keys, complaint) in [
+        ("license = 'GPL'", "is no SPDX expression"),
+        ("license = 'NOASSERTION'", "is no SPDX expression"),
         ("license = 'Free for all'", "is no SPDX expression"),
         ("license_files = ['../COPYING']", "must be a path in the source"),
-        ("license_files = ['COPYING']", "COPYING is not there; correct `license_files`"),
+        ("license_files = ['COPYING']", "COPYING is no file; correct `license_files`"),
         ("version = 1.5", "a version is a text in quotes"),
     ] {
         let sandbox = Sandbox::new();
@@ -97,5 +102,41 @@ impl Sandbox {
         let patch = "--- a/counter.c\n+++ b/counter.c\n@@ -1 +1 @@\n-int count(void) { return 3; }\n+int count(void) { return 4; }\n";
         self.write("patches/amd/counter/0001-four.patch", patch);
         sha256
+    }
+}
+
+#[test]
+fn every_build_takes_the_licence_files_at_the_top_and_no_link_leads_them_out_of_the_tree() {
+    let sandbox = Sandbox::new();
+    let build = |name: &str| {
+        sandbox.write(&format!("parts/{name}/COPYING"), name);
+        format!(
+            "[builds.{name}]\nsource = {{ path = '{name}' }}\nbuilder = 'script'\n\
+             steps = [{{ copy = '@source@/COPYING', to = 'data/{name}' }}, {{ run = ['ln', '-s', 'data', 'share'] }}]\n"
+        )
+    };
+    sandbox.component(
+        "both",
+        &[],
+        &format!("license = 'MIT'\nlicense_files = ['COPYING']\n{}{}", build("a"), build("b")),
+    );
+    sandbox.build("--release 1");
+    assert_eq!(sandbox.sh("tar xf build/demo-linux-1.tar.zst; cat demo-1/share/licenses/both/*/COPYING"), "ab");
+    sandbox.run("package --format deb --version 1 -o ../out").ok();
+    sandbox.sh("for deb in ../out/*.deb; do dpkg-deb -x $deb ../root; done; test -s ../root/opt/*-1/share/sbom/*-both.cdx.json");
+
+    sandbox.sh("mkdir ../outside");
+    sandbox.edit("parts/recipe-both.toml", "'data', 'share'", &format!("'{}', 'share'", sandbox.arg("../outside")));
+    sandbox.run("build").exits(1).says("share leads out of the tree");
+    assert_eq!(sandbox.sh("ls ../outside"), "");
+}
+
+#[test]
+fn a_corrected_licence_reaches_a_store_that_has_the_same_archives() {
+    let sandbox = product();
+    for license in ["MIT OR Apache-2.0", "Zlib"] {
+        sandbox.edit("parts/recipe-words.toml", "MIT OR Apache-2.0", license).build("words");
+        sandbox.run("push --to ../store").ok();
+        sandbox.run("sbom words --from ../store").ok().says(license);
     }
 }

@@ -83,7 +83,7 @@ fn a_run_that_fails_leaves_the_folder_as_it_was() {
     let sandbox = product();
     sandbox.package("deb", "1.0", "../out").exits(1).says("run `build` first");
     sandbox.build("hello");
-    sandbox.package("deb", "v1", "../out").exits(2).says("must start with a digit");
+    sandbox.package("deb", "one", "../out").exits(2).says("must start with a digit");
     sandbox.package("wheel", "1.0-mine", "../out").exits(2).says("pip cannot read the version");
     assert!(!sandbox.exists("../out"));
     sandbox.package("deb", "1.0", "../out").ok().says("hello calls itself demo-1; `build --release 1.0`");
@@ -96,4 +96,15 @@ fn a_run_that_fails_leaves_the_folder_as_it_was() {
         sandbox.package(format, "2.0", "../out").exits(1).says("words_lib_generic.tar.zst; build it again");
     }
     assert_eq!(sandbox.listing("../out"), before);
+}
+
+#[test]
+fn what_is_selected_but_not_built_and_what_is_replaced_is_named() {
+    let sandbox = product();
+    sandbox.build("words");
+    sandbox.package("deb", "1", "out").exits(1).says("run `build hello`");
+    let everything = "package --format deb --version v1 -o out";
+    sandbox.run(everything).ok().says("not built, so they are missing:\n  hello").never_says("replace");
+    sandbox.build("hello");
+    sandbox.run(everything).ok().never_says("not built").says("replace other files of the same version");
 }

@@ -123,3 +123,22 @@ fn a_key_that_cannot_be_used_is_an_error_with_its_remedy() {
     }
     assert!(!sandbox.exists("../new"));
 }
+
+#[test]
+fn nothing_unchecked_takes_effect_in_silence() {
+    let sandbox = signed_store();
+    sandbox.sh("cp -a ../store ../bad; cd ../bad; sed -i s/Release/Other/ words_generic.json; echo junk > words_generic.json.sig");
+    sandbox.run("copy words --from ../bad --to ../store").ok();
+    sandbox.run("install --from ../store --trust-key ../key.pub -o ../checked").ok();
+    sandbox.sh("cp ../store/words_generic.* ../bad; cd ../bad; rm speak*.sig; sed -i '1a \"build_only\": true,' speak_generic.json");
+    sandbox.run("install --from ../bad --trust-key ../key.pub -o ../new").exits(1).says("is not signed");
+
+    sandbox.run("install --from build/artifacts -o ../prefix").ok();
+    sandbox.run("uninstall ../prefix speak").ok();
+    sandbox.sh("rm ../prefix/.rockwright/previous/retired/*");
+    sandbox.run("rollback ../prefix --trust-key ../key.pub").exits(1).says("is not signed");
+    sandbox.run("rollback ../prefix").ok();
+    sandbox.run("verify ../prefix --trust-key ../key.pub").ok().says("no signature is checked");
+    let installed = sandbox.run("install words --from ../store --trust-key ../key.pub -o ../prefix").ok();
+    installed.says("not checked against the keys; select them too:\n  speak");
+}

@@ -26,3 +26,27 @@ fn the_bundle_builds_offline_with_patches_and_edits_and_only_matching_sources_ar
         .ok();
     assert_eq!(sandbox.sh("../demo-2.0-source/build/dist/demo/bin/hello"), "demo-2.0 has 5 words");
 }
+
+#[test]
+fn the_bundle_has_the_recipes_files_and_the_flags_but_no_secret() {
+    let sandbox = product();
+    sandbox.append("parts/recipe-hello.toml", "steps = [{ copy = '@recipe_dir@/notes', to = 'share/notes' }]\n");
+    sandbox
+        .edit("parts/counter/counter.c", "3", "COUNT")
+        .write("parts/hello/.env", "password")
+        .write("parts/notes", "1");
+    sandbox.write(".gitignore", ".env\nnotes\n").sh("git init -q; git add .");
+    sandbox.build("hello --release 1 --cflags -DCOUNT=8");
+    let bundle = || sandbox.package("source", "1", "../out");
+    bundle().exits(1).says("the bundle would lack parts/notes");
+    sandbox.write(".gitignore", ".env\n").write("parts/notes", "2");
+    bundle().exits(1).says("parts/notes has changed since it was built");
+    sandbox.write("parts/notes", "1").sh("ssh-keygen -q -t ed25519 -N '' -f key");
+    bundle().exits(1).says("key is a private key");
+    sandbox.sh("rm key");
+    bundle().ok().says("git does not track:\n  key.pub").says("commit any that the build reads:\n  .env");
+
+    sandbox.sh("tar xf ../out/*.zst -C ..; test ! -e ../demo-1-source/parts/hello/.env");
+    sandbox.rockwright("build --root ../demo-1-source").env_remove("ROCKWRIGHT_NO_SETTINGS").run().ok();
+    assert_eq!(sandbox.sh("../demo-1-source/build/dist/demo/bin/hello"), "demo-1 has 8 words");
+}

@@ -101,3 +101,19 @@ fn a_compiled_in_prefix_is_written_and_a_variants_python_is_only_recommended() {
     assert_eq!(sandbox.read("root/opt/rockwright-demo-1/bin/where"), "/opt/rockwright-demo-1/data\n");
     sandbox.package("wheel", "1", "out").exits(1).says("make a deb or an rpm");
 }
+
+#[test]
+fn a_file_that_two_components_hold_stays_in_the_run_time_package() {
+    let sandbox = Sandbox::new();
+    for (name, part) in [("a", "test"), ("b", "run")] {
+        sandbox.make_component(name, &[], "all:\ninstall:\n\tinstall -D /dev/null $(out)/share/common\n");
+        sandbox.append(&format!("parts/recipe-{name}.toml"), &format!("descriptor = '{name}.toml'\n"));
+        sandbox.write(&format!("parts/{name}.toml"), format!("[components.{part}.'parts/{name}/stage']\n"));
+    }
+    sandbox.build("");
+    sandbox.run("package --format deb --version 1 --name demo -o out").ok();
+    assert_eq!(
+        sandbox.sh("for it in a-test b; do dpkg-deb --field out/demo-1-${it}_* Depends; done"),
+        "demo-1-b (= 1)"
+    );
+}

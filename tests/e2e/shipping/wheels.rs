@@ -8,13 +8,18 @@ fn pip_installs_programs_that_run_and_links_that_leave_with_them() {
     let sandbox = product();
     sandbox.write("parts/hello/share/env", "#!/bin/sh\nenv; grep SigIgn /proc/self/status; exit 7\n");
     sandbox.append("parts/hello/Makefile.in", "\tln -s ../share/env $(out)/bin/show; ln -s hello $(out)/bin/python3\n");
+    sandbox.write("parts/hello/share/where", "#!/usr/bin/env python3\nimport sys\nprint(sys.prefix)\n");
+    sandbox.append("parts/hello/Makefile.in", "\tln -s ../share/where $(out)/bin/where\n");
     sandbox.build("hello --release 1.0-rc1");
     sandbox.package("wheel", "1.0-rc1", "out").ok().says("the command python3");
     let wheel = "out/demo-1.0rc1-py3-none-manylinux_2_34_x86_64.whl";
-    assert_eq!(sandbox.sh(&format!("python3 -m zipfile -l {wheel} | grep -c 'libwords\\|bin/h'")), "2");
+    assert_eq!(
+        sandbox.sh(&format!("python3 -m zipfile -l {wheel} | grep 2000-01-01 | grep -c 'libwords\\|bin/h'")),
+        "2"
+    );
     sandbox.sh(&format!("python3 -m venv 'my env'; 'my env/bin/pip' install -q --no-index {wheel}"));
 
-    let tree = sandbox.sh("echo my*/lib/*/site-packages/demo") + "/tree";
+    let tree = sandbox.sh("echo my*/lib/*/site-packages/demo_dist") + "/tree";
     assert_eq!(sandbox.sh(&format!("'{tree}/bin/hello'")), "demo-1.0-rc1 has 3 words");
     assert_eq!(sandbox.sh("'my env/bin/hey'; 'my env/bin/hi'"), "demo-1.0-rc1 has 3 words".repeat(2));
     assert_eq!(sandbox.inode(&format!("{tree}/bin/hi")), sandbox.inode(&format!("{tree}/bin/hello")));
@@ -25,6 +30,7 @@ fn pip_installs_programs_that_run_and_links_that_leave_with_them() {
     assert!(
         sandbox.exists(&format!("{tree}/var/empty")) && sandbox.exists(&format!("{tree}/share/{AWKWARD}/module.py"))
     );
+    assert_eq!(sandbox.sh("'my env/bin/where'"), sandbox.arg("my env"));
     let shown = sandbox.sh("'my env/bin/show' || echo $?");
     assert!(
         shown.ends_with(&sandbox.sh("grep SigIgn /proc/self/status; echo 7")) && !shown.contains("LC_CTYPE"),

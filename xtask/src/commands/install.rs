@@ -129,7 +129,8 @@ pub struct UninstallArgs {
 
 pub fn rollback(args: RollbackArgs, global: &Global, ui: &Ui) -> Result<()> {
     let source = args.supply.open(Platform::HOST, &[], global, ui)?;
-    let tally = prefix::rollback(&args.prefix, source.as_ref(), global.prefix_options(args.force), ui)?;
+    let keys = args.supply.store.choice()?.keys;
+    let tally = prefix::rollback_with(&args.prefix, source.as_ref(), &keys, global.prefix_options(args.force), ui)?;
     ui.note(&format!("rolled back {}; {}", args.prefix.display(), tally_text(tally)));
     Ok(())
 }

@@ -63,7 +63,7 @@ pub fn package(args: PackageArgs, global: &Global, ui: &Ui) -> Result<()> {
     if args.compression == "xz" {
         options.codec = Codec::Xz;
     }
-    let (setup, store, mut request) = args.subject.open(global)?;
+    let (setup, store, mut request) = args.subject.open(global, ui)?;
     if format == Format::Wheel {
         (request.dev, request.tests, request.debug_info) = (args.dev, false, false);
     }
@@ -92,9 +92,10 @@ pub struct SbomArgs {
 pub fn sbom(args: SbomArgs, global: &Global, ui: &Ui) -> Result<()> {
     let version = args.version.as_deref();
     if let Some(prefix) = &args.prefix {
+        args.subject.store.warn_of_idle_keys(ui);
         return ui.json(&shipping::sbom_of_prefix(prefix, version, ui)?);
     }
-    let (setup, store, request) = args.subject.open(global)?;
+    let (setup, store, request) = args.subject.open(global, ui)?;
     ui.json(&shipping::sbom(Supply { setup: setup.as_ref(), store: store.as_ref() }, &request, version, ui)?)
 }
 
@@ -109,9 +110,12 @@ struct Subject {
 
 impl Subject {
     /// A store needs no project.
-    fn open(&self, global: &Global) -> Result<(Option<Setup>, Option<Store>, Request)> {
+    fn open(&self, global: &Global, ui: &Ui) -> Result<(Option<Setup>, Option<Store>, Request)> {
         let (selection, choice) = (self.select.selection()?, self.store.choice()?);
         let store = choice.open(selection.platform, global.offline)?;
+        if store.is_none() {
+            self.store.warn_of_idle_keys(ui);
+        }
         let has_project = store.is_none() || global.root.is_some() || Project::locate(None).is_ok();
         let mut setup = has_project.then(|| global.setup()).transpose()?;
         setup.iter_mut().try_for_each(|it| build_tools::ops::borrow_recipes(&mut it.project, super::PROJECT))?;

@@ -31,7 +31,10 @@ pub fn verify(args: VerifyArgs, global: &Global, ui: &Ui) -> Result<()> {
     let keys = args.supply.store.choice()?.keys;
     let verdict = match args.repair {
         true => prefix::repair_with(&args.prefix, source.as_ref(), &keys, global.prefix_options(false), ui)?,
-        false => prefix::verify(&args.prefix, ui)?,
+        false => {
+            args.supply.store.warn_of_idle_keys(ui);
+            prefix::verify(&args.prefix, ui)?
+        }
     };
     let (prefix, is_sound) = (args.prefix.display(), verdict.faults.is_empty());
     if args.json {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use build_tools::ops::prefix::Source;
 use build_tools::ops::store::Keys;
-use build_tools::ops::{Platform, StoreChoice};
+use build_tools::ops::{Platform, Report, StoreChoice};
 use clap::Args;
 
 use super::Global;
@@ -41,6 +41,13 @@ pub struct SupplyFlags {
 }
 
 impl StoreFlags {
+    /// For a run that reads no store. The key may be a setting for all commands, so this is no error.
+    pub fn warn_of_idle_keys(&self, ui: &Ui) {
+        if !self.trust_key.is_empty() {
+            ui.warn("no signature is checked, because only a store has any and none is read");
+        }
+    }
+
     pub fn choice(&self) -> Result<StoreChoice> {
         let mut choice = StoreChoice::default();
         (choice.location, choice.run_id) = (self.from.clone(), self.run_id.clone());

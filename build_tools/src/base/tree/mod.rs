@@ -81,14 +81,23 @@ pub fn relative(from: &str, to: &str) -> String {
     [vec![".."; from.len() - common], to[common..].to_vec()].concat().join("/")
 }
 
-/// Puts a file of our own into a tree that came from archives, in the place of any that has its name.
-pub(crate) fn add_file(root: &Path, name: &str, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    let link = parents(name).find(|parent| join(root, parent).is_symlink());
-    anyhow::ensure!(
-        link.is_none(),
-        "cannot add {name}, since {} is a symlink; install a folder there",
-        link.unwrap_or_default()
-    );
-    super::files::remove(&join(root, name))?;
-    super::files::write(&join(root, name), content)
+/// Puts a file of our own into a tree that others have filled, in the place of any that has its name. It follows the
+/// tree's links only as far as they stay inside, and gives the name that it came to.
+pub(crate) fn add_file(root: &Path, name: &str, content: impl AsRef<[u8]>) -> anyhow::Result<String> {
+    use anyhow::Context;
+    let (top, (folders, file)) = (dunce::canonicalize(root)?, split(name));
+    let mut path = top.clone();
+    for folder in folders.split('/').filter(|it| !matches!(*it, "" | ".")) {
+        path.push(path_of(folder));
+        if path.is_symlink() {
+            let real = dunce::canonicalize(&path).ok().filter(|real| real.starts_with(&top));
+            path = real.with_context(|| {
+                format!("cannot add {name}, since {folder} leads out of the tree; install a folder there")
+            })?;
+        }
+    }
+    path.push(path_of(file));
+    super::files::remove(&path)?;
+    super::files::write(&path, content)?;
+    Ok(name_of(path.strip_prefix(&top)?.as_os_str()))
 }

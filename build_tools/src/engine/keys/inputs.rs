@@ -18,6 +18,11 @@ impl Inputs {
         self.0.get(label).map(String::as_str)
     }
 
+    /// Those whose labels have this `start`, by the rest of the label.
+    pub fn starting_with<'a>(&'a self, start: &'a str) -> impl Iterator<Item = (String, String)> + 'a {
+        self.0.iter().filter_map(move |(label, value)| Some((label.strip_prefix(start)?.to_owned(), value.clone())))
+    }
+
     pub fn key(&self) -> Digest {
         let mut hasher = Hasher::default();
         self.0.iter().flat_map(|(label, value)| [label, value]).for_each(|text| hasher.field(text));

@@ -73,6 +73,14 @@ pub fn scan(root: &Path, layout: &Layout) -> Result<Folder> {
     survey(root, layout)?.read(Some(&index_of(root)?))
 }
 
+/// Of a file or a folder that is not ours.
+pub fn digest_of(path: &Path, layout: &Layout) -> Result<Digest> {
+    if path.is_dir() {
+        return Ok(scan(path, layout)?.snapshot.digest());
+    }
+    Ok(Digest::of(format!("{} {}", Digest::of_file(path)?, crate::base::os::is_executable(&path.metadata()?))))
+}
+
 impl Session<'_> {
     /// The tree at `root` as the build `name` of `component` sees it.
     pub(crate) fn read_source(&self, component: &str, name: &str, recipe: &Build, root: &Path) -> Result<Source> {

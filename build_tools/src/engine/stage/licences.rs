@@ -23,7 +23,7 @@ pub fn in_source(job: &Job) -> Result<Vec<String>> {
             names.extend(source.matching(&pattern));
         } else {
             let path = source.path(&pattern);
-            ensure!(path.is_file(), "the licence text {} is not there; correct `license_files`", path.display());
+            ensure!(path.is_file(), "the licence text {} is no file; correct `license_files`", path.display());
             names.push(pattern);
         }
     }
@@ -32,8 +32,8 @@ pub fn in_source(job: &Job) -> Result<Vec<String>> {
 
 pub fn install(env: &BuildEnv, root: &Path) -> Result<()> {
     let (job, plan) = (env.unit.job, env.unit.job.session.plan);
-    let folder = tree::join(root, &folder_of(job.component));
-    let add = |from: &Path, name: &str| files::write(&tree::join(&folder, name), files::read(from)?);
+    let folder = folder_of(job.component);
+    let add = |from: &Path, name: &str| tree::add_file(root, &format!("{folder}/{name}"), files::read(from)?);
     let build = if plan.components[job.component].builds.len() > 1 { job.name } else { "." };
     if let Some(source) = &job.source {
         for name in in_source(job)? {

@@ -48,6 +48,8 @@ pub(crate) struct UnitFacts {
     pub is_unobserved: bool,
     /// What it was given as `@stamp@`, if it uses that.
     pub stamp: Option<String>,
+    /// The digest of each that it uses.
+    pub recipe_files: Vec<(String, String)>,
     /// What it has copied out of the ROCm base.
     pub imports: Vec<Ingredient>,
 }

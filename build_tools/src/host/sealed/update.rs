@@ -76,7 +76,7 @@ fn ask_for_tools(project: &Project, tools: &mut Packages) -> Result<()> {
     let made = Vec::from_iter(made.into_iter().flatten());
     let builds = project.topology.artifacts.keys().filter_map(|name| project.recipes.get(name));
     for build in builds.flat_map(|recipe| recipe.builds.values()) {
-        for name in build.host.iter().chain(build.channels.values().flat_map(|change| &change.host)) {
+        for name in build.host.iter().chain(build.changes().flat_map(|change| &change.host)) {
             let requirement = catalogue.get(name);
             let program = requirement.tool.as_deref().unwrap_or(name);
             if requirement.library.is_some() || requirement.is_data() || made.iter().any(|it| it.has_program(program)) {

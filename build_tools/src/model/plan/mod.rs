@@ -186,7 +186,7 @@ fn describe(
     let mut builds = IndexMap::new();
     if let Some(recipe) = project.recipes.get(name) {
         for (build_name, build) in &recipe.builds {
-            let mut build = build.on_channel(&plan.channel.name);
+            let mut build = build.on(&plan.channel.name, selection.platform);
             if selection.bundle_sysdeps && artifacts[name].bundles.is_empty() {
                 build.host.retain(|library| {
                     let bundler = artifacts.iter().find(|(_, artifact)| artifact.bundles.contains(library));
@@ -228,10 +228,21 @@ fn own_obstacle(project: &Project, plan: &Plan, name: &str, component: &Componen
     let obstacle =
         |reason: String, remedy: &str| Some(Obstacle { reason, remedy: remedy.to_owned(), contradicts: false });
     let artifact = &project.topology.artifacts[name];
-    if !artifact.supports(plan.platform) {
+    let channels = artifact.on_request.get(&plan.platform).map_or(&[][..], Vec::as_slice);
+    let is_own = |build: &PlannedBuild| {
+        matches!((&build.recipe.source, &build.origin), (Some(SourceRef::Named { .. }), Some(Origin::Folder(_))))
+    };
+    let may_be_asked_for =
+        !channels.is_empty() && (channels.contains(&plan.channel.name) || component.builds.values().any(is_own));
+    if !artifact.supports(plan.platform) && !(may_be_asked_for && *wish == Wish::Named) {
         let other = if plan.platform == Platform::Linux { Platform::Windows } else { Platform::Linux };
         let only = if artifact.supports(other) { format!("{other}-only, ") } else { String::new() };
-        return obstacle(format!("{only}not available on {}", plan.platform), "leave it out, or use another platform");
+        let remedy = match channels.first().filter(|_| !may_be_asked_for) {
+            Some(channel) => format!("take a source that builds there, with --sources {channel}"),
+            None => "leave it out, or use another platform".to_owned(),
+        };
+        let unless = if may_be_asked_for { " unless it is named" } else { "" };
+        return obstacle(format!("{only}not available on {}{unless}", plan.platform), &remedy);
     }
     if let Wish::Refused(flag) = wish {
         return obstacle(format!("switched off by {flag}"), &format!("drop {flag}, or leave out what needs {name}"));

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
+use spdx::{Expression, ParseMode};
 
 use super::recipe::{Build, Recipe};
 use crate::base::files;
@@ -34,14 +35,17 @@ impl Version {
 }
 
 impl Heading {
-    /// Takes these keys out of `top`. The `builds` that lack one inherit it, and the first gets the licence files.
+    /// Takes these keys out of `top`. The `builds` that lack one inherit it.
     pub(super) fn take(top: &mut Build, builds: &mut IndexMap<String, Build>) -> Result<Heading> {
         let license = top.license.take().as_deref().map(canonical).transpose()?;
         let heading = Heading { version: top.version.take(), summary: top.summary.take() };
+        let files = std::mem::take(&mut top.license_files);
         for build in builds.values_mut() {
             build.version = build.version.take().or(heading.version.clone());
             build.license = build.license.take().or(license.clone());
-            build.license_files.append(&mut top.license_files);
+            if build.license_files.is_empty() && build.source.is_some() {
+                build.license_files = files.clone();
+            }
         }
         Ok(heading)
     }
@@ -80,12 +84,14 @@ pub(crate) fn all_of<'a>(licenses: impl Iterator<Item = Option<&'a str>>) -> Opt
     Some(Vec::from_iter(distinct.iter().map(term)).join(" AND ")).filter(|it| !it.is_empty())
 }
 
-/// As SPDX spells it today. Older spellings such as `GPL-2.0+` are accepted.
+/// As SPDX spells it today. Older spellings such as `GPL-2.0+` are accepted, but nothing is guessed from `GPL`.
 pub(crate) fn canonical(license: &str) -> Result<String> {
     let spelled = Vec::from_iter(license.split_whitespace()).join(" ");
-    let mended = spdx::Expression::canonicalize(&spelled).ok().flatten().unwrap_or(spelled);
-    spdx::Expression::parse(&mended).with_context(|| {
-        format!("`license`: {license:?} is no SPDX expression; write one such as \"MIT\" or \"LicenseRef-MyOwn\"")
-    })?;
+    let mode = ParseMode { allow_deprecated: true, allow_postfix_plus_on_gpl: true, ..ParseMode::STRICT };
+    let problem =
+        || format!("`license`: {license:?} is no SPDX expression; write one such as \"MIT\" or \"LicenseRef-MyOwn\"");
+    Expression::parse_mode(&spelled, mode).with_context(problem)?;
+    let mended = Expression::canonicalize(&spelled).ok().flatten().unwrap_or(spelled);
+    ensure!(Expression::parse(&mended).is_ok() && !mended.contains("NOASSERTION"), problem());
     Ok(mended)
 }

@@ -107,7 +107,7 @@ impl Build {
     /// Refuses the keys that `kind` would pass over.
     pub(super) fn check_keys_of(&self, kind: Kind) -> Result<()> {
         use Kind::{Autotools, Cmake, Make, Meson, RocmBase, Script};
-        let has_args = !self.args.is_empty() || self.channels.values().any(|change| !change.args.is_empty());
+        let has_args = !self.args.is_empty() || self.changes().any(|change| !change.args.is_empty());
         let keys: [(&str, bool, &[Kind]); 8] = [
             ("args", has_args, &[Cmake, Autotools, Meson, Make, RocmBase]),
             ("autoreconf", self.autoreconf, &[Autotools]),

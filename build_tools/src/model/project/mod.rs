@@ -156,7 +156,7 @@ fn check_references(
         for channel in build.channels.keys() {
             ensure!(channels.names().any(|name| name == channel), names::unknown("channel", channel, channels.names()));
         }
-        let sources = build.source.iter().chain(build.channels.values().filter_map(|change| change.source.as_ref()));
+        let sources = build.source.iter().chain(build.changes().filter_map(|change| change.source.as_ref()));
         for source in sources {
             if let SourceRef::Named { name, .. } = source {
                 let unknown = || names::unknown("source", name, channels.source_names());

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize, de};
 use super::about::{Heading, Version};
 use super::builders::Kind;
 use super::tests::Tests;
-use super::topology::is_valid_name;
+use super::topology::{Platform, is_valid_name};
 use crate::base::{files, toml_file};
 
 pub struct Recipe {
@@ -91,6 +91,8 @@ pub struct Build {
     pub python: Option<PythonVariants>,
     pub import: Option<Import>,
     pub channels: IndexMap<String, ChannelChange>,
+    /// What differs on each platform, as for a channel.
+    platforms: IndexMap<Platform, ChannelChange>,
 }
 
 /// The builders of the first release.
@@ -243,12 +245,27 @@ impl Build {
     /// This build with the channel's changes applied.
     pub fn on_channel(&self, channel: &str) -> Build {
         let mut build = self.clone();
-        if let Some(change) = build.channels.swap_remove(channel) {
-            build.source = change.source.or(build.source);
-            build.args.extend(change.args);
-            build.host.extend(change.host);
+        build.channels.swap_remove(channel);
+        build.with(self.channels.get(channel))
+    }
+
+    /// The same, and then the platform's.
+    pub(crate) fn on(&self, channel: &str, platform: Platform) -> Build {
+        self.on_channel(channel).with(self.platforms.get(&platform))
+    }
+
+    /// Those of every channel and platform.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &ChannelChange> {
+        self.channels.values().chain(self.platforms.values())
+    }
+
+    fn with(mut self, change: Option<&ChannelChange>) -> Build {
+        if let Some(change) = change.cloned() {
+            self.source = change.source.or(self.source);
+            self.args.extend(change.args);
+            self.host.extend(change.host);
         }
-        build
+        self
     }
 
     fn validate(&self, name: &str) -> Result<()> {

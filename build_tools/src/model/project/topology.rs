@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::channels::{check_remote, is_source_path};
 use crate::base::{files, names};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Platform {
     #[cfg_attr(not(windows), default)]
@@ -106,6 +107,8 @@ pub struct Artifact {
     feature_name: Option<String>,
     feature_group: Option<String>,
     disable_platforms: Vec<Platform>,
+    /// For a disabled platform, the channels on which it is built there if it is asked for by name.
+    pub(crate) on_request: IndexMap<Platform, Vec<String>>,
     /// We set none of TheRock's flags, so these platforms are disabled.
     disable_platforms_if_flags_not_set: IndexMap<String, String>,
     pub recipe: Option<PathBuf>,

@@ -131,7 +131,7 @@ impl<'a> Changes<'a> {
         for (name, recipe) in recipes {
             claimed.extend(self.recipe_places(name)?);
             for build in recipe.builds.values() {
-                for source in build.source.iter().chain(build.channels.values().flat_map(|change| &change.source)) {
+                for source in build.source.iter().chain(build.changes().flat_map(|change| &change.source)) {
                     if let SourceRef::Path(path) = source {
                         claimed.push(files::user_path(&root.join(&recipe.dir).join(path))?);
                     }

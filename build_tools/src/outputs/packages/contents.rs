@@ -46,7 +46,8 @@ impl<'a> Contents<'a> {
             let (workers, mut parts) = (Workers::new(shipment.pack.threads)?, Vec::new());
             let mut tree = Tree::new(root, Times::Now, Limits::default(), &workers)?;
             for (&(record, archive), file) in archives.iter().zip(&files) {
-                let names = add_archive(&mut tree, file, &workers).with_context(|| failure(file))?;
+                let names = add_archive(&mut tree, file, &workers)
+                    .with_context(|| format!("cannot unpack {}", file.display()))?;
                 parts.push(Part { record, kind: &archive.component, names });
             }
             tree.finish().map(|_| parts)

@@ -11,6 +11,7 @@ pub mod source;
 mod split;
 mod wheel;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -20,6 +21,7 @@ pub use self::naming::Naming;
 use super::release;
 use crate::base::archive::PackOptions;
 use crate::base::files::{self, durable};
+use crate::base::hash::Digest;
 use crate::base::report::Report;
 use crate::model::project::topology::{Platform, is_valid_name};
 use crate::model::record::Record;
@@ -65,6 +67,15 @@ impl Shipment<'_> {
         names.sort_by_key(|name| (Path::new(name).extension().is_none(), name.clone()));
         if let Some(folder) = names.iter().map(|name| dir.join(name)).find(|path| path.is_dir()) {
             bail!("{} is a folder; move it away", folder.display());
+        }
+        let differs = |name: &&OsString| {
+            Digest::of_file(&dir.join(name)).is_ok_and(|old| Digest::of_file(&out.join(name)).ok() != Some(old))
+        };
+        let replaced = names.iter().filter(|name| Path::new(name).extension().is_some()).filter(differs);
+        let replaced = crate::base::names::bullet_list(replaced.map(|name| name.display()));
+        if !replaced.is_empty() {
+            self.report
+                .warn(&format!("these replace other files of the same version, which users may have:{replaced}"));
         }
         durable::sync_all(&Vec::from_iter(names.iter().map(|name| out.join(name))))?;
         names.iter().map(|name| files::rename(&out.join(name), &dir.join(name)).map(|()| dir.join(name))).collect()

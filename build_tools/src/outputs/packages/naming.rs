@@ -13,13 +13,14 @@ pub struct Naming {
 }
 
 /// The words that make a version come before its numbers alone, and their spelling in a wheel.
-const EARLY: [(&str, &str); 8] =
-    [("alpha", "a"), ("beta", "b"), ("pre", "rc"), ("rc", "rc"), ("dev", ".dev"), ("a", "a"), ("b", "b"), ("c", "rc")];
+const EARLY: [(&str, &str); 7] =
+    [("alpha", "a"), ("beta", "b"), ("pre", "rc"), ("rc", "rc"), ("a", "a"), ("b", "b"), ("c", "rc")];
 
 impl Naming {
     pub fn new(name: &str, version: &str) -> Result<Naming> {
         release::check_version(version)?;
-        let is_bounded = version.starts_with(|c: char| c.is_ascii_digit()) && version.ends_with(char::is_alphanumeric);
+        let is_bounded =
+            without_v(version).starts_with(|c: char| c.is_ascii_digit()) && version.ends_with(char::is_alphanumeric);
         let rule = "must start with a digit, and end with a digit or a letter";
         ensure!(is_bounded, usage(format!("the version `{version}` {rule}, as 7.1.0 and 7.1.0rc1 do")));
         let is_plain = name.len() > 1 && name.starts_with(|c: char| c.is_ascii_lowercase());
@@ -41,18 +42,21 @@ impl Naming {
     }
 
     fn numbers_and_rest(&self) -> (&str, &str) {
-        let end = self.version.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(self.version.len());
-        self.version.split_at(self.version[..end].trim_end_matches('.').len())
+        let version = without_v(&self.version);
+        let end = version.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(version.len());
+        version.split_at(version[..end].trim_end_matches('.').len())
     }
 
     /// For dpkg and rpm, which sort `~` before the end of a version, and keep `-` for their own use.
     pub fn for_system(&self) -> String {
         let (numbers, rest) = self.numbers_and_rest();
-        let word = rest.trim_start_matches(['.', '-', '_', '~']);
-        let first = word.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase();
-        let version =
-            if EARLY.iter().any(|it| it.0 == first) { format!("{numbers}~{word}") } else { self.version.clone() };
-        version.replace(['-', '_'], ".")
+        let rest = rest.replace(['-', '_'], ".");
+        let word = rest.trim_start_matches(['.', '~']);
+        match &*word.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default().to_lowercase() {
+            "dev" => format!("{numbers}~~{word}"),
+            first if EARLY.iter().any(|it| it.0 == first) => format!("{numbers}~{}", word.replace(".dev", "~dev")),
+            _ => format!("{numbers}{rest}"),
+        }
     }
 
     /// In the normal form of PEP 440.
@@ -63,8 +67,7 @@ impl Naming {
         let rest = rest.to_lowercase().replace(['-', '_', '~'], ".");
         let (mut rest, local) = rest.split_once('+').map_or((&*rest, None), |(rest, local)| (rest, Some(local)));
         let mut version = Vec::from_iter(numbers.split('.').map(plain)).join(".");
-        let early = Vec::from_iter(EARLY.into_iter().filter(|it| it.0 != "dev"));
-        for words in [&early[..], &[("post", ".post")], &[("dev", ".dev")]] {
+        for words in [&EARLY[..], &[("post", ".post")], &[("dev", ".dev")]] {
             let start = rest.strip_prefix('.').unwrap_or(rest);
             let Some((after, word)) = words.iter().find_map(|it| Some((start.strip_prefix(it.0)?, it.1))) else {
                 continue;
@@ -86,15 +89,21 @@ impl Naming {
     }
 }
 
+/// As a tag has it.
+fn without_v(version: &str) -> &str {
+    version.strip_prefix('v').unwrap_or(version)
+}
+
 #[test]
 fn a_version_is_spelled_for_each_format() {
     for (typed, system, python) in [
         ("7.1.0", "7.1.0", Some("7.1.0")),
         ("7.1.0-rc1", "7.1.0~rc1", Some("7.1.0rc1")),
         ("7.1.0a20260102", "7.1.0~a20260102", Some("7.1.0a20260102")),
-        ("7.1.0.dev0+AB_01", "7.1.0~dev0+AB.01", Some("7.1.0.dev0+ab.1")),
+        ("7.1.0.dev0+AB_01", "7.1.0~~dev0+AB.01", Some("7.1.0.dev0+ab.1")),
         ("2026.01~beta.2.post3", "2026.01~beta.2.post3", Some("2026.1b2.post3")),
         ("1.0-custom", "1.0.custom", None),
+        ("v1a1.dev2", "1~a1~dev2", Some("1a1.dev2")),
         ("1..0", "1..0", None),
     ] {
         let naming = Naming::new("tools", typed).unwrap();

@@ -11,7 +11,7 @@ use crate::base::archive::{Writer, write_error};
 use crate::base::hash::Digest;
 use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, tree};
-use crate::engine::{Layout, Source, shown};
+use crate::engine::{Layout, Source, digest_of, shown};
 use crate::model::project::channels::{Channel, FIRST_CHANNEL};
 use crate::model::project::recipe::SourceRef;
 use crate::model::project::{Project, settings};
@@ -39,7 +39,7 @@ impl Bundler<'_> {
         let (top, records) = (scratch.join(&name), self.with_build_dependencies()?);
         report.step(&name, "pack");
         self.copy_project(&top, &records[0].channel)?;
-        let mut trees = BTreeSet::new();
+        let mut trees = BTreeMap::new();
         for record in &records {
             self.copy_sources(record, &top, &mut trees)
                 .with_context(|| format!("cannot bundle the source of {}", record.name))?;
@@ -96,7 +96,44 @@ impl Bundler<'_> {
         let is_ours =
             |name: &str| name == settings::FILE_NAME || name.split('/').any(|it| it.ends_with(".rockwright-work"));
         folder.snapshot = folder.snapshot.subset(|name| !is_ours(name) && !ignored.iter().any(|it| it == name));
+        let tracked = BTreeSet::from_iter(sources::built::tracked(root));
+        let untracked = Vec::from_iter(folder.snapshot.files().map(|it| it.0).filter(|name| !tracked.contains(*name)));
+        for name in &untracked {
+            let start = files::read_start(&folder.path(name), 64)?;
+            let is_key = String::from_utf8_lossy(&start).lines().next().is_some_and(|it| it.contains("PRIVATE KEY--"));
+            ensure!(
+                !is_key,
+                "{name} is a private key; move it out of the project, or commit it if it may be published"
+            );
+        }
+        if !tracked.is_empty() && !untracked.is_empty() {
+            self.shipment
+                .report
+                .warn(&format!("the bundle has files that git does not track:{}", names::bullet_list(untracked)));
+        }
         copy(&folder.snapshot, &|name| folder.path(name), top)
+    }
+
+    /// Fails unless the recipe and its files are those that were built with, and the bundle has them.
+    fn check_recipe(&self, record: &Record, top: &Path) -> Result<()> {
+        let Bundler { project, layout, .. } = self;
+        let (recipe, file) = (project.recipe(&record.name)?, &project.topology.artifacts[&record.name].recipe);
+        let digest = file.as_ref().map(|file| Digest::of_file(&project.root.join(file))).transpose()?;
+        let is_same = digest.map(|digest| digest.to_string()) == record.making.recipe;
+        ensure!(is_same, "its recipe has changed since it was built; run `build` again");
+        for (name, built) in &record.making.recipe_files {
+            let path = recipe.folder.join(name);
+            let is_same = digest_of(&path, layout).is_ok_and(|now| now.to_string() == *built);
+            ensure!(is_same, "{} has changed since it was built; run `build` again", shown(&path));
+        }
+        let overlays =
+            recipe.builds.values().filter_map(|build| build.overlay.clone()).chain(recipe.descriptor.clone());
+        for name in record.making.recipe_files.keys().map(PathBuf::from).chain(overlays) {
+            let is_bundled = top.join(&recipe.dir).join(&name).exists();
+            let remedy = "keep it in the project, where git does not ignore it";
+            ensure!(is_bundled, "the bundle would lack {}; {remedy}", shown(&recipe.folder.join(name)));
+        }
+        Ok(())
     }
 
     fn channel(&self, name: &str) -> Result<Channel> {
@@ -105,14 +142,13 @@ impl Bundler<'_> {
     }
 
     /// Adds to `trees` the names that --source must be given.
-    fn copy_sources(&self, record: &Record, top: &Path, trees: &mut BTreeSet<String>) -> Result<()> {
+    fn copy_sources(&self, record: &Record, top: &Path, trees: &mut BTreeMap<String, PathBuf>) -> Result<()> {
         let Bundler { project, layout, own_trees, .. } = self;
         let (recipe, channel) = (project.recipe(&record.name)?, self.channel(&record.channel)?);
-        let file = project.topology.artifacts[&record.name].recipe.as_ref().map(|file| project.root.join(file));
-        let digest = file.as_deref().map(Digest::of_file).transpose()?.map(|digest| digest.to_string());
-        ensure!(digest == record.making.recipe, "its recipe has changed since it was built; run `build` again");
+        self.check_recipe(record, top)?;
         for (name, built) in &record.sources {
-            let build = recipe.builds.get(name).context("its recipe has other builds")?.on_channel(&channel.name);
+            let build =
+                recipe.builds.get(name).context("its recipe has other builds")?.on(&channel.name, record.platform);
             let (key, folder) = match &build.source {
                 Some(SourceRef::Named { name, .. }) => {
                     (name, sources::pinned(project, &channel, name).ok().and_then(|it| it.folder))
@@ -125,15 +161,18 @@ impl Bundler<'_> {
             let source = Source::of_build(project, layout, (&record.name, name), &build, &folder)?;
             ensure!(
                 source.digest.to_string() == built.content,
-                "{} does not hold the files that were built; run `build` again, or give the same --source as then",
-                shown(&folder)
+                "{} does not hold the files that were built; `explain` names what has changed, unless it is --source",
+                folder.display()
             );
+            let left_out =
+                names::bullet_list(sources::built::ignored(&folder).iter().filter(|it| source.ignored.has(it)));
+            if !left_out.is_empty() {
+                let text = format!("git ignores these in {}, so the bundle lacks them", folder.display());
+                self.shipment.report.warn(&format!("{text}; commit any that the build reads:{left_out}"));
+            }
             // The overlay is part of the project, and a build of the bundle lays it over the tree again.
-            let plain = Folder::scan(
-                &folder,
-                Rules::Source { skip: &[layout.root.clone(), self.destination.to_owned(), files::cache_dir()?] },
-                None,
-            )?;
+            let skip = [layout.root.clone(), self.destination.to_owned(), files::cache_dir()?];
+            let plain = Folder::scan(&folder, Rules::Source { skip: &skip }, None)?;
             let in_project = dunce::canonicalize(&folder)?.strip_prefix(&project.root).map(Path::to_owned).ok();
             let place = match in_project
                 .filter(|_| matches!(build.source, Some(SourceRef::Path(_))) && !own_trees.contains_key(key))
@@ -141,11 +180,12 @@ impl Bundler<'_> {
                 Some(relative) if relative.as_os_str().is_empty() => continue,
                 Some(relative) => top.join(relative),
                 None => {
-                    trees.insert(key.clone());
+                    let other = trees.insert(key.clone(), folder.clone()).filter(|other| *other != folder);
+                    ensure!(other.is_none(), "it has several folders outside the project; move them into it");
                     top.join(TREES).join(key)
                 }
             };
-            copy(&plain.snapshot, &|name| plain.path(name), &place)?;
+            copy(&plain.snapshot.subset(|name| !source.ignored.has(name)), &|name| plain.path(name), &place)?;
             if !source.edited_inputs.is_empty() {
                 let list = names::bullet_list(&source.edited_inputs);
                 self.shipment
@@ -156,25 +196,36 @@ impl Bundler<'_> {
         Ok(())
     }
 
-    fn write_instructions(&self, top: &Path, records: &[Record], trees: &BTreeSet<String>) -> Result<()> {
+    fn write_instructions(&self, top: &Path, records: &[Record], trees: &BTreeMap<String, PathBuf>) -> Result<()> {
         let (naming, topology) = (&self.shipment.naming, &self.project.topology);
         let artifacts = || records.iter().filter_map(|record| topology.artifacts.get(&record.name));
         let mut keys = toml::Table::new();
         let channel = self.channel(&records[0].channel)?.name;
         keys.extend((!channel.is_empty()).then(|| ("sources".to_owned(), channel.into())));
-        keys.insert("source".to_owned(), Vec::from_iter(trees.iter().map(|it| format!("{it}={TREES}/{it}"))).into());
+        keys.insert("source".to_owned(), Vec::from_iter(trees.keys().map(|it| format!("{it}={TREES}/{it}"))).into());
         keys.insert("bundle-sysdeps".to_owned(), artifacts().any(|it| !it.bundles.is_empty()).into());
         keys.insert("sealed".to_owned(), records.iter().any(|it| it.making.sealed).into());
         let from_source = topology.artifacts.values().flat_map(|it| &it.from_source);
         let has_own_base = from_source.into_iter().any(|name| records.iter().any(|it| it.name == *name));
         keys.extend(has_own_base.then(|| ("rocm-base".to_owned(), "source".into())));
+        let families = BTreeSet::from_iter(records.iter().map(|it| it.family.clone()).filter(|it| it != "generic"));
+        keys.insert("amdgpu-families".to_owned(), Vec::from_iter(families).into());
+        let mut options = BTreeMap::<&String, Vec<String>>::new();
+        for (name, record) in BTreeMap::from_iter(records.iter().map(|record| (&record.name, record))) {
+            for (key, values) in &record.making.options {
+                options.entry(key).or_default().extend(values.iter().map(|value| format!("{name}={value}")));
+            }
+        }
+        keys.extend(options.into_iter().map(|(key, values)| (key.clone(), values.into())));
+        keys.retain(|_, value| value.as_array().is_none_or(|list| !list.is_empty()));
         files::write(&top.join(settings::FILE_NAME), toml::to_string(&keys)?)?;
         let components = BTreeSet::from_iter(self.shipment.records.iter().map(|record| record.name.as_str()));
         let text = format!(
             "This is the complete source of {} {version}. With Rockwright and the build tools installed, this builds it\n\
              without a network:\n\n    rockwright build {} --release {version} --offline\n\n\
              The trees in {TREES}/ have their patches applied, and {} makes the build use them.\n\
-             The records in {TREES}/.records/ name the compilers and flags of the original build.\n",
+             That file also has the flags of the original build, with @path@ for a path of its machine.\n\
+             The records in {TREES}/.records/ name its compilers.\n",
             naming.name,
             Vec::from_iter(components).join(" "),
             settings::FILE_NAME,

@@ -88,10 +88,13 @@ pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<
         splitter.shares.entry((&part.record.name, Role::of(part.kind))).or_default().extend(names);
     }
     let add_file =
-        |name: &str, text: String| tree::add_file(&contents.root, name, text).map(|()| format!("{folder}/{name}"));
+        |name: &str, text: String| tree::add_file(&contents.root, name, text).map(|name| format!("{folder}/{name}"));
 
     let (mut packages, mut owners) = (Vec::new(), BTreeMap::new());
-    for (&(component, role), names) in &splitter.shares {
+    // A file that several hold goes to the package that most users have.
+    let mut shares = Vec::from_iter(&splitter.shares);
+    shares.sort_by_key(|((_, role), _)| *role);
+    for (&(component, role), names) in shares {
         let (name, records) = (splitter.name(component, role), splitter.closure(component));
         let about = &records[0].about;
         let summary = about.summary.as_deref().map(one_line).filter(|it| !it.is_empty());

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::contents::Contents;
 use super::{Shipment, manylinux, one_line};
 use crate::base::archive::disk::Disk;
-use crate::base::archive::{Kind, Name, write_error};
+use crate::base::archive::{Kind, MTIME, Name, write_error};
 use crate::base::hash::Digest;
 use crate::base::{elf, files, names, os, process, tree};
 use crate::model::project::about;
@@ -39,14 +39,15 @@ pub fn write(shipment: &Shipment, version: &str, contents: Contents, out: &Path)
     if let Some(record) = records.iter().find(|record| record.making.rewrite_prefix) {
         bail!("{} has its prefix compiled in, and pip chooses a wheel's folder; make a deb or an rpm", record.name);
     }
-    let module = naming.name.replace('-', "_");
-    let info = format!("{module}-{version}.dist-info");
+    let stem = format!("{}-{version}", naming.name.replace('-', "_"));
+    // The end keeps a name such as `json` from being a keyword or a module of Python's own.
+    let (module, info) = (naming.name.replace('-', "_") + "_dist", format!("{stem}.dist-info"));
     let tag = platform_tag(shipment, &contents)?;
     let (mut layout, mut stored) = arrange(shipment, &contents)?;
     (layout.format, layout.dist_info) = (1, info.clone());
     stored.remove(release::VERSION_FILE);
 
-    let file = out.join(format!("{module}-{version}-py3-none-{tag}.whl"));
+    let file = out.join(format!("{stem}-py3-none-{tag}.whl"));
     report.step(&naming.name, "pack");
     let zip =
         ZipArchiveWriter::new(BufWriter::new(File::create_new(&file).map_err(|it| write_error(file.display(), it))?));
@@ -128,7 +129,8 @@ fn arrange(shipment: &Shipment, contents: &Contents) -> Result<(Layout, BTreeMap
         let is_plain =
             name.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c)) && !name.starts_with(['.', '-']);
         is_plain
-            && !["python", "pip", "activate"].contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+            && !name.to_lowercase().starts_with("activate")
+            && !["python", "pip"].contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
     };
     let in_bin = contents.path("bin").read_dir().into_iter().flatten().flatten();
     for command in BTreeSet::from_iter(in_bin.map(|entry| tree::name_of(&entry.file_name()))) {
@@ -158,6 +160,8 @@ fn metadata(Shipment { naming, records, maintainer, .. }: &Shipment, version: &s
     let built_in = components.values().flat_map(|it| &it.contains).map(|it| &it.source.license);
     let licenses = components.values().map(|it| &it.license).chain(built_in);
     let license = about::all_of(licenses.map(Option::as_deref)).and_then(|it| about::canonical(&it).ok());
+    // Python's packaging tools do not know these two.
+    let license = license.filter(|it| !it.contains("AdditionRef-") && !it.contains("DocumentRef-"));
     text.extend(license.map(|license| format!("License-Expression: {license}\n")));
     text.extend(texts.iter().map(|name| format!("License-File: {name}\n")));
     text += "Description-Content-Type: text/plain\n\n";
@@ -189,6 +193,7 @@ impl Wheel<'_> {
         anyhow::ensure!(!name.contains('\\'), "a wheel cannot hold {name}, which has a backslash; rename it");
         let write = || {
             let entry = self.zip.new_file(name).compression_method(CompressionMethod::DEFLATE);
+            let entry = entry.last_modified(rawzip::time::UtcDateTime::from_unix(MTIME as i64));
             let (mut entry, config) = entry.unix_permissions(0o100000 | mode).start()?;
             let mut writer =
                 config.wrap(flate2::write::DeflateEncoder::new(&mut entry, flate2::Compression::default()));

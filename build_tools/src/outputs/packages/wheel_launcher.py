@@ -5,10 +5,11 @@ from __future__ import annotations
 import csv
 import json
 import os
+import re
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Callable
 
 _PACKAGE = Path(__file__).resolve().parent
 PREFIX = _PACKAGE / "tree"
@@ -53,7 +54,12 @@ def _start(command: str, stored: str) -> None:
     environment = _first_environment()
     environment[b"ROCKWRIGHT_WHEEL_PYTHON"] = os.fsencode(sys.executable)
     path = PREFIX / "bin" / command
-    os.execve(path if path.exists() else PREFIX / stored, [str(path), *sys.argv[1:]], environment)
+    file = path if path.exists() else PREFIX / stored
+    with open(file, "rb") as content:
+        is_python = re.fullmatch(rb"#! ?\S*/(env )?python3?\s*", content.readline(80))
+    if is_python:
+        os.execve(sys.executable, [sys.executable, str(file), *sys.argv[1:]], environment)
+    os.execve(file, [str(path), *sys.argv[1:]], environment)
 
 
 def __getattr__(name: str) -> Callable[[], None]:

@@ -50,7 +50,9 @@ pub(crate) fn release_with(
     write_archive(out, options, report, |writer, scratch| {
         let (tree, _) = gather(inputs, &scratch.join(prefix.path()), Layout::Flatten, read, report)?;
         finish_tree(tree, out, report)?;
-        further.iter().try_for_each(|(name, text)| tree::add_file(&scratch.join(prefix.path()), name, text))?;
+        further
+            .iter()
+            .try_for_each(|(name, text)| tree::add_file(&scratch.join(prefix.path()), name, text).map(drop))?;
         walk(scratch)?.iter().try_for_each(|entry| writer.add_path(&entry.name, &scratch.join(entry.name.path())))
     })
 }
