@@ -134,3 +134,10 @@ fn rocgdb_finds_split_debug_information_in_its_own_tree() {
         .ok();
     debug(real.bare("bin/rocgdb"), "../a copy/bin/speak", &["info line main"]).says("Line 4 of");
 }
+
+#[test]
+fn the_guide_to_a_first_debugger_prints_what_it_shows() {
+    let real = Real::new();
+    std::os::unix::fs::symlink(crate::folder("real/build"), real.sandbox.path("build")).unwrap();
+    real.sandbox.follow("debugger", "", |command| command.contains("--install-deps"));
+}

@@ -9,7 +9,7 @@ use clap::{Arg, Command, CommandFactory, Parser};
 use crate::commands;
 use crate::flags::Global;
 
-/// Fetches, builds and packages ROCm's debug tools, and other CMake and autotools projects.
+/// Fetches, builds and packages ROCm's debug tools, and other C and C++ projects.
 #[derive(Parser)]
 #[command(name = "rockwright", version)]
 #[command(after_help = "Example:\n  rockwright build --debug-tools --sources debian --install-deps")]

@@ -4,6 +4,8 @@ mod allocator;
 mod cli;
 mod commands;
 mod flags;
+#[cfg(test)]
+mod reference;
 mod settings;
 mod ui;
 

@@ -21,9 +21,16 @@ fn every_command_in_the_workflows_is_valid() {
     for name in ["matrix", "copy", "build", "push", "install", "verify", "test", "manifest diff", "package", "sbom"] {
         assert!(commands.iter().any(|args| args.starts_with(name)), "no workflow runs `{name}`");
     }
-    // With no project and no store here, a valid command fails with 1 and an invalid one with 2.
+    // A command that has accepted its arguments gets as far as the first thing that this empty folder lacks.
     for args in commands {
-        sandbox.run(&format!("--offline {args}")).exits(1);
+        let lack = match args.split(' ').next().unwrap() {
+            "copy" | "install" => "there is no store at",
+            "verify" => "nothing is installed in",
+            "test" if args.contains("--prefix") => "has installed nothing in",
+            "push" if args.contains("--sign-key") => "cannot sign with x: cannot read x",
+            _ => "is not in a project",
+        };
+        sandbox.run(&format!("--offline {args}")).exits(1).says(lack);
     }
 }
 
@@ -37,8 +44,9 @@ fn the_build_workflow_chains_enough_waves_for_every_channel() {
     for channel in ["amd", "monorepo", "debian"] {
         let args = plan.replace("--sources x --tier x", &format!("--sources {channel} --tier nightly"));
         let printed = sandbox.rockwright(&args).args(["--root", REPOSITORY]).run().ok();
-        printed
-            .says(&format!("--sources {channel} --bundle-sysdeps --rocm-base source --sealed"))
-            .says(if channel == "debian" { "" } else { "has no HIP compiler" });
+        let printed = printed.says(&format!("--sources {channel} --bundle-sysdeps --rocm-base source --sealed"));
+        if channel != "debian" {
+            printed.says("has no HIP compiler");
+        }
     }
 }

@@ -6,7 +6,7 @@ mod ignored;
 mod in_place;
 mod messages;
 mod running;
-mod therock;
+pub mod therock;
 
 use crate::support::projects::DIST;
 use crate::support::{Run, Sandbox};

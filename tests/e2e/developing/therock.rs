@@ -42,7 +42,7 @@ fn world() -> Sandbox {
     sandbox
 }
 
-fn checkout() -> Sandbox {
+pub fn checkout() -> Sandbox {
     let sandbox = world();
     sandbox.write("BUILD_TOPOLOGY.toml", TOPOLOGY).sh(&format!(
         "git init -q; git submodule add -q file://{} rocm-systems; git add -A; git commit -qm TheRock",

@@ -1,14 +1,11 @@
 //! The manual's shell examples. All are parsed, and each is run on a small project unless a reason is given here.
 
-use std::path::Path;
-
 use super::{assert_parses, stand_in};
-use crate::support::{BINARY, REPOSITORY, Run, Sandbox};
+use crate::support::{REPOSITORY, Run, Sandbox, guide};
 
 /// What the reader has, and what takes its place in the sandbox.
-const STAND_INS: [(&str, &str); 11] = [
+const STAND_INS: [(&str, &str); 10] = [
     (" --install-deps", ""),
-    ("--only breakpoint", "--only runs"),
     ("--debugger gdb", "--debugger 'gdb -batch'"),
     ("-C gdb ", ""),
     ("s3://my-bucket", "../bucket"),
@@ -44,14 +41,13 @@ const PREPARATIONS: [(&str, &str); 5] = [
     ("rockwright copy ", "rockwright push --to ../bucket/ci --run-id 41"),
 ];
 
-const PRELUDE: &str = "set -ex -o pipefail\ncargo() { [ \"$1\" = xtask ]; rockwright \"${@:2}\"; }\n";
-
 /// The commands of each shell block.
 fn blocks(page: &str) -> Vec<Vec<String>> {
-    let fenced = page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
-    let shell = fenced.filter(|(language, text)| {
+    let shell = guide::blocks(page).filter(|(language, text)| {
         let is_command = |line: &str| ["rockwright ", "cargo ", "$ "].iter().any(|it| line.trim().starts_with(it));
-        assert!(*language == "sh" || !text.lines().any(is_command), "commands belong in an sh block:\n{text}");
+        // `guides.rs` runs what is in a `console` block, and `help.rs` parses the examples of the help.
+        let is_tested = ["sh", "console", "help"].contains(language);
+        assert!(is_tested || !text.lines().any(is_command), "commands belong in an sh block:\n{text}");
         *language == "sh"
     });
     let is_command = |line: &&str| !line.is_empty() && !line.starts_with('#');
@@ -71,7 +67,7 @@ fn reason_not_to_run(command: &str) -> Option<&'static str> {
 
 /// The block as a script that stays inside the sandbox.
 fn script(block: &[String]) -> String {
-    let (mut script, mut has_real_project) = (PRELUDE.to_owned(), false);
+    let (mut script, mut has_real_project) = ("set -ex -o pipefail\n".to_owned(), false);
     for written in block {
         let command = STAND_INS.iter().fold(written.clone(), |command, (real, small)| command.replace(real, small));
         if let Some(reason) = has_real_project.then_some("needs the real sources").or(reason_not_to_run(&command)) {
@@ -93,13 +89,8 @@ fn script(block: &[String]) -> String {
 fn run_page(sandbox: &Sandbox, saved: &Sandbox, blocks: &[Vec<String>]) -> Result<(), String> {
     let top = sandbox.arg("../");
     saved.sh(&format!("rm -rf '{top}'/*; cp -a * '{top}'"));
-    // Debian's Python comes first, since the tests install its headers.
-    let path = format!("{}:/usr/bin:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
     blocks.iter().try_for_each(|block| {
-        let mut shell = sandbox.command("bash");
-        // Should an example reach for a remote after all, it finds a closed loopback port.
-        shell.env("PATH", &path).env("ALL_PROXY", "http://127.0.0.1:9");
-        let outcome = shell.args(["-c", &script(block)]).run();
+        let outcome = sandbox.as_reader(&script(block)).run();
         if outcome.code == Some(0) { Ok(()) } else { Err(outcome.stdout + &outcome.stderr) }
     })
 }
@@ -108,10 +99,15 @@ fn run_page(sandbox: &Sandbox, saved: &Sandbox, blocks: &[Vec<String>]) -> Resul
 fn the_manuals_commands_parse_and_run() {
     let (sandbox, saved) = (stand_in::project(), Sandbox::new());
     saved.copy_in(&sandbox.path("../"), "");
-    let pages = saved.sh(&format!("ls '{REPOSITORY}'/README.md '{REPOSITORY}'/docs/*.md"));
+    let pages = saved.sh(&format!("find '{REPOSITORY}'/README.md '{REPOSITORY}'/docs -name '*.md'"));
     let (mut failures, mut count) = (Vec::new(), 0);
     for page in pages.lines() {
-        let blocks = blocks(&std::fs::read_to_string(page).unwrap());
+        let text = std::fs::read_to_string(page).unwrap();
+        for (_, session) in guide::blocks(&text).filter(|(language, _)| *language == "console") {
+            assert!(page.contains("/guides/"), "{page}: only a guide's output is compared");
+            guide::steps(session).for_each(|(command, _)| assert_parses(&saved, command));
+        }
+        let blocks = blocks(&text);
         count += blocks.iter().flatten().inspect(|command| assert_parses(&saved, command)).count();
         if !blocks.is_empty() {
             failures.extend(run_page(&sandbox, &saved, &blocks).err().map(|output| format!("== {page}\n{output}")));
@@ -123,7 +119,7 @@ fn the_manuals_commands_parse_and_run() {
 
 #[test]
 fn the_manuals_settings_file_is_valid() {
-    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/getting-started.md")).unwrap();
+    let page = std::fs::read_to_string(format!("{REPOSITORY}/docs/settings.md")).unwrap();
     let sandbox = super::example();
     sandbox.write("rockwright.local.toml", page.split("```").find_map(|block| block.strip_prefix("toml")).unwrap());
     let shown = sandbox.rockwright("settings").env_remove("ROCKWRIGHT_NO_SETTINGS").run().ok();

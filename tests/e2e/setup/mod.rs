@@ -2,11 +2,13 @@
 
 mod add;
 mod docs;
+mod guides;
 mod help;
 mod init;
 mod inputs;
 mod packaging;
 mod paths;
+mod references;
 mod schema;
 mod settings;
 mod stand_in;

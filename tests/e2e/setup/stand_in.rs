@@ -8,11 +8,12 @@ const FETCHED: [(&str, &str); 3] = [
     ("rocgdb", "debug-tools/rocgdb/source"),
 ];
 
-/// Installs a program and a library named by `--name`.
+/// Installs a program and a library named by `--name`. amd-dbgapi also compiles a file, for the guide to break.
 const CONFIGURE: &str = r#"#!/bin/sh
 for arg; do case $arg in --prefix=*) out='$(DESTDIR)'${arg#*=} ;; --name=*) name=${arg#*=} ;; esac; done
 printf 'all:\ninstall:\n\tinstall -D %s/program %s\n' "${0%/*}" "$out/bin/$name" > Makefile
 printf '\tinstall -Dm644 %s/README %s\n' "${0%/*}" "$out/lib/lib$name.so" >> Makefile
+[ "$name" != amd-dbgapi ] || printf 'all: log.o\nlog.o: %s/src/logging.cpp\n\tc++ -c $<\n' "${0%/*}" >> Makefile
 "#;
 
 const DEBUGGER: &str = "python = {}
@@ -30,6 +31,7 @@ pub fn project() -> Sandbox {
     sandbox
         .write("../up/configure", CONFIGURE)
         .write("../up/program", "#!/bin/sh\necho ran\n")
+        .write("../up/src/logging.cpp", "void log_it() {}\n")
         .write("../up/README", "1\n");
     for (file, text) in SUITE {
         sandbox.write(&format!("../up/suite/{file}"), text);
@@ -57,7 +59,7 @@ pub fn project() -> Sandbox {
         let is_fetched = FETCHED.iter().any(|(fetched, _)| *fetched == name);
         let source = if is_fetched { format!("'{name}'") } else { format!("{{ path = '{}' }}", sandbox.arg("small")) };
         let more = if name == "rocgdb" { DEBUGGER } else { "" };
-        let smoke = format!("tests.smoke = [{{ name = 'runs', run = ['@prefix@/bin/{name}'] }}]");
+        let smoke = format!("tests.smoke = [{{ name = 'loads', run = ['@prefix@/bin/{name}'] }}]");
         sandbox
             .write(file, format!("source = {source}\nbuilder = 'autotools'\nargs = ['--name={name}']\n{more}{smoke}"));
     }

@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 pub mod distcc;
+pub mod guide;
 pub mod projects;
 
 use std::ffi::OsStr;

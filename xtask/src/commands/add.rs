@@ -24,13 +24,13 @@ pub struct AddArgs {
     /// The branch, tag or commit to pin; a folder then counts as a repository [default: HEAD]
     #[arg(long, value_name = "REV")]
     rev: Option<String>,
-    /// How it is built [default: as its files suggest]
+    /// How it is built; script suits a source without a build system [default: as its files suggest]
     #[arg(long, value_parser = ["cmake", "autotools", "meson", "make", "script"])]
     builder: Option<String>,
-    /// The folder of the source in which the build starts
+    /// The folder of the source in which the build starts [default: the top, or else the only subfolder with a build file]
     #[arg(long, value_name = "FOLDER")]
     subdir: Option<String>,
-    /// Components that it depends on
+    /// Components that it depends on; they are not detected
     #[arg(long, value_name = "NAMES")]
     needs: Vec<String>,
     /// Components that only its build needs

@@ -17,10 +17,10 @@ pub struct MatrixArgs {
     /// Plan for both Linux and Windows
     #[arg(long, conflicts_with = "platform")]
     all_platforms: bool,
-    /// Add the GPU families of this tier of features/ci.toml, such as presubmit, postsubmit or nightly
+    /// Add the GPU families of this tier of features/ci.toml, such as presubmit, postsubmit or nightly, and of those before it
     #[arg(long, value_name = "TIER")]
     tier: Option<String>,
-    /// The build variants of features/ci.toml, such as release,asan [default: release]
+    /// The build variants of features/ci.toml, such as release,asan; these are not Python variants [default: release]
     #[arg(long, value_name = "LIST")]
     variant: Vec<String>,
     /// Print only this wave; the first is 1
@@ -35,7 +35,7 @@ pub struct MatrixArgs {
     /// Print instead what --changed-since leaves to be copied from that revision's run
     #[arg(long, requires = "changed_since", conflicts_with = "wave")]
     unchanged: bool,
-    /// Succeed even if there is no job
+    /// Succeed even if there is no job, or a variant has nothing to build
     #[arg(long)]
     allow_empty: bool,
     /// Print the matrix as JSON

@@ -37,7 +37,7 @@ pub struct PackageArgs {
     /// The compression of debs and of the source
     #[arg(long, value_parser = ["zstd", "xz"], default_value = "zstd")]
     compression: String,
-    /// Its level [default: 3 for zstd, 6 for xz]
+    /// The level of compression [default: 3 for zstd, 6 for xz]
     #[arg(long, value_name = "N")]
     level: Option<i32>,
     /// Refuse artifacts that are dirty, incremental or unobserved, instead of warning

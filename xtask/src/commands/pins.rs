@@ -99,7 +99,7 @@ enum ManifestAction {
     Diff {
         /// A manifest file, or a revision of the project
         old: String,
-        /// Likewise
+        /// The file or revision to compare it with
         new: String,
         /// Print JSON instead of Markdown
         #[arg(long)]

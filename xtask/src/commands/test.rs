@@ -41,7 +41,7 @@ pub struct TestArgs {
     /// Fail, instead of skipping, what lacks this: gpu, ptrace, python, cc, c++ or a program
     #[arg(long, value_name = "NEED")]
     require: Vec<String>,
-    /// Run a failed test or .exp file again, up to N times
+    /// Run a failed test or .exp file again, alone and up to N times; one that then passes is reported as flaky
     #[arg(long, value_name = "N", default_value_t = 0)]
     retries: u8,
     /// The limit for one smoke test or .exp file [default: the recipe's, else 60 and 900]
@@ -53,7 +53,7 @@ pub struct TestArgs {
     /// Write a JUnit report
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
-    /// Where the logs go [default: <build>/logs, or for a prefix the cache folder]
+    /// Write logs to DIR/<component>/tests [default: <build>/logs, or for a prefix the cache folder]
     #[arg(long, value_name = "DIR")]
     logs: Option<PathBuf>,
     /// Keep the programs and other files that tests made

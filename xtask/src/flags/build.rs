@@ -48,7 +48,7 @@ struct BuildFlags {
     /// Put this before each compiler command, as ccache or distcc need
     #[arg(long, value_name = "COMMAND")]
     launcher: Option<String>,
-    /// Release, RelWithDebInfo, Debug or MinSizeRel [default: Release]
+    /// Release (-O2), RelWithDebInfo, Debug or MinSizeRel [default: Release]
     #[arg(long, value_name = "[NAME=]TYPE")]
     build_type: Vec<String>,
     /// More flags for the C compiler
@@ -66,7 +66,7 @@ struct BuildFlags {
     /// Build with sanitizers, such as address,undefined
     #[arg(long, value_name = "[NAME=]LIST")]
     sanitize: Vec<String>,
-    /// Compile with debug information, and move it into the dbg artifacts
+    /// Compile with -g, and move the debug information to .build-id/ in the dbg artifacts
     #[arg(long)]
     split_debug: bool,
     /// Restore results from this shared cache: a folder, https://… or s3://…

@@ -2,7 +2,7 @@
 //!
 //! Each setting becomes the flag that it stands for, so it works for every option and passes the same checks.
 
-mod option;
+pub mod option;
 mod sources;
 
 use std::ffi::OsString;

@@ -10,6 +10,8 @@ use clap::{Arg, ArgAction};
 use crate::{cli, flags};
 
 const MOST_REPEATS: usize = 9;
+/// These decide which file is read.
+pub const BEFORE_THE_FILE: [&str; 2] = ["root", "no-settings"];
 /// These do different things in different commands, so one value for all would surprise some.
 const OF_SEVERAL_MEANINGS: [&str; 8] =
     ["from", "max-size", "output", "prefix", "release", "retries", "run-id", "variant"];

@@ -12,8 +12,6 @@ use clap::{Arg, ArgMatches, Command};
 
 use super::{Origin, Setting, option};
 
-/// These decide which file is read.
-const BEFORE_THE_FILE: [&str; 2] = ["root", "no-settings"];
 const PROFILE: &str = "profile";
 const PROFILES: &str = "profiles";
 
@@ -103,7 +101,7 @@ fn take_profile(entry: &mut Entry) -> Result<Option<String>> {
 
 /// A key must be an option of some command that its table covers, whichever command is running.
 fn check_key(grammar: &Command, Entry { command, key, .. }: &Entry) -> Result<()> {
-    ensure!(key != "force" && !BEFORE_THE_FILE.contains(&key.as_str()), "--{key} cannot be set here; type it");
+    ensure!(key != "force" && !option::BEFORE_THE_FILE.contains(&key.as_str()), "--{key} cannot be set here; type it");
     ensure!(
         !command.is_empty() || !option::needs_table(key),
         "`{key}` does different things in different commands; put it under the name of one, in square brackets"

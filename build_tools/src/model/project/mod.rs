@@ -7,6 +7,8 @@ pub mod channels;
 pub mod families;
 pub mod recipe;
 #[cfg(test)]
+mod reference;
+#[cfg(test)]
 mod schema;
 pub mod settings;
 pub mod template;

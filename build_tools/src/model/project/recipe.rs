@@ -1,4 +1,4 @@
-//! `recipe-<name>.toml`: how one component is built. `docs/recipes.md` describes every key.
+//! `recipe-<name>.toml`: how one component is built. The fields' comments become `docs/reference/recipe.md`.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -34,64 +34,95 @@ pub struct Recipe {
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Build"))]
 #[serde(deny_unknown_fields, default, remote = "Self")]
 pub struct Build {
+    /// The artifact descriptor, whose basedir is the component's stage. Without one, every file ships.
     descriptor: Option<PathBuf>,
+    /// What the command `test` runs in the installed tree.
     tests: Option<Tests>,
+    /// For a debugger: a command that gets GPU targets as further arguments, and prints on a line each one that the
+    /// tree at `@prefix@` can disassemble. Other lines are shown as notes. `@recipe_dir@` works in it too.
     disassembles: Vec<String>,
+    /// Several builds for one component, by name. Each has the keys of a recipe, except `builds`, `descriptor`,
+    /// `disassembles` and `tests`. They do not see each other's files.
     builds: IndexMap<String, Build>,
 
     /// The version of the source, or a table of them by channel.
     pub(crate) version: Option<Version>,
-    /// An SPDX expression.
+    /// The licence, as an SPDX expression.
     pub(crate) license: Option<String>,
     /// The licence's texts, as paths in the source. One with a `*` may match nothing.
     pub(crate) license_files: Vec<String>,
     /// One line that says what it is.
     pub(super) summary: Option<String>,
 
+    /// The name of a source in `features/sources.toml`, or a table. `--source NAME=DIR` replaces it.
     pub source: Option<SourceRef>,
+    /// The build system.
     #[serde(rename = "builder")]
     pub(super) kind: Option<Kind>,
     /// `None` for a builder that [`Builder`] does not have.
     #[serde(skip)]
     pub builder: Option<Builder>,
+    /// Arguments for CMake, `configure`, `meson setup` or make.
     pub args: Vec<String>,
+    /// Variables for the build. `CC` and `CXX` here replace the host's compilers.
     pub env: IndexMap<String, String>,
+    /// Flags for the C compiler.
     pub cflags: Vec<String>,
+    /// Flags for the C++ compiler.
     pub cxxflags: Vec<String>,
+    /// Flags for the linker.
     pub ldflags: Vec<String>,
+    /// The tools, libraries and data files of the host that the build uses.
     pub host: Vec<String>,
+    /// The build needs a HIP compiler (`hipcc` or `amdclang++`) for the GPU family's targets. CMake's HIP language is
+    /// set up with that compiler's clang and those targets.
     pub hip: bool,
-    /// A name in `features/toolchains.toml`.
+    /// The name of a toolchain in `features/toolchains.toml`, which the build gets as `@toolchain@`.
     pub(crate) toolchain: Option<String>,
-    /// `false` keeps the project from turning warnings into errors.
+    /// CMake only: `false` turns the project's `-Werror`, `-Werror=…` and `-pedantic-errors` back into warnings. Those
+    /// that you give yourself stay.
     pub(crate) werror: Option<bool>,
-    /// Further folders outside its own in which the build may write.
+    /// Further folders in which the build may write. `~` and placeholders work in them.
     pub(crate) writable: Vec<String>,
     /// The project compiles its prefix in; the real one is written there wherever the tree is laid down.
     pub(crate) rewrite_prefix: bool,
     /// Patterns for installed files that hold the prefix but work anywhere.
     pub(crate) finds_prefix: Vec<String>,
+    /// A folder that is laid over the build's private copy of the source.
     pub overlay: Option<PathBuf>,
+    /// A path in the source, without which the build is skipped with a note. A file of at most one byte counts as
+    /// absent, because that is how Debian removes GDB's manual.
     pub only_if: Option<PathBuf>,
+    /// Autotools only: generates `configure` in the private copy, for a source that comes without one.
     pub autoreconf: bool,
-    /// Autotools: configures and builds inside a copy of the source.
+    /// Autotools only: configures and builds inside a copy of the source.
     pub(crate) in_source: bool,
-    /// CMake: builds with Ninja.
+    /// CMake only: builds with Ninja instead of make.
     pub(crate) ninja: bool,
-    /// Script: the commands, each a program and its arguments.
+    /// Script only: the commands, each a program and its arguments.
     pub(crate) commands: Vec<Vec<String>>,
-    /// The command that runs the project's tests for --check. An empty list runs none.
+    /// The command that runs the project's own tests for `build --check`, instead of the builder's. An empty list runs
+    /// none.
     pub(crate) check: Option<Vec<String>>,
-    /// Autotools and make: make's arguments to run the project's tests.
+    /// Autotools and make: make's arguments to run those tests.
     pub(crate) make_check: Option<Vec<String>>,
+    /// Autotools and make: make's arguments to compile.
     pub make: Vec<String>,
+    /// Autotools and make: make's arguments to install, by default `install`. With the make builder, an empty list
+    /// leaves installing to the steps.
     pub make_install: Option<Vec<String>>,
+    /// A folder of the tree into which all that was installed moves. It is then what the prefix means in `.pc` files,
+    /// CMake files and links, and dependents search it.
     pub install_under: Option<String>,
+    /// Changes to the installed tree. They run in order, after the install and before relocation.
     pub steps: Vec<Step>,
+    /// Builds a variant for each Python, and one without Python, which is called `pynone`.
     pub python: Option<PythonVariants>,
+    /// What the builder `rocm-base` copies.
     pub import: Option<Import>,
+    /// What differs on a source channel.
     pub channels: IndexMap<String, ChannelChange>,
-    /// What differs on each platform, as for a channel.
+    /// What differs on `linux` or `windows`.
     platforms: IndexMap<Platform, ChannelChange>,
 }
 
@@ -124,8 +155,11 @@ pub enum SourceRef {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct ChannelChange {
+    /// Replaces the recipe's `source`.
     pub source: Option<SourceRef>,
+    /// Further arguments.
     pub args: Vec<String>,
+    /// Further tools and libraries.
     pub host: Vec<String>,
 }
 
@@ -133,10 +167,12 @@ pub struct ChannelChange {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct PythonVariants {
-    /// Extra arguments of a variant with Python, and of `pynone`.
+    /// Further `args` of each variant with Python.
     pub with: Vec<String>,
+    /// Further `args` of the variant without Python.
     pub without: Vec<String>,
-    /// The subfolders of the build folder that Python matters to. The others are copied from `pynone`'s.
+    /// The folders of an autotools build folder that Python matters to, by default all. The others are built once and
+    /// copied.
     pub subdirs: Vec<PathBuf>,
 }
 
@@ -144,6 +180,7 @@ pub struct PythonVariants {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Import {
+    /// The libraries, which come with all that they need.
     pub libraries: Vec<ImportedLibrary>,
     /// Further files or folders, copied where the base has them.
     #[serde(default)]
@@ -154,10 +191,11 @@ pub struct Import {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ImportedLibrary {
-    /// As after `-l`; also the name of its CMake package.
+    /// The library's name as after `-l`, which is also that of its CMake package.
     pub name: String,
     /// A header below `include/`, whose whole folder is copied.
     pub header: PathBuf,
+    /// The target that its CMake package defines.
     pub cmake_target: String,
 }
 
@@ -166,15 +204,22 @@ pub struct ImportedLibrary {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Step {
+    /// Copies this file, or this folder's content, to `to`.
     copy: Option<String>,
+    /// Renames this path to `to`.
     r#move: Option<String>,
+    /// Deletes this path, if it is there.
     remove: Option<String>,
+    /// Runs this program and its arguments, with the build's variables and `DESTDIR`.
     run: Option<Vec<String>>,
+    /// The path in the tree to copy or move to.
     to: Option<String>,
     /// The path to copy or move may be absent.
     pub optional: bool,
-    /// Of a build's Python variants, only `pynone` takes this step.
+    /// In a recipe with Python variants, the step runs only for the variant without Python, instead of for each. Use it
+    /// for files that all variants share, such as a manual.
     pub once: bool,
+    /// A path in the source, without which the step is skipped.
     pub only_if: Option<PathBuf>,
 }
 
@@ -295,8 +340,11 @@ impl Build {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct SourceTable {
+    /// A folder of the project, instead of `name`. For `--source`, it goes by its component's name.
     path: Option<PathBuf>,
+    /// The name of a source in `features/sources.toml`.
     name: Option<String>,
+    /// The folder of that source in which the build starts.
     subdir: Option<PathBuf>,
 }
 

@@ -16,9 +16,11 @@ const PLACEHOLDERS: [&str; 5] = ["prefix", "variant", "family", "cc", "cxx"];
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Tests {
-    /// The program of each Python variant, with `@variant@` in its file name.
+    /// The program of each Python variant, with `@variant@` in its file name. The files that match are the variants.
     pub variants: Option<String>,
+    /// Quick tests, which `test` runs by default.
     pub smoke: Vec<Smoke>,
+    /// A DejaGnu suite in the tree, which `test --suite` runs.
     pub suite: Option<Suite>,
 }
 
@@ -27,19 +29,26 @@ pub struct Tests {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Smoke {
+    /// The test's name, of lower-case letters, digits and `-`.
     pub name: String,
+    /// A program and its arguments. Status 0 passes, and 77 skips the test, with the last line of output as the reason.
     pub run: Vec<String>,
+    /// A script for `sh -e`, instead of `run`.
     pub script: Option<String>,
-    /// Written into the folder where it runs.
+    /// Files to write, by name, into the empty folder where the test runs.
     pub files: BTreeMap<String, String>,
+    /// Texts that its output must hold.
     pub says: Vec<String>,
+    /// Texts that its output must not hold.
     pub never_says: Vec<String>,
-    /// `gpu`, `ptrace`, or programs on the PATH.
+    /// `gpu`, `ptrace`, or programs on the `PATH`, without which it is skipped. If `hipcc` is needed and absent, the
+    /// test gets one that runs the tree's HIP compiler, or the `amdclang++` on the `PATH`, for this machine's GPUs.
     pub needs: Vec<String>,
     /// A path in the tree, without which it is skipped.
     pub only_if: Option<String>,
-    /// Leaves out `pynone`.
+    /// Leaves out the variant without Python.
     pub python_only: bool,
+    /// The time limit in seconds.
     pub timeout: Option<u64>,
 }
 
@@ -48,18 +57,23 @@ pub struct Smoke {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Suite {
+    /// DejaGnu's `srcdir`, as a path in the tree.
     pub dir: String,
+    /// DejaGnu's name for the tool, such as `gdb`.
     pub tool: String,
-    /// The files to run when the user chooses none; without any, all.
+    /// Patterns for the files that `--suite` runs, by default all.
     pub default: Vec<String>,
-    /// The files that need a GPU.
+    /// Patterns for the files that need a GPU.
     pub gpu: Vec<String>,
+    /// `gpu`, `ptrace`, or programs on the `PATH`. An unmet need is an error, and nothing stands in for `hipcc`.
     pub needs: Vec<String>,
-    /// Tcl variables, and then Tcl code, for `site.exp`.
+    /// Tcl variables for `site.exp`.
     pub variables: BTreeMap<String, String>,
+    /// Tcl code for `site.exp`, after the variables.
     pub site: String,
-    /// For one file.
+    /// The time limit for one file, in seconds.
     pub timeout: Option<u64>,
+    /// The tests that may fail.
     pub expected_failures: Vec<ExpectedFailure>,
 }
 
@@ -69,6 +83,7 @@ pub struct Suite {
 pub struct ExpectedFailure {
     /// `FILE` or `FILE: TEST`, where `*` stands for any text.
     pub test: String,
+    /// Why it fails.
     pub reason: String,
 }
 

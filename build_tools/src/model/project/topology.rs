@@ -1,4 +1,4 @@
-//! `BUILD_TOPOLOGY.toml`: TheRock's schema, plus the keys that `docs/recipes.md` lists as ours.
+//! `BUILD_TOPOLOGY.toml`: TheRock's schema, plus keys of ours. The fields' comments become `docs/reference/topology.md`.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -36,92 +36,137 @@ impl fmt::Display for Platform {
 type Unread = Option<IgnoredAny>;
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Topology {
+    /// What holds for the whole project.
     pub metadata: Metadata,
+    /// TheRock's sets of submodules, which `fetch` takes in its checkout.
     pub source_sets: IndexMap<String, SourceSet>,
+    /// The build stages, each of which `--stage` selects and `matrix` makes into CI jobs.
     pub build_stages: IndexMap<String, Stage>,
+    /// The groups of components, each of which `--group` selects.
     pub artifact_groups: IndexMap<String, Group>,
+    /// The components. A name has lower-case letters, digits and `-`.
     pub artifacts: IndexMap<String, Artifact>,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Metadata {
+    #[cfg_attr(test, schemars(with = "()"))]
     pub version: Unread,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub description: Unread,
+    /// The name of the merged tree in `build/dist`, by default `rocm`.
     dist: Option<String>,
-    /// The version text that recipes may compile in.
+    /// The version text that recipes may compile in as `@stamp@`.
     pub stamp: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct SourceSet {
+    #[cfg_attr(test, schemars(with = "()"))]
     pub description: Unread,
-    /// Names in `.gitmodules`.
+    /// Submodules, by their names in `.gitmodules`.
     pub submodules: Vec<String>,
+    /// Repositories that are no submodules.
     pub external_git_sources: Vec<ExternalSource>,
+    /// The platforms for which the set is not fetched.
     pub disable_platforms: Vec<Platform>,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub path_prefixes: Unread,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ExternalSource {
+    /// The source's name.
     pub name: String,
+    /// The repository's address.
     pub origin: String,
+    /// The pinned commit.
     pub commit: String,
+    /// Where it is checked out, from the project's root.
     pub path: String,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Stage {
+    #[cfg_attr(test, schemars(with = "()"))]
     pub description: Unread,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub r#type: Unread,
+    /// The groups in this stage.
     pub artifact_groups: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Group {
+    #[cfg_attr(test, schemars(with = "()"))]
     pub description: Unread,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub r#type: Unread,
+    /// The groups that this one stands on.
     pub artifact_group_deps: Vec<String>,
+    /// The source sets that its components are built from.
     pub source_sets: Vec<String>,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub disable_platforms: Unread,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, default)]
 pub struct Artifact {
+    #[cfg_attr(test, schemars(with = "()"))]
     pub description: Unread,
+    /// The group that it belongs to.
     pub artifact_group: String,
+    /// A target-specific component is built once for each GPU family. The default is target-neutral.
     pub r#type: Targeting,
+    /// The components that it needs to be built and to run.
     pub artifact_deps: Vec<String>,
-    /// Needed only to build it.
+    /// The components that it needs only to be built. They are never installed or released because of it.
     pub(crate) build_deps: Vec<String>,
     /// The components that take its place when the ROCm base is built from source.
     pub(crate) from_source: Vec<String>,
+    /// The X of the `-DTHEROCK_ENABLE_X` that switches it, by default its name in capitals with `_` for `-`.
     feature_name: Option<String>,
+    /// The X of the `-DTHEROCK_ENABLE_X` that gives that switch's default, by default its group's name.
     feature_group: Option<String>,
+    /// The platforms on which it is skipped.
     disable_platforms: Vec<Platform>,
     /// For a disabled platform, the channels on which it is built there if it is asked for by name.
     pub(crate) on_request: IndexMap<Platform, Vec<String>>,
-    /// We set none of TheRock's flags, so these platforms are disabled.
+    /// TheRock's table from platforms to its flags. Rockwright sets none of those, so these platforms are disabled.
     disable_platforms_if_flags_not_set: IndexMap<String, String>,
+    /// Its recipe, from the project's root. Without one, it can only come from a store.
     pub recipe: Option<PathBuf>,
     /// The host libraries that it replaces under `--bundle-sysdeps`.
     pub bundles: Vec<String>,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub platform: Unread,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub python_requires: Unread,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub split_databases: Unread,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub disable_processors: Unread,
+    #[cfg_attr(test, schemars(with = "()"))]
     pub test_artifacts: Unread,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Targeting {
     #[default]

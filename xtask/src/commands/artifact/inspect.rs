@@ -28,7 +28,7 @@ pub struct ListArgs {
 pub struct DiffArgs {
     /// A tar archive or a folder
     a: PathBuf,
-    /// Another
+    /// The archive or folder to compare it with
     b: PathBuf,
     /// Print the differences as JSON
     #[arg(long)]
