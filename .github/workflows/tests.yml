@@ -37,7 +37,7 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: tests/run --locked
 
-  # The end-to-end tests need a Unix shell and Linux tools, so this job runs what is portable.
+  # The tests that `.ci/windows` runs under Wine, here with MSVC and the runner's CMake and Ninja.
   windows:
     runs-on: windows-2025
     timeout-minutes: 60
@@ -49,8 +49,14 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo test --locked --workspace --lib --bins
-      - name: The debug tools are skipped, and that is no failure
+      - name: Fetch the S3 server
+        run: gh release download 4.18 --repo seaweedfs/seaweedfs --pattern windows_amd64.zip && 7z x -otarget windows_amd64.zip
+        env:
+          GH_TOKEN: ${{ github.token }}
+      - name: Unit tests and tests/windows
         run: |
-          cargo xtask build --debug-tools --json | jq --exit-status '.components == [] and .skipped != []'
-          cargo xtask matrix --debug-tools --allow-empty --json | jq --exit-status '.include == []'
+          # shellcheck source=/dev/null
+          . tests/windows/s3.sh
+          trap 'stop_s3 || :' EXIT
+          start_s3 "$PWD/target/weed.exe" target/s3
+          cargo test --locked --no-fail-fast --workspace --lib --bins --test windows

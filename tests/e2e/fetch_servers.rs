@@ -1,11 +1,12 @@
 //! Loopback servers for git and HTTP that count what they send and misbehave on request.
-// The benchmark uses only a part of this module.
+// The benchmark and the Windows tests use only a part of this module.
 #![allow(dead_code)]
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
+#[cfg(unix)]
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
@@ -39,11 +40,12 @@ pub struct Server {
 
 impl Server {
     /// Serves the repositories in `dir` over `git://`.
+    #[cfg(unix)]
     pub fn git(dir: &Path) -> Server {
         Server::start("git", dir, serve_git)
     }
 
-    /// Serves the files in `dir`, with ranges.
+    /// Serves the files in `dir`, with ranges, and for a folder its `index.html`.
     pub fn http(dir: &Path) -> Server {
         Server::start("http", dir, serve_http)
     }
@@ -118,6 +120,7 @@ impl State {
     }
 }
 
+#[cfg(unix)]
 fn serve_git(state: &State, dir: &Path, mut stream: &TcpStream) -> io::Result<()> {
     let mut length = [0; 4];
     stream.read_exact(&mut length)?;
@@ -166,7 +169,8 @@ fn serve_http(state: &State, dir: &Path, mut stream: &TcpStream) -> io::Result<(
         .iter()
         .find_map(|line| line.to_lowercase().strip_prefix("range: bytes=")?.trim_end_matches('-').parse().ok());
     let fault = state.begin(start.map_or(path.clone(), |start: usize| format!("{path} from {start}")));
-    let file = std::fs::read(dir.join(path.split('?').next().unwrap_or_default()));
+    let file = dir.join(path.split('?').next().unwrap_or_default());
+    let file = std::fs::read(if file.is_dir() { file.join("index.html") } else { file });
     let (status, header, body) = match (fault, &file, start) {
         (Fault::Status(status), ..) => (status, "WWW-Authenticate: Basic realm=\"test\"\r\n".to_owned(), &[][..]),
         (_, Err(_), _) => (404, String::new(), &[][..]),

@@ -43,7 +43,13 @@ pub fn parse<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
         };
         let line = before.matches('\n').count();
         let quoted = text.lines().nth(line).unwrap_or_default();
-        let hint = if quoted.contains(LOOKALIKES) { LOOKALIKE_HINT } else { "" };
+        let hint = if quoted.contains(LOOKALIKES) {
+            LOOKALIKE_HINT
+        } else if quoted.contains('\\') && ["escape", "unicode"].iter().any(|word| message.contains(word)) {
+            "\n  write a text with backslashes, such as a Windows path, in single quotes"
+        } else {
+            ""
+        };
         anyhow!("{}:{}: {message}\n  {}{hint}", path.display(), line + 1, names::clipped(quoted.trim()))
     })
 }

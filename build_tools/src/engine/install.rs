@@ -57,6 +57,10 @@ pub fn install(env: &BuildEnv) -> Result<Folder> {
     );
     let folder = relocate(env, &root, under.as_deref().unwrap_or_default())?;
     let splits = job.session.options.split_debug && job.import.is_none();
+    if splits && cfg!(windows) {
+        let why = "--split-debug works only on Linux, so the debug information stays where the compiler put it";
+        job.session.report.warn(&format!("{}: {why}", unit.task()));
+    }
     if splits { debug_info::split(env, STEP, folder) } else { Ok(folder) }
 }
 

@@ -141,7 +141,7 @@ impl Compiler {
         let mut inputs: Vec<PathBuf> =
             headers.iter().map(String::as_str).chain(output.stdout.lines()).map(PathBuf::from).collect();
         inputs.retain(|path| path.is_absolute() && path.is_file() && !path.starts_with(dir));
-        let program = dir.join("probe");
+        let program = dir.join("probe").with_extension(std::env::consts::EXE_EXTENSION);
         let needed = elf::read(&program)?.unwrap_or_default().needed;
         Ok(Ok(Linked { program, needed, inputs }))
     }

@@ -31,6 +31,7 @@ use self::requirements::{Catalogue, Found};
 use crate::base::report::Report;
 use crate::model::plan::{BaseChoice, Plan};
 use crate::model::project::Project;
+use crate::model::project::builders::Kind;
 use crate::model::project::recipe::Build;
 use crate::model::project::topology::Platform;
 
@@ -125,6 +126,13 @@ fn ensure_buildable(project: &Project, plan: &Plan) -> Result<()> {
         plan.platform,
         Platform::HOST
     );
+    for (name, component) in plan.components.iter().filter(|_| cfg!(windows)) {
+        ensure!(
+            component.builds.values().all(|build| build.recipe.kind() != Some(Kind::Autotools)),
+            "cannot build {name}: the autotools builder needs Linux; give it `disable_platforms = [\"windows\"]` in \
+             the topology, or use --without {name}"
+        );
+    }
     plan.check_recipes(project)
 }
 

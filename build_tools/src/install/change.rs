@@ -14,6 +14,7 @@ use super::{bytecode, content, journal};
 use crate::base::hash::Digest;
 use crate::base::report::Report;
 use crate::base::tree::Entry;
+use crate::base::tree::case::{self, Spellings};
 use crate::base::{files, names, tree};
 
 pub struct Change<'a> {
@@ -50,6 +51,8 @@ struct Planner<'a> {
     equal: Vec<&'a str>,
     /// Whether those become ours: by force, or since a damaged record no longer says that they are.
     adopts: bool,
+    /// Old names whose place, on Windows, goes to a new spelling.
+    respelled: Vec<&'a str>,
     found: BTreeSet<String>,
     tally: Tally,
 }
@@ -137,8 +140,22 @@ impl<'a> Planner<'a> {
         let found = change.old.found.iter().filter(|it| it.is_empty() || new.contains_key(it.as_str()));
         let found = found.cloned().collect();
         let adopts = change.force || (change.old.artifacts.is_empty() && change.home.path(CURRENT).exists());
-        let (retired, saved, folders, placed, spared, equal, tally) = Default::default();
-        Ok(Planner { change, old, new, retired, saved, folders, placed, spared, equal, adopts, found, tally })
+        let (retired, saved, folders, placed, spared, equal, respelled, tally) = Default::default();
+        Ok(Planner {
+            change,
+            old,
+            new,
+            retired,
+            saved,
+            folders,
+            placed,
+            spared,
+            equal,
+            adopts,
+            respelled,
+            found,
+            tally,
+        })
     }
 
     fn compare(&mut self) -> Result<()> {
@@ -146,6 +163,8 @@ impl<'a> Planner<'a> {
         let names: BTreeSet<&str> = self.old.keys().chain(self.new.keys()).copied().collect();
         // Names that are no folder on disk, so that nothing beneath them is ours to look at; true if one is put there.
         let mut closed: BTreeMap<&str, bool> = BTreeMap::new();
+        let mut spellings = Spellings::default();
+        self.old.keys().filter(|_| cfg!(windows)).for_each(|name| _ = spellings.add(name));
         for name in names {
             let [old, new] = [&self.old, &self.new].map(|side| side.get(name).map(|owned| owned.entry));
             let is_folder = [old, new].contains(&Some(&Entry::Folder));
@@ -161,7 +180,16 @@ impl<'a> Planner<'a> {
             if old == new && !is_staged && !is_folder {
                 continue;
             }
-            let found = content::read(&home.path(name))?;
+            let mut found = content::read(&home.path(name))?;
+            // What we see there is the old name's.
+            if cfg!(windows)
+                && old.is_none()
+                && let Some(other) = spellings.other_than(name).filter(|_| !matches!(found, Found::Nothing))
+            {
+                ensure!(!self.new.contains_key(other), case::clash(other, name));
+                self.respelled.push(other);
+                found = Found::Nothing;
+            }
             if is_folder && !found.is(&Entry::Folder) {
                 closed.insert(name, is_staged);
             }
@@ -220,6 +248,10 @@ impl<'a> Planner<'a> {
             } else if is_needed {
                 self.saved.push((name, "must become a file, but is a folder with files of yours".to_owned()));
             }
+        }
+        for &name in self.respelled.iter().filter(|name| !self.retired.contains(name) && !self.folders.contains(name)) {
+            self.spared.retain(|it| *it != name && !tree::parents(it).any(|parent| parent == name));
+            self.saved.push((name, "holds your work, and is spelled in another case now".to_owned()));
         }
         // A folder that is saved takes along what is left in it.
         let is_saved = |parent: &str| self.saved.iter().any(|(name, _)| *name == parent);

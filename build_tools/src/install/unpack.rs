@@ -128,8 +128,12 @@ fn fill(root: &Path, inputs: &[Input], threads: usize, report: &dyn Report) -> R
         report.detail(&format!("unpacking {}", input.path.display()));
         lists.push(unpacker.add(input, &origin).with_context(|| format!("cannot use {}", input.path.display()))?);
     }
-    let copies = unpacker.tree.finish()?;
-    if copies > 0 {
+    let copies = unpacker.tree.complete()?;
+    copies.warn_of_symlinks(report);
+    for name in copies.symlinks.iter().map(text) {
+        lists.iter_mut().filter(|list| list.contains_key(&name)).try_for_each(|list| list_copy(list, root, &name))?;
+    }
+    if let copies @ 1.. = copies.hardlinks {
         report.warn(&format!("the prefix's file system refuses hardlinks; made copies instead: {copies}"));
     }
     let digests = Rc::into_inner(unpacker.digester).context("an archive is still open")?.into_inner().finish()?;
@@ -176,6 +180,17 @@ impl Unpacker {
         })?;
         Ok(list)
     }
+}
+
+/// Lists the copy that stands in for the symlink `name`, because the record must say what is in the prefix.
+fn list_copy(list: &mut BTreeMap<String, Listed>, root: &Path, name: &str) -> Result<()> {
+    for copy in walkdir::WalkDir::new(tree::join(root, name)) {
+        let path = copy?.into_path();
+        if let Found::Entry(entry) = content::read(&path)? {
+            list.insert(tree::name_of(path.strip_prefix(root)?.as_os_str()), Listed::Known(entry));
+        }
+    }
+    Ok(())
 }
 
 fn enter(list: &mut BTreeMap<String, Listed>, name: String, listed: Listed) {

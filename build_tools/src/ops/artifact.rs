@@ -88,5 +88,7 @@ pub fn list(input: &Path, options: &ReadOptions) -> Result<Listing> {
 
 /// How two archives or folders differ.
 pub fn diff(a: &Path, b: &Path, options: &ReadOptions) -> Result<Vec<Difference>> {
-    Ok(list(a, options)?.diff(&list(b, options)?))
+    let is_plain = cfg!(windows) && (a.is_dir() || b.is_dir());
+    let list = |path| list(path, options).map(|listing| if is_plain { listing.plain() } else { listing });
+    Ok(list(a)?.diff(&list(b)?))
 }

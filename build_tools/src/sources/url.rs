@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::base::files::path_in_url;
+
 /// `url` made absolute as git does for a submodule, where `base` is the address of the superproject.
 pub fn resolve(url: &str, base: &str) -> String {
     if !url.starts_with("./") && !url.starts_with("../") {
@@ -44,9 +46,8 @@ pub fn of_file(path: &Path) -> String {
 /// The path in a `file://` address. People also write one with a `%` as it is, so a file of that name comes first.
 pub fn file_path(url: &str) -> Option<PathBuf> {
     let rest = url.strip_prefix("file://")?;
-    let path = rest.strip_prefix("localhost").filter(|it| it.starts_with('/')).unwrap_or(rest);
-    let decoded = percent_encoding::percent_decode_str(path).decode_utf8().ok().filter(|_| !Path::new(path).exists());
-    Some(decoded.as_deref().unwrap_or(path).into())
+    let decoded = percent_encoding::percent_decode_str(rest).decode_utf8().ok().filter(|_| !path_in_url(rest).exists());
+    Some(path_in_url(decoded.as_deref().unwrap_or(rest)))
 }
 
 /// `url` without its login, for messages.

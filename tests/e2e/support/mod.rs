@@ -8,12 +8,17 @@ pub mod projects;
 
 use std::ffi::OsStr;
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_rockwright");
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Without these, Windows starts no network and finds neither programs, a temporary folder nor MSVC.
+const NEEDED_ON_WINDOWS: [&str; 8] =
+    ["SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "ProgramData", "ProgramFiles", "ProgramFiles(x86)"];
 
 /// Holds `project/`, where commands run and relative paths point, and beside it a private home and cache.
 pub struct Sandbox {
@@ -31,11 +36,13 @@ impl Sandbox {
     /// `../x` gives a place outside the project.
     pub fn path(&self, relative: &str) -> PathBuf {
         let top = self.dir.path().canonicalize().unwrap();
-        match relative.strip_prefix("../") {
+        let path = match relative.strip_prefix("../") {
             Some(outside) => top.join(outside),
             None if relative.is_empty() => top.join("project"),
             None => top.join("project").join(relative),
-        }
+        };
+        // As a user of Windows would type it.
+        path.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map_or(path.clone(), PathBuf::from)
     }
 
     /// [`Sandbox::path`] as text, for arguments.
@@ -48,6 +55,7 @@ impl Sandbox {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, &content).unwrap();
+        #[cfg(unix)]
         if content.as_ref().starts_with(b"#!") {
             fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
         }
@@ -69,6 +77,7 @@ impl Sandbox {
         self.path(relative).symlink_metadata().is_ok()
     }
 
+    #[cfg(unix)]
     pub fn inode(&self, relative: &str) -> u64 {
         self.path(relative).symlink_metadata().unwrap_or_else(|error| panic!("{relative}: {error}")).ino()
     }
@@ -91,6 +100,11 @@ impl Sandbox {
         // Should a test name a real remote by mistake, git refuses and a download goes to a closed loopback port.
         command.env("GIT_ALLOW_PROTOCOL", "file").env("ROCKWRIGHT_DEBIAN_MIRROR", "http://127.0.0.1:9/debian");
         command.env("AWS_ENDPOINT_URL", "http://127.0.0.1:9").env("ROCKWRIGHT_AMD_MIRROR", "http://127.0.0.1:9");
+        if cfg!(windows) {
+            command.envs(NEEDED_ON_WINDOWS.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+            // HOME does not move the home folder there.
+            command.envs(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].map(|it| (it, self.path("../home/aws"))));
+        }
         command
     }
 

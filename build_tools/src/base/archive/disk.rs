@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::{Kind, Member, Name};
-use crate::base::{os, process};
+use crate::base::{os, process, tree};
 
 /// Remembers the files that it has seen, so that a file's later names become hardlinks.
 #[derive(Default)]
@@ -20,7 +20,8 @@ impl Disk {
         let kind = if metadata.is_dir() {
             Kind::Dir
         } else if metadata.is_symlink() {
-            Kind::Symlink(fs::read_link(source).with_context(failure)?.into())
+            let target = fs::read_link(source).with_context(failure)?;
+            Kind::Symlink(if cfg!(windows) { tree::name_of(target.as_os_str()).into() } else { target.into() })
         } else {
             ensure!(metadata.is_file(), "{} is a device node, FIFO or socket; remove it", source.display());
             let id = os::file_id(&metadata).filter(|_| os::is_hardlinked(&metadata));

@@ -25,6 +25,7 @@ pub use self::encode::{Codec, PackOptions, Packed};
 pub use self::limits::{Limit, Limits, OverLimit};
 pub use self::name::{Name, show};
 pub use self::reader::{Kind, Member, Reader};
+pub(crate) use self::tree::Copies;
 pub use self::tree::{Times, Tree};
 pub use self::workers::Workers;
 pub(crate) use self::writer::MTIME;
@@ -32,8 +33,8 @@ pub use self::writer::Writer;
 
 /// Unpacks a zip file, or a plain, gzip, bzip2, xz or zstd tarball, into the fresh folder `dest`, with its time stamps,
 /// execute bits and links. After a failure `dest` holds a part of it, so callers unpack into a temporary folder.
-pub(crate) fn unpack_where(archive: &Path, dest: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
-    let run = || -> Result<()> {
+pub(crate) fn unpack_where(archive: &Path, dest: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Copies> {
+    let run = || -> Result<Copies> {
         let workers = Workers::new(Workers::available())?;
         let limits = Limits::default();
         let mut reader = Reader::open(archive, limits, &workers)?;
@@ -44,7 +45,7 @@ pub(crate) fn unpack_where(archive: &Path, dest: &Path, is_wanted: impl Fn(&Path
                 tree.add_member(member, &mut reader, &origin)?;
             }
         }
-        tree.finish().map(drop)
+        tree.complete()
     };
     run().with_context(|| format!("cannot unpack {}", archive.display()))
 }

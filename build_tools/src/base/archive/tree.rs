@@ -3,7 +3,7 @@
 //! Every path is checked against a table of what has been added, and links are made only after the last file, so no
 //! write can pass through one, even where the file system takes two spellings for one name.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,8 @@ use super::disk::Disk;
 use super::file_writer::{FileWriter, NewFile};
 use super::{Kind, Limit, Limits, Member, Name, Reader, Workers, write_error};
 use crate::base::hash::Digest;
-use crate::base::{files, os, process};
+use crate::base::report::Report;
+use crate::base::{files, names, os, process, tree};
 
 /// Whether files get their members' time stamps.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,6 +51,22 @@ struct Rival {
     name: Name,
     inodes: [usize; 2],
     origins: [Origin; 2],
+}
+
+/// The links that had to become copies.
+#[derive(Default)]
+pub(crate) struct Copies {
+    pub hardlinks: usize,
+    pub symlinks: Vec<Name>,
+}
+
+impl Copies {
+    pub fn warn_of_symlinks(&self, report: &dyn Report) {
+        if !self.symlinks.is_empty() {
+            let list = names::bullet_list(&self.symlinks);
+            report.warn(&format!("symlinks need Developer Mode, so copies stand in for:{list}"));
+        }
+    }
 }
 
 pub struct Tree {
@@ -132,7 +149,11 @@ impl Tree {
     }
 
     /// Completes the tree, and gives the number of hardlinks that had to become copies.
-    pub fn finish(mut self) -> Result<usize> {
+    pub fn finish(self) -> Result<usize> {
+        self.complete().map(|copies| copies.hardlinks)
+    }
+
+    pub(crate) fn complete(mut self) -> Result<Copies> {
         self.writer.flush()?;
         for Rival { name, inodes, origins } in std::mem::take(&mut self.rivals) {
             let [a, b] = inodes.map(|inode| self.stand_in(inode));
@@ -142,35 +163,61 @@ impl Tree {
             }
             self.inodes[a.max(b)].same_as = a.min(b);
         }
-        let mut copies = 0;
+        let mut copies = Copies::default();
         // Equal files become one, so that each source's hardlinks hold whichever of them supplied a name first.
         for (index, Inode { name, same_as, .. }) in self.inodes.iter().enumerate() {
             if let Some(name) = name.as_ref().filter(|_| *same_as != index) {
                 let path = self.path_of(index);
                 files::remove(&path)?;
-                copies += self.link_to(index, &path).map_err(|error| write_error(format_args!("`{name}`"), error))?;
+                copies.hardlinks +=
+                    self.link_to(index, &path).map_err(|error| write_error(format_args!("`{name}`"), error))?;
             }
         }
-        // Where copies stand in for symlinks, a link to a later link must wait for it.
-        let (mut waiting, mut put_off) = (VecDeque::from_iter(&self.links), 0);
-        while let Some(name) = waiting.pop_front() {
+        for name in self.links_in_order() {
             process::check_interrupt()?;
             let path = self.root.join(name.path());
             let made = match &self.nodes[name].0 {
-                Node::File(inode) => self.link_to(*inode, &path).map(|copied| copies += copied),
-                Node::Symlink(target) => os::symlink(target, &path),
+                Node::File(inode) => self.link_to(*inode, &path).map(|copied| copies.hardlinks += copied),
+                Node::Symlink(target) => os::symlink(target, &path)
+                    .map(|()| copies.symlinks.extend((cfg!(windows) && !path.is_symlink()).then(|| name.clone()))),
                 Node::Dir => Ok(()),
             };
-            match made {
-                Ok(()) => put_off = 0,
-                Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::NotFound && put_off < waiting.len() => {
-                    waiting.push_back(name);
-                    put_off += 1;
-                }
-                Err(error) => return Err(write_error(format_args!("the link `{name}`"), error)),
-            }
+            made.map_err(|error| write_error(format_args!("the link `{name}`"), error))?;
         }
         Ok(copies)
+    }
+
+    /// On Windows a symlink comes after the links at, above and below its target: it must know a file from a folder,
+    /// and a copy that stands in for it must be whole.
+    fn links_in_order(&self) -> Vec<&Name> {
+        if cfg!(unix) {
+            return self.links.iter().collect();
+        }
+        let mut unmade = BTreeSet::from_iter(self.links.iter().map(Name::path));
+        let (mut waiting, mut put_off, mut order) = (VecDeque::from_iter(&self.links), 0, Vec::new());
+        while let Some(name) = waiting.pop_front() {
+            unmade.remove(name.path());
+            let target = match &self.nodes[name].0 {
+                Node::Symlink(target) => {
+                    tree::normalize(&tree::name_of(name.path().with_file_name(&**target).as_os_str()))
+                }
+                _ => None,
+            };
+            let must_wait = target.as_deref().map(Path::new).is_some_and(|target| {
+                let below = unmade.range(target..).next().is_some_and(|next| next.starts_with(target));
+                below || target.ancestors().any(|above| unmade.contains(above))
+            });
+            // Links that lead in a circle would wait for ever.
+            if must_wait && put_off <= waiting.len() {
+                unmade.insert(name.path());
+                waiting.push_back(name);
+                put_off += 1;
+            } else {
+                order.push(name);
+                put_off = 0;
+            }
+        }
+        order
     }
 
     fn path_of(&self, inode: usize) -> PathBuf {

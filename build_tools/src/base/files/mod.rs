@@ -53,6 +53,19 @@ pub fn user_path(path: &Path) -> Result<PathBuf> {
     Ok(resolved)
 }
 
+/// The path that `rest`, a decoded address after `file://`, means.
+pub(crate) fn path_in_url(rest: &str) -> PathBuf {
+    let path = rest.strip_prefix("localhost").filter(|it| it.starts_with('/')).unwrap_or(rest);
+    let has_drive = |it: &&str| it.as_bytes().get(1) == Some(&b':');
+    match Some(path.trim_start_matches('/')).filter(has_drive) {
+        _ if cfg!(unix) => path.into(),
+        Some(with_drive) => with_drive.into(),
+        None if path.starts_with('/') => path.into(),
+        // A server and its share.
+        None => format!("//{path}").into(),
+    }
+}
+
 /// Whether joining `path` to a folder stays inside that folder, symlinks aside.
 pub fn is_inner_path(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
@@ -80,10 +93,11 @@ pub fn remove(path: &Path) -> Result<()> {
     result.with_context(|| format!("cannot remove {}", path.display()))
 }
 
-/// Lets us write in every folder at or below `path`, as far as we may.
+/// Lets us write in every folder at or below `path`, as far as we may. On Windows a read-only file is in the way too.
 pub fn open_up_folders(path: &Path) {
     let entries = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten();
-    entries.filter(|entry| entry.file_type().is_dir()).for_each(|dir| drop(os::set_executable(dir.path(), true)));
+    let closed = entries.filter(|entry| entry.file_type().is_dir() || (cfg!(windows) && entry.file_type().is_file()));
+    closed.for_each(|entry| drop(os::set_executable(entry.path(), true)));
 }
 
 /// Makes `path` an empty folder.

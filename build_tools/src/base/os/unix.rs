@@ -67,6 +67,21 @@ pub fn change_time(metadata: &Metadata) -> i128 {
     i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec())
 }
 
+/// The same for the file at `path`, since on Windows its metadata does not tell.
+pub(crate) fn change_time_at(_: &Path, metadata: &Metadata) -> i128 {
+    change_time(metadata)
+}
+
+/// `text` such that a POSIX shell's rules for splitting words leave this system's paths whole.
+pub(crate) fn literal_separators(text: &str) -> String {
+    text.to_owned()
+}
+
+/// The spelling of `path` that may be longest.
+pub(crate) fn long_form(path: &Path) -> io::Result<std::path::PathBuf> {
+    Ok(path.to_owned())
+}
+
 pub fn os_string_from_bytes(bytes: Vec<u8>) -> std::ffi::OsString {
     std::os::unix::ffi::OsStringExt::from_vec(bytes)
 }

@@ -55,6 +55,21 @@ pub fn stand_in_for_symlink(target: &Path, link: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Doubles each backslash that a POSIX shell would swallow. One before a quote stays an escape.
+pub fn literal_separators(text: &str) -> String {
+    let (mut doubled, mut quote, mut letters) = (String::new(), None, text.chars().peekable());
+    while let Some(letter) = letters.next() {
+        doubled.push(letter);
+        match letter {
+            '\\' if quote != Some('\'') => doubled.push(letters.next_if(|next| "\"'".contains(*next)).unwrap_or('\\')),
+            '"' | '\'' if quote.is_none() => quote = Some(letter),
+            _ if quote == Some(letter) => quote = None,
+            _ => {}
+        }
+    }
+    doubled
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -67,6 +82,12 @@ mod tests {
         for name in ["null", "auxv.c", "com10", "com", ".git", "é a.txt"] {
             assert!(!is_reserved(name), "{name}");
         }
+    }
+
+    #[test]
+    fn paths_stay_whole_when_flags_are_split() {
+        let words = shlex::split(&literal_separators(r#"-IC:\a "-I\\b\c d" '-IC:\e\' -DA=\"f\" "it's\g""#));
+        assert_eq!(words.unwrap(), [r"-IC:\a", r"-I\\b\c d", r"-IC:\e\", "-DA=\"f\"", r"it's\g"]);
     }
 
     #[test]

@@ -287,7 +287,8 @@ pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> String 
 
 /// Splits flags as a POSIX shell would; `what` names them in the error.
 pub fn shell_words(text: &str, what: &str) -> Result<Vec<String>> {
-    let words = shlex::split(text).ok_or_else(|| anyhow!("{what} has an unclosed quote: {text}"))?;
+    let words =
+        shlex::split(&os::literal_separators(text)).ok_or_else(|| anyhow!("{what} has an unclosed quote: {text}"))?;
     let expanded = |word: &String| super::files::expand_home(Path::new(word)).to_string_lossy().into_owned();
     Ok(words.iter().map(expanded).collect())
 }

@@ -2,6 +2,7 @@
 //!
 //! A name is a path below the folder, with `/` between its parts.
 
+pub(crate) mod case;
 pub(crate) mod rewriting;
 mod scan;
 mod snapshot;

@@ -34,9 +34,14 @@ impl Fingerprint {
         Fingerprint { size: metadata.len(), changed: os::change_time(metadata) as i64, inode }
     }
 
+    /// Unlike [`Fingerprint::of`], it also shows on Windows a write whose time was set back.
+    pub(crate) fn at(path: &Path, metadata: &Metadata) -> Fingerprint {
+        Fingerprint { changed: os::change_time_at(path, metadata) as i64, ..Fingerprint::of(metadata) }
+    }
+
     /// Of the file that `path` leads to, if there is one.
     pub fn of_path(path: &Path) -> Option<Fingerprint> {
-        fs::metadata(path).ok().as_ref().map(Fingerprint::of)
+        fs::metadata(path).ok().map(|metadata| Fingerprint::at(path, &metadata))
     }
 
     /// Whether a write after `now` must show: within one tick of the file system's clock it might not.
@@ -281,7 +286,10 @@ impl Walk<'_> {
         }
         let is_shared = matches!(self.rules, Rules::Exact) && os::is_hardlinked(&metadata);
         let (executable, shared_id) = (os::is_executable(&metadata), os::file_id(&metadata).filter(|_| is_shared));
-        Ok(Some((Kind::File { fingerprint: Fingerprint::of(&metadata), executable, shared_id }, is_link)))
+        // Elsewhere the path is not worth making.
+        let fingerprint =
+            if cfg!(windows) { Fingerprint::at(&child.path(), &metadata) } else { Fingerprint::of(&metadata) };
+        Ok(Some((Kind::File { fingerprint, executable, shared_id }, is_link)))
     }
 
     /// In a copy of the tree, a link that leaves it would dangle or lead back to the original.

@@ -11,6 +11,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
+use super::case::Spellings;
 use super::{Entry, FileEntry, Fingerprint, Folder, Snapshot};
 use crate::base::hash::Digest;
 use crate::base::{files, os, process};
@@ -56,9 +57,15 @@ impl Folder {
         if self.snapshot == *wanted {
             return Ok(());
         }
+        if cfg!(windows) {
+            let mut spellings = Spellings::default();
+            if let Some((name, other)) = wanted.entries.keys().find_map(|name| Some((name, spellings.add(name)?))) {
+                return Err(super::case::clash(other, name));
+            }
+        }
         self.remove_unwanted(wanted)?;
         let mut contents = Vec::new();
-        let mut links = Vec::new();
+        let (mut links, mut symlinks) = (Vec::new(), Vec::new());
         let mut written = HashSet::new();
         for (name, entry) in &wanted.entries {
             let differs = self.snapshot.entries.get(name) != Some(entry);
@@ -75,7 +82,7 @@ impl Folder {
                     written.insert(name);
                 }
                 Entry::Folder => files::create_dir(&self.path(name))?,
-                Entry::Symlink(target) => self.place(name, |temp| Ok(os::symlink(&super::path_of(target), temp)?))?,
+                Entry::Symlink(target) => symlinks.push((name, target)),
             }
         }
         // The largest first, so that no thread is left alone with one at the end.
@@ -97,6 +104,10 @@ impl Folder {
             let first = self.path(first);
             self.place(name, |temp| Ok(fs::hard_link(&first, temp).or_else(|_| fs::copy(&first, temp).map(drop))?))?;
         }
+        // Last, because Windows looks at the target.
+        for (name, target) in symlinks {
+            self.place(name, |temp| Ok(os::symlink(&super::path_of(target), temp)?))?;
+        }
         self.reindex(wanted, &written);
         Ok(())
     }
@@ -112,7 +123,7 @@ impl Folder {
                 continue;
             }
             let path = self.path(name);
-            match if is_folder { fs::remove_dir(&path) } else { fs::remove_file(&path) } {
+            match if is_folder { fs::remove_dir(&path) } else { os::remove_file(&path) } {
                 // What a scan does not list, such as a socket, is not ours.
                 Err(error) if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::NotFound) => {}
                 removed => removed.with_context(|| format!("cannot remove {}", path.display()))?,

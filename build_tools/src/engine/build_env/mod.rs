@@ -222,8 +222,12 @@ impl<'a> BuildEnv<'a> {
             .map(|dir| format!("-isystem {}", text(dir)))
             .collect::<Vec<_>>()
             .join(" ");
-        let mut link = vec!["-Wl,--enable-new-dtags".to_owned()];
-        link.extend(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", text(dir))));
+        let mut link = Vec::from_iter(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", text(dir))));
+        // A DLL has no RUNPATH, and no result is shared there that would have to be the same in every folder.
+        if cfg!(windows) {
+            return self.put_first([("CPPFLAGS", includes), ("LDFLAGS", link.join(" "))]);
+        }
+        link.insert(0, "-Wl,--enable-new-dtags".to_owned());
         // The base needs a newer C++ library than the compiler's, and brings it along.
         link.extend(
             self.dep_dirs(&[rocm_base::TOOLCHAIN_DIR]).iter().map(|_| "-Wl,--allow-shlib-undefined".to_owned()),
@@ -235,9 +239,16 @@ impl<'a> BuildEnv<'a> {
         // For rules that ignore our flags, whose programs would otherwise need patchelf.
         self.set("LD_RUN_PATH", reserved_runpath());
         link.extend((!has_settings).then_some(reserve));
-        for (name, ours) in
-            [("CPPFLAGS", includes), ("CFLAGS", maps.clone()), ("CXXFLAGS", maps), ("LDFLAGS", link.join(" "))]
-        {
+        self.put_first([
+            ("CPPFLAGS", includes),
+            ("CFLAGS", maps.clone()),
+            ("CXXFLAGS", maps),
+            ("LDFLAGS", link.join(" ")),
+        ]);
+    }
+
+    fn put_first(&mut self, flags: impl IntoIterator<Item = (&'static str, String)>) {
+        for (name, ours) in flags {
             self.set(name, format!("{ours} {}", self.get(name)).trim());
         }
     }

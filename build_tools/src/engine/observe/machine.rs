@@ -181,7 +181,7 @@ impl Machine {
         if !metadata.is_file() {
             return self.kind(path, metadata);
         }
-        let (name, fingerprint, now) = (text(path), Fingerprint::of(metadata), SystemTime::now());
+        let (name, fingerprint, now) = (text(path), Fingerprint::at(path, metadata), SystemTime::now());
         let recall = |digests: &Digests| digests.get(&name).filter(|(seen, _)| *seen == fingerprint).map(|it| it.1);
         let recalled = recall(&self.known).or_else(|| recall(&locked(&self.hashed)));
         recalled.unwrap_or_else(|| {

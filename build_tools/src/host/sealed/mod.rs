@@ -128,6 +128,11 @@ fn python_version(typed: &Path) -> Result<String> {
     asked.timeout(PROBE_TIME).read().with_context(|| format!("--python {text}: name a version, such as 3.12"))
 }
 
+pub(crate) fn ensure_possible() -> Result<()> {
+    ensure!(cfg!(all(target_os = "linux", target_arch = "x86_64")), "--sealed needs Linux on x86-64; build without it");
+    Ok(())
+}
+
 /// The counterpart of [`super::prepare`].
 pub fn prepare(
     project: &Project,
@@ -137,7 +142,7 @@ pub fn prepare(
     report: &dyn Report,
 ) -> Result<Host> {
     super::ensure_buildable(project, plan)?;
-    ensure!(cfg!(all(target_os = "linux", target_arch = "x86_64")), "--sealed needs Linux on x86-64; build without it");
+    ensure_possible()?;
     skip_unsealable(plan)?;
     ensure!(!request.needs_git || which::which("git").is_ok(), "fetching the sources needs git; install it");
     let wanted = Wanted::of(project, plan, request, default_lock)?;

@@ -234,7 +234,8 @@ fn own_obstacle(project: &Project, plan: &Plan, name: &str, component: &Componen
     };
     let may_be_asked_for =
         !channels.is_empty() && (channels.contains(&plan.channel.name) || component.builds.values().any(is_own));
-    if !artifact.supports(plan.platform) && !(may_be_asked_for && *wish == Wish::Named) {
+    let is_asked_for = may_be_asked_for && *wish == Wish::Named;
+    if !artifact.supports(plan.platform) && !is_asked_for {
         let other = if plan.platform == Platform::Linux { Platform::Windows } else { Platform::Linux };
         let only = if artifact.supports(other) { format!("{other}-only, ") } else { String::new() };
         let remedy = match channels.first().filter(|_| !may_be_asked_for) {

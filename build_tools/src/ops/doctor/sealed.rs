@@ -13,6 +13,7 @@ pub(super) fn start(checks: &mut Checks, default_lock: &'static str) {
 }
 
 fn wanted<'a>(question: &'a Question, default_lock: &str) -> Result<(&'a Intent, Wanted)> {
+    sealed::ensure_possible()?;
     let intent = question.intent.as_ref().ok_or_else(|| anyhow::anyhow!("--sealed needs a project"))?;
     Ok((intent, Wanted::of(&intent.project, &intent.plan, &question.request, default_lock)?))
 }

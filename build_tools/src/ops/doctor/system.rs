@@ -18,7 +18,9 @@ pub(super) fn start(checks: &mut Checks) {
         checks.start("gpu", "gpu", |_| {
             Ok(Machine::this().gpus().map_or_else(lacking, |targets| Finding::ok(targets.join(", "))))
         });
-        checks.start("observing", "observing", |_| Ok(observing()));
+    }
+    checks.start("observing", "observing", |_| Ok(observing()));
+    if Platform::HOST == Platform::Linux {
         let free = Finding::ok("a debugger may run programs and attach to them");
         checks.start("ptrace", "ptrace", |_| Ok(Machine::this().tracing().map_or(free, lacking)));
     }

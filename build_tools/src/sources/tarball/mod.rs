@@ -16,6 +16,7 @@ use super::edits::Edits;
 use super::locate::Tree;
 use super::session::Session;
 use crate::base::hash::Digest;
+use crate::base::report::Report;
 // Inside the tree, so that one rename puts both in place.
 use crate::base::tree::SOURCE_RECORDS as RECORDS;
 use crate::base::{archive, files, os};
@@ -139,7 +140,7 @@ pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path)
         None => error,
     })?;
     session.report.step(&tree.name, &format!("unpacking {}", copy.file));
-    let top = unpack(&file, &copy.folders, scratch.join("tree"))?;
+    let top = unpack(&file, &copy.folders, scratch.join("tree"), session.report)?;
     tree.patches.apply_in(&top, scratch).with_context(|| format!("cannot patch {}", copy.file))?;
     let stamp = Stamp {
         file: copy.file.clone(),
@@ -162,13 +163,13 @@ pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path)
 }
 
 /// Unpacks `folders`, or everything, and gives the source's top.
-fn unpack(file: &Path, folders: &[String], dest: PathBuf) -> Result<PathBuf> {
+fn unpack(file: &Path, folders: &[String], dest: PathBuf, report: &dyn Report) -> Result<PathBuf> {
     // Only the archive's end shows whether it has a top folder.
     let is_wanted = |path: &Path| {
         let below_top: PathBuf = path.components().skip(1).collect();
         folders.is_empty() || folders.iter().any(|folder| path.starts_with(folder) || below_top.starts_with(folder))
     };
-    archive::unpack_where(file, &dest, is_wanted)?;
+    archive::unpack_where(file, &dest, is_wanted)?.warn_of_symlinks(report);
     remove_companions(&dest)?;
     let top = if folders.iter().any(|folder| dest.join(folder).is_dir()) { dest } else { top_folder(dest) };
     match folders.iter().find(|folder| !top.join(folder).is_dir()) {

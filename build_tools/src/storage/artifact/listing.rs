@@ -93,6 +93,16 @@ impl Listing {
         Ok(())
     }
 
+    /// Without execute bits and hardlinks, of which a folder on Windows tells nothing.
+    pub(crate) fn plain(mut self) -> Listing {
+        for entry in self.entries.values_mut() {
+            if let Entry::File { executable, hardlink_to, .. } = entry {
+                (*executable, *hardlink_to) = (false, None);
+            }
+        }
+        self
+    }
+
     /// What changes from `self` to `other`. A folder counts only while it is empty, since archives may omit the others.
     pub fn diff(&self, other: &Listing) -> Vec<Difference> {
         let names: BTreeSet<&Name> = self.entries.keys().chain(other.entries.keys()).collect();

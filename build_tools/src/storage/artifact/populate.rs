@@ -80,8 +80,9 @@ pub(super) fn gather(
 }
 
 pub(super) fn finish_tree(tree: Tree, out: &Path, report: &dyn Report) -> Result<()> {
-    let copies = tree.finish()?;
-    if copies > 0 {
+    let copies = tree.complete()?;
+    copies.warn_of_symlinks(report);
+    if let copies @ 1.. = copies.hardlinks {
         report.warn(&format!("the file system of {} refuses hardlinks; made copies instead: {copies}", out.display()));
     }
     Ok(())

@@ -26,11 +26,7 @@ pub fn parse(location: &str) -> Result<Place> {
         return Ok(Place::Folder(files::user_path(Path::new(location))?));
     };
     match scheme.to_ascii_lowercase().as_str() {
-        "file" => {
-            let path = decode(rest.strip_prefix("localhost").unwrap_or(rest));
-            let path = if cfg!(windows) { path.trim_start_matches('/') } else { &path };
-            Ok(Place::Folder(files::user_path(Path::new(path))?))
-        }
+        "file" => Ok(Place::Folder(files::user_path(&files::path_in_url(&decode(rest)))?)),
         "http" | "https" => Ok(Place::Web(web_url(location, "a store's address")?)),
         "s3" => Ok(Place::S3(Bucket::open(rest)?.into())),
         _ => bail!(usage(format!("there are no {scheme}:// stores; name a folder, https://… or s3://…"))),

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use super::{IfTaken, Listed};
 use crate::base::files::durable;
 use crate::base::hash::Digest;
-use crate::base::{archive, files};
+use crate::base::{archive, files, os};
 
 pub fn list(dir: &Path) -> Result<Vec<Listed>> {
     ensure!(dir.is_dir(), "there is no store at {}; check the path", dir.display());
@@ -42,12 +42,13 @@ pub fn write(dest: &Path, file: &Path, digest: Digest, taken: IfTaken) -> Result
     let from = File::open(file).with_context(|| format!("cannot read {}", file.display()))?;
     let dir = dest.parent().unwrap_or(dest);
     durable::create_dir(dir)?;
-    let copy = files::temp_beside(dest)?;
+    let place = os::long_form(dest)?;
+    let copy = files::temp_beside(&place)?;
     // The name is for good, so the content must outlast a power cut.
     let copied = Digest::of_copy(from, copy.as_file()).and_then(|found| copy.as_file().sync_all().map(|()| found));
     let found = copied.map_err(|error| archive::write_error(dest.display(), error))?;
     ensure!(found == digest, "{} changed while it was being read; run the command again", file.display());
-    match if taken == IfTaken::Keep { copy.persist_noclobber(dest) } else { copy.persist(dest) } {
+    match if taken == IfTaken::Keep { copy.persist_noclobber(&place) } else { copy.persist(&place) } {
         Ok(_) => durable::sync(dir).map(|()| true),
         Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
         Err(failure) => Err(archive::write_error(dest.display(), failure.error)),
