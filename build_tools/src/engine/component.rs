@@ -53,12 +53,13 @@ pub(super) struct Component<'a> {
 /// Makes `stage` hold the `shares` and nothing else, and tells whether that changed it.
 fn fill(stage: &mut Folder, shares: &[&(&Unit, Share)]) -> Result<bool> {
     let layers: Vec<_> = shares.iter().map(|(unit, share)| (unit.label.as_str(), &share.output)).collect();
-    let merged = Snapshot::merge(&layers)?;
-    let (is_changed, root) = (merged != stage.snapshot, stage.root.clone());
-    let origin = |name: &str, _: &_| {
-        tree::join(shares[Snapshot::origin_in(&layers, name).unwrap_or(0)].1.waiting_in.as_ref().unwrap_or(&root), name)
-    };
-    stage.sync(&merged, &origin, Transfer::Move)?;
+    let (mut is_changed, root) = (false, stage.root.clone());
+    if !root.exists() || !stage.snapshot.is_union_of(&layers) {
+        let merged = Snapshot::merge(&layers)?;
+        is_changed = merged != stage.snapshot;
+        let folder_of = |name: &str| shares[Snapshot::origin_in(&layers, name).unwrap_or(0)].1.waiting_in.as_ref();
+        stage.sync(&merged, &|name, _| tree::join(folder_of(name).unwrap_or(&root), name), Transfer::Move)?;
+    }
     for (unit, share) in shares {
         if share.waiting_in.is_some() {
             LastResult::save(unit, &share.output, &share.reason, &share.evidence)?;
@@ -141,10 +142,8 @@ impl<'a> Component<'a> {
     }
 
     fn update_job(&self, units: &[Unit], stage: &Stage) -> Result<Vec<Share>> {
-        let mut shares: Vec<Share> = units
-            .iter()
-            .map(|unit| self.with_tests(unit, stage.files_of(unit.family_name())))
-            .collect::<Result<_>>()?;
+        let mut shares =
+            self.session.together(units, |unit| self.with_tests(unit, stage.files_of(unit.family_name())))?;
         let Some(job) = units.first().map(|unit| unit.job) else { return Ok(shares) };
         if shares.iter().any(|share| share.outcome != Outcome::Fresh || share.is_untested) {
             job.source.iter().try_for_each(super::source::Source::remember)?;
@@ -249,8 +248,8 @@ impl<'a> Component<'a> {
         }
         let is_other_variant = options.only_variant.as_deref().zip(unit.variant).is_some_and(|(only, own)| only != own);
         let Some(mut reason) = reasons.first().cloned().filter(|_| !is_other_variant) else {
-            let last = last.filter(|last| stage.holds_all(&last.output));
             let is_set_aside = !reasons.is_empty();
+            let last = last.filter(|last| !is_set_aside || stage.holds_all(&last.output));
             if is_set_aside {
                 let state = if last.is_some() { "stays out of date" } else { "is not built" };
                 report.note(&format!("{} {state}, because of --variant", unit.task()));

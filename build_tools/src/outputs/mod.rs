@@ -27,10 +27,10 @@ pub use self::dist::dist_components;
 pub use self::prebuilt::Prebuilt;
 pub use self::release::check_version;
 use crate::base::archive::Codec;
-use crate::base::files;
 use crate::base::hash::Digest;
 use crate::base::tree::{Rules, Survey};
-use crate::engine::{Session, Staged};
+use crate::base::{files, parallel};
+use crate::engine::{Outcome, Session, Staged};
 
 const STAMP_FORMAT: u32 = 1;
 
@@ -55,16 +55,24 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     dist::check_change_of_base(project, plan, layout)?;
     let leaving = plan.leaving(project);
     let current = outdated::Current::default();
-    let done = session.stage_each(
-        &|name, family, stage| options.prebuilt.unpack(session, name, family, stage),
-        |name, staged, deps| {
-            let is_built = !options.prebuilt.has(name);
-            let pack = || archives::update(session, name, staged, deps, &options.prebuilt, options.codec);
-            let unshipped = if is_built { pack()? } else { Default::default() };
-            current.add(name, identity::of(plan, name, deps, &options.prebuilt)?, is_built && options.codec.is_some());
-            Ok(unshipped)
-        },
-    );
+    let dist = layout.dist(project);
+    let survey = || Survey::take(&dist, Rules::Exact).map(|it| it.stamp());
+    let (early_stamp, done) = parallel::both(survey, || {
+        session.stage_each(
+            &|name, family, stage| options.prebuilt.unpack(session, name, family, stage),
+            |name, staged, deps| {
+                let is_built = !options.prebuilt.has(name);
+                let pack = || archives::update(session, name, staged, deps, &options.prebuilt, options.codec);
+                let unshipped = if is_built { pack()? } else { Default::default() };
+                current.add(
+                    name,
+                    identity::of(plan, name, deps, &options.prebuilt)?,
+                    is_built && options.codec.is_some(),
+                );
+                Ok(unshipped)
+            },
+        )
+    })?;
     // Also after a failure, which may have come between a dependency and its dependent.
     let withdrawn = current.withdraw_outdated(session);
     let done = done.and_then(|done| withdrawn.map(|()| done))?;
@@ -76,9 +84,11 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     }
     let shipped = || done.iter().filter(|(name, _)| ships.contains(name.as_str()));
     let layers: Vec<_> = shipped().map(|(name, (staged, unshipped))| (name, staged.digest, unshipped)).collect();
-    let (dist, known) = (layout.dist(project), Vec::from_iter(project.topology.artifacts.keys()));
+    let known = Vec::from_iter(project.topology.artifacts.keys());
     let layers = Digest::of(serde_json::to_vec(&(layers, known, dist.to_string_lossy()))?);
-    let stamp = Survey::take(&dist, Rules::Exact)?.stamp().map(|stamp| (stamp, layers));
+    // During a build, the user has had time to change dist.
+    let was_idle = done.values().all(|(staged, _)| staged.outcome == Outcome::Fresh);
+    let stamp = if was_idle { early_stamp } else { survey() }?.map(|stamp| (stamp, layers));
     if stamp.is_none() || files::read_packed(&stamp_file, STAMP_FORMAT)? != stamp {
         let shipped = shipped().map(|(name, (staged, unshipped))| {
             let keep = |name: &str| !unshipped.contains(name);

@@ -14,7 +14,7 @@ fn product() -> Sandbox {
     sandbox.make_component(
         "counter",
         &[],
-        "all:\n\t$(CC) -fPIC -c $(srcdir)/counter.c; ar rcD libcounter.a counter.o\n\
+        "all:\n\t$(CC) $(CFLAGS) -fPIC -c $(srcdir)/counter.c; ar rcD libcounter.a counter.o\n\
          install:\n\tinstall -D -m644 libcounter.a $(out)/lib/libcounter.a\n",
     );
     sandbox.write("parts/counter/counter.c", "int count(void) { return 3; }\n");

@@ -23,8 +23,14 @@ fn ssh_keygen_accepts_our_signatures_and_we_accept_its() {
             "cd ../second; ssh-keygen -Y verify -f ../signers -I us -n rockwright -s words_generic.json.sig < words_generic.json
              rm speak_generic.json.sig; ssh-keygen -q -Y sign -f ../{key} -n rockwright speak_generic.json"
         ));
+        let install = || sandbox.run(&format!("install --from ../third --trust-key ../signers -o ../{key}-prefix"));
         sandbox.run("copy words speak --from ../second --to ../third").ok();
-        sandbox.run(&format!("install --from ../third --trust-key ../signers -o ../{key}-prefix")).ok();
+        if key == "other" {
+            // Only a signature that was checked takes the place of another.
+            install().exits(1).says("which is not trusted");
+            sandbox.run("copy words speak --from ../second --to ../third --trust-key ../signers").ok();
+        }
+        install().ok();
     }
 }
 

@@ -154,6 +154,16 @@ impl Snapshot {
         Ok(snapshot)
     }
 
+    /// Whether it has the very entries of `layers` and no others, which spares a [`Snapshot::merge`].
+    pub(crate) fn is_union_of(&self, layers: &[(&str, &Snapshot)]) -> bool {
+        let mut layers = Vec::from_iter(layers.iter().map(|(_, layer)| layer.entries.iter().peekable()));
+        let is_covered = self.entries.iter().all(|own| {
+            let holders = layers.iter_mut().filter_map(|layer| layer.next_if_eq(&own));
+            holders.count() > 0
+        });
+        is_covered && layers.iter_mut().all(|layer| layer.peek().is_none())
+    }
+
     /// The position of the first of `layers` that has `name`, which is the one that [`Snapshot::merge`] took it from.
     pub fn origin_in(layers: &[(&str, &Snapshot)], name: &str) -> Option<usize> {
         layers.iter().position(|(_, layer)| layer.entries.contains_key(name))

@@ -126,16 +126,17 @@ impl<'a> Stage<'a> {
     pub fn describe(self, staged: &Stages, outcome: Outcome, reason: String) -> Result<Staged> {
         let deps = self.session.plan.components[self.name].run_deps().map(|dep| staged(dep));
         let deps = deps.collect::<Result<Vec<_>>>()?;
+        let digest = self.whole.snapshot.digest();
         let closure = |family: Option<&str>| {
             let mut closure = Hasher::default();
-            closure.update(self.files_of(family).digest().as_bytes());
+            closure.update(family.map_or(digest, |_| self.files_of(family).digest()).as_bytes());
             deps.iter().for_each(|dep| closure.update(dep.closure_for(family).as_bytes()));
             closure.finish()
         };
         let inherited = deps.iter().flat_map(|dep| dep.family_closures.keys().map(String::as_str));
         let names = self.families.iter().map(|(name, _)| *name).chain(inherited);
         let family_closures = names.map(|name| (name.to_owned(), closure(Some(name)))).collect();
-        let (closure, digest) = (closure(None), self.whole.snapshot.digest());
+        let closure = closure(None);
         let parts = self.families.into_iter().map(|(name, it)| ((name.to_owned(), it.snapshot), it.root));
         let (families, family_roots) = parts.unzip();
         let Folder { root, snapshot, .. } = self.whole;
