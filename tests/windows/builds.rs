@@ -53,6 +53,20 @@ fn flags_keep_their_backslashes_and_a_compiler_error_names_the_users_file() {
 }
 
 #[test]
+fn a_dependency_is_found_from_a_build_folder_with_spaces_by_a_launcher_with_backslashes() {
+    let sandbox = Sandbox::new();
+    sandbox.copied_component("core", &[]).write("parts/core/include/core.h", "#define CORE 1\n");
+    cmake_component(&sandbox, "a", &["core"], "add_library(a STATIC a.c)\ninstall(TARGETS a)\n");
+    sandbox.write("parts/a/a.c", "#include <core.h>\nint a = CORE;\n").write("parts/core/lib/notes", "");
+    let found =
+        sandbox.command("cmake").args(["-P", &sandbox.write("where", "message(${CMAKE_COMMAND})").arg("where")]).run();
+    let launcher = format!("\"{}\" -E env", found.ok().stderr.trim().replace('/', "\\"));
+    let launcher = if launcher.matches(' ').count() == 2 { launcher.replace('"', "") } else { launcher };
+    sandbox.rockwright("build --build-dir").args(["My Builds", "--launcher", &launcher]).run().ok();
+    assert!(sandbox.names("My Builds/dist/demo").contains("lib/"));
+}
+
+#[test]
 fn the_example_builds_in_a_folder_with_spaces_and_skips_its_linux_part() {
     let sandbox = Sandbox::new();
     sandbox.rockwright("init --example").arg("My Projects").run().ok();

@@ -57,6 +57,14 @@ fn a_link_is_made_or_is_an_error_but_is_never_left_out() {
     }
 }
 
+#[test]
+fn a_link_takes_no_place_of_a_name_in_another_case() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .tarball("a.tar.gz", &[MANIFEST, Text("s/Foo", "real"), Text("s/other", "other"), Symlink("s/foo", "other")]);
+    sandbox.run("artifact populate a.tar.gz -o out --flatten").exits(1).says("only in case");
+}
+
 fn with_links() -> Sandbox {
     let sandbox = Sandbox::new();
     for version in ["one", "two"] {
@@ -75,6 +83,8 @@ fn a_prefix_with_links_verifies_and_is_repaired() {
     sandbox.remove("p/lib/x").remove("p/lib64").run("verify p").exits(1).says("missing: lib/x ");
     sandbox.run("verify p --repair").ok();
     assert_eq!([sandbox.read("p/lib/x"), sandbox.read("p/lib64/x")], ["one"; 2]);
+    sandbox.remove("p/lib64").run("verify p --repair").ok();
+    assert_eq!(sandbox.read("p/lib64/x"), "one");
 }
 
 #[test]
@@ -86,6 +96,42 @@ fn links_follow_an_upgrade_a_rollback_and_an_uninstall() {
     }
     sandbox.run("uninstall p").ok();
     assert!(!sandbox.exists("p"));
+}
+
+#[test]
+fn a_link_in_one_part_follows_the_file_in_another() {
+    let sandbox = Sandbox::new();
+    sandbox.copied_component("x", &[]).write("parts/x/include/x.h", "");
+    for version in ["one", "two"] {
+        sandbox.write("parts/x/bin/x.dll", version).build("");
+        sandbox.run(&format!("push --to {version}")).ok();
+        // A build here might make no link, so the part is replaced by one that has it.
+        let (dev, file) = (format!("{version}/x_dev_generic.tar.zst"), format!("{version}/x_generic.json"));
+        let sum = sandbox.tarball(&dev, &[MANIFEST, Symlink("s/bin/link", "x.dll")]);
+        let mut record: serde_json::Value = serde_json::from_str(&sandbox.read(&file)).unwrap();
+        let part = record["archives"].as_array_mut().unwrap().iter_mut().find(|it| it["component"] == "dev").unwrap();
+        (part["sha256"], part["size"]) = (sum.clone().into(), sandbox.path(&dev).metadata().unwrap().len().into());
+        sandbox.write(&file, record.to_string()).write(&format!("{dev}.sha256sum"), sum);
+    }
+    sandbox.install("--from one").ok();
+    for version in ["one", "two"] {
+        sandbox.install(&format!("--from {version} --dev")).ok();
+        assert_eq!(sandbox.read("p/bin/link"), version);
+    }
+}
+
+#[test]
+fn no_copy_stands_in_for_a_link_to_another_artifact() {
+    let sandbox = Sandbox::new();
+    sandbox.tarball("store/x_lib_generic.tar.zst", &[MANIFEST, Text("s/lib/x", "code")]);
+    sandbox.tarball("store/y_lib_generic.tar.zst", &[MANIFEST, Symlink("s/lib64", "lib")]);
+    let installed = sandbox.install("--from store");
+    if makes_symlinks() {
+        installed.ok();
+        assert_eq!(sandbox.read("p/lib64/x"), "code");
+    } else {
+        installed.exits(1).says("lib64, a link of y to files of x");
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod support;
 
 mod artifacts;
 mod builds;
+mod commands;
 mod fixture;
 mod links;
 mod linux_only;

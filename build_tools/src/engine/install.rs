@@ -82,6 +82,8 @@ pub fn warn(unit: &Unit, folder: &Folder, mut warnings: Vec<String>) -> Result<(
 fn inside(root: &Path, name: &str) -> Result<PathBuf> {
     let is_inside = files::is_inner_path(Path::new(name)) && !name.is_empty();
     ensure!(is_inside, "`{name}` must be a path below the installed tree; correct the recipe");
+    let mut parts = Path::new(name).iter().filter(|part| *part != ".");
+    parts.try_for_each(|part| tree::check_name(part, name))?;
     Ok(root.join(name))
 }
 
@@ -112,7 +114,7 @@ fn take_step(env: &BuildEnv, step: &Step, root: &Path) -> Result<()> {
         Action::Move { .. } => Ok(()),
         Action::Remove(path) => files::remove(&inside(root, path)?),
         Action::Run(words) => {
-            let command = env.command(&words[0]).args(&words[1..]).dir(root);
+            let command = env.command(crate::base::process::program_in(root, &words[0])).args(&words[1..]).dir(root);
             env.run(STEP, command.env("DESTDIR", destination(env.unit)))
         }
     }
@@ -120,6 +122,12 @@ fn take_step(env: &BuildEnv, step: &Step, root: &Path) -> Result<()> {
 
 fn copy(env: &BuildEnv, from: &Path, to: &Path) -> Result<()> {
     if !from.is_dir() {
+        let real = |path: &Path| dunce::canonicalize(path).ok().filter(|_| !path.is_symlink());
+        ensure!(
+            real(to).is_none() || real(to) != real(from),
+            "a step copies {} onto itself; name another file in `to`",
+            from.display()
+        );
         files::create_parent(to)?;
         files::remove(to)?;
         return std::fs::copy(from, to).map(drop).with_context(|| format!("cannot copy {}", from.display()));

@@ -31,7 +31,7 @@ impl Layout {
         }
         let root = resolve(&build_dir.map_or(Ok(usual), files::user_path)?);
         ensure!(
-            root != resolve(&project.root),
+            dunce::canonicalize(&root).ok() != Some(dunce::canonicalize(&project.root)?),
             "stages would land among the sources; name a subfolder with --build-dir"
         );
         let mut work = root.join("work");

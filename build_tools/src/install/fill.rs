@@ -98,6 +98,7 @@ pub fn install_with(
 
     let inputs = inventory.inputs(&pending.iter().map(|it| it.archive).collect::<Vec<_>>(), report)?;
     let unpacked = unpack::unpack(&home, &format!("{WORK}/new"), &inputs, options.threads, report)?;
+    unpacked.check_copies(&Vec::from_iter(pending.iter().map(|it| it.record.name.as_str())))?;
     let staged: Vec<Arc<_>> = unpacked.entries.into_iter().map(Arc::new).collect();
     for (Pending { archive, record }, entries) in pending.iter().zip(&staged) {
         let is_it = |it: &&mut Installed| it.record.name == record.name && it.record.family == record.family;
@@ -161,17 +162,22 @@ fn merge<'a>(prefix: &Path, inventory: &Inventory, old: &State, choices: &[Choic
     new.artifacts.retain(|it| !choices.iter().any(|choice| choice.record.is_rival_of(&it.record)));
     for Choice { record, wanted, archives } in choices {
         let mut parts = Vec::new();
-        for &archive in archives {
-            let sha256 = Some(archive.sha256.clone()).filter(|it| !it.is_empty());
-            let is_whole = |part: &&Part| {
-                // What lies beyond a link in a folder's place would be gone once the folder is back.
-                let is_there = |(name, entry): (&String, &Entry)| {
-                    let found = tree::join(prefix, name).symlink_metadata();
-                    bytecode::is_disposable(name) || found.is_ok_and(|it| it.is_dir() || *entry != Entry::Folder)
-                };
-                sha256.is_some() && part.sha256 == sha256 && part.entries.iter().all(is_there)
+        let sha256_of = |archive: &ArchiveRecord| Some(archive.sha256.clone()).filter(|it| !it.is_empty());
+        let installed = |archive: &ArchiveRecord| {
+            // What lies beyond a link in a folder's place would be gone once the folder is back.
+            let is_there = |(name, entry): (&String, &Entry)| {
+                let found = tree::join(prefix, name).symlink_metadata();
+                bytecode::is_disposable(name) || found.is_ok_and(|it| it.is_dir() || *entry != Entry::Folder)
             };
-            let kept = old.find(record).and_then(|it| it.parts.iter().find(is_whole));
+            let sha256 = sha256_of(archive);
+            let is_whole =
+                |part: &&Part| sha256.is_some() && part.sha256 == sha256 && part.entries.iter().all(is_there);
+            old.find(record)?.parts.iter().find(is_whole)
+        };
+        // On Windows, a link in one part may be a copy of a file in another.
+        let may_keep = cfg!(unix) || archives.iter().all(|archive| installed(archive).is_some());
+        for &archive in archives {
+            let (sha256, kept) = (sha256_of(archive), installed(archive).filter(|_| may_keep));
             pending.extend(kept.is_none().then_some(Pending { archive, record }));
             let (component, file) = (archive.component.clone(), archive.file.clone());
             let (entries, rewritten) = kept.map(|it| (it.entries.clone(), it.rewritten.clone())).unwrap_or_default();

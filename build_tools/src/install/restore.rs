@@ -32,7 +32,7 @@ pub fn from_copies<'a>(
         files::create_parent(&path)?;
         let made = match (owned.entry, copy_of(name)) {
             (Entry::Folder, _) => fs::create_dir_all(&path),
-            (Entry::Symlink(target), _) => os::symlink(&tree::path_of(target), &path),
+            (Entry::Symlink(target), _) => os::symlink_bound_for(&home.path(name), &tree::path_of(target), &path),
             (file, Some(copy)) if content::read(&copy)?.is(file) => content::link_or_copy(&copy, &path),
             _ => {
                 lacking.push((name, owned));

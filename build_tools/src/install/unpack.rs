@@ -35,6 +35,33 @@ pub struct Unpacked {
     pub root: String,
     /// For each input.
     pub entries: Vec<Entries>,
+    copies: Vec<Copied>,
+}
+
+/// A symlink that a copy stands in for.
+struct Copied {
+    input: usize,
+    name: String,
+    target: String,
+}
+
+impl Unpacked {
+    /// A copy must be of its own artifact's files, or it would not follow their upgrade. `artifacts` names each input's.
+    pub fn check_copies(&self, artifacts: &[&str]) -> Result<()> {
+        for Copied { input, name, target } in &self.copies {
+            let is_copied =
+                |(file, entry): (&String, &Entry)| *entry != Entry::Folder && Path::new(file).starts_with(target);
+            for (other, entries) in artifacts.iter().zip(&self.entries).filter(|(it, _)| **it != artifacts[*input]) {
+                ensure!(
+                    !entries.iter().any(is_copied),
+                    "no copy can stand in for {name}, a link of {} to files of {other}; switch on Developer Mode, which \
+                     lets users make symlinks",
+                    artifacts[*input]
+                );
+            }
+        }
+        Ok(())
+    }
 }
 
 /// An entry whose digest may still be in the making.
@@ -54,10 +81,11 @@ struct Unpacker {
 /// `root` is a free name below the prefix.
 pub fn unpack(home: &Home, root: &str, inputs: &[Input], threads: usize, report: &dyn Report) -> Result<Unpacked> {
     let check = |input: &Input| input.check().with_context(|| format!("cannot use {}", input.path.display()));
-    let (checked, entries) =
+    let (checked, filled) =
         parallel::both(|| inputs.iter().try_for_each(check), || fill(&home.path(root), inputs, threads, report))?;
     // A wrong checksum explains whatever else went wrong.
-    let mut unpacked = Unpacked { root: root.to_owned(), entries: checked.and(entries)? };
+    let (entries, copies) = checked.and(filled)?;
+    let mut unpacked = Unpacked { root: root.to_owned(), entries, copies };
     for (input, entries) in inputs.iter().zip(&mut unpacked.entries) {
         if let Some(top) = wrapping_folder(entries.keys()).filter(|_| input.is_flat && entries.len() > 1) {
             unpacked.root = format!("{root}/{top}");
@@ -118,7 +146,7 @@ impl Input {
     }
 }
 
-fn fill(root: &Path, inputs: &[Input], threads: usize, report: &dyn Report) -> Result<Vec<Entries>> {
+fn fill(root: &Path, inputs: &[Input], threads: usize, report: &dyn Report) -> Result<(Vec<Entries>, Vec<Copied>)> {
     let workers = Workers::new(threads)?;
     let tree = Tree::new(root, Times::Now, Limits::default(), &workers)?;
     let mut unpacker = Unpacker { tree, workers, digester: Rc::new(RefCell::new(Digester::start()?)), files: 0 };
@@ -130,8 +158,14 @@ fn fill(root: &Path, inputs: &[Input], threads: usize, report: &dyn Report) -> R
     }
     let copies = unpacker.tree.complete()?;
     copies.warn_of_symlinks(report);
+    let mut copied = Vec::new();
     for name in copies.symlinks.iter().map(text) {
-        lists.iter_mut().filter(|list| list.contains_key(&name)).try_for_each(|list| list_copy(list, root, &name))?;
+        for (input, list) in lists.iter_mut().enumerate() {
+            let Some(Listed::Known(Entry::Symlink(target))) = list.get(&name) else { continue };
+            let target = tree::normalize(&format!("{name}/../{target}")).unwrap_or_default();
+            list_copy(list, root, &name)?;
+            copied.push(Copied { input, name: name.clone(), target });
+        }
     }
     if let copies @ 1.. = copies.hardlinks {
         report.warn(&format!("the prefix's file system refuses hardlinks; made copies instead: {copies}"));
@@ -141,7 +175,7 @@ fn fill(root: &Path, inputs: &[Input], threads: usize, report: &dyn Report) -> R
         Listed::Known(entry) => (name, entry),
         Listed::File { number, size, executable } => (name, content::file(digests[number], size, executable)),
     };
-    Ok(lists.into_iter().map(|list| list.into_iter().map(complete).collect()).collect())
+    Ok((lists.into_iter().map(|list| list.into_iter().map(complete).collect()).collect(), copied))
 }
 
 impl Unpacker {

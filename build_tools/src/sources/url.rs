@@ -37,10 +37,13 @@ pub fn mirror_path(mirror: &Path, url: &str) -> PathBuf {
 }
 
 pub fn of_file(path: &Path) -> String {
-    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let path = dunce::simplified(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     // An `=` would end the name of a `git -c` setting.
     let path = path.replace('%', "%25").replace('=', "%3D");
-    format!("file:///{}", path.trim_start_matches('/'))
+    match path.strip_prefix("//").filter(|_| cfg!(windows)) {
+        Some(on_a_share) => format!("file://{on_a_share}"),
+        None => format!("file:///{}", path.trim_start_matches('/')),
+    }
 }
 
 /// The path in a `file://` address. People also write one with a `%` as it is, so a file of that name comes first.
@@ -81,6 +84,13 @@ mod tests {
         {
             assert_eq!(mirror_path(Path::new("m"), url), Path::new("m/ROCm/rocgdb.git"), "{url}");
         }
+    }
+
+    #[cfg(windows)]
+    #[test]
+    fn a_share_and_a_long_path_have_addresses() {
+        assert_eq!(of_file(Path::new(r"\\server\share\m")), "file://server/share/m");
+        assert_eq!(of_file(Path::new(r"\\?\C:\m")), "file:///C:/m");
     }
 
     #[test]

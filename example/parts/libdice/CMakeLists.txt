@@ -5,7 +5,7 @@ set(DICE_SIDES 6 CACHE STRING "How many sides a die has")
 
 add_library(dice SHARED dice.c)
 target_compile_definitions(dice PRIVATE SIDES=${DICE_SIDES})
-set_target_properties(dice PROPERTIES SOVERSION 1)
+set_target_properties(dice PROPERTIES SOVERSION 1 WINDOWS_EXPORT_ALL_SYMBOLS ON)
 configure_file(dice.pc.in dice.pc @ONLY)
 
 install(TARGETS dice LIBRARY DESTINATION lib)

@@ -63,7 +63,7 @@ pub struct ShellArgs {
 pub fn shell(mut args: ShellArgs, global: &Global, ui: &Ui) -> Result<ExitCode> {
     let (name, setup) = subject(&args.settings, global, ui)?;
     if args.command.is_empty() {
-        let users = ["SHELL", "COMSPEC"].into_iter().find_map(std::env::var_os).unwrap_or("sh".into());
+        let users = std::env::var_os(if cfg!(windows) { "COMSPEC" } else { "SHELL" }).unwrap_or("sh".into());
         args.command.push(if setup.sealed { "bash".into() } else { users });
     }
     ops::shell(&setup, &name, args.unit.as_ref(), &args.command, ui)

@@ -36,6 +36,11 @@ pub fn expand_home(path: &Path) -> PathBuf {
 
 /// A path that a user typed, made absolute, with a leading `~` expanded and no `..` left in its existing part.
 pub fn user_path(path: &Path) -> Result<PathBuf> {
+    // TOML reads the `\b` and `\t` of "D:\build\tmp" as control characters.
+    anyhow::ensure!(
+        cfg!(unix) || !path.to_string_lossy().contains(|letter| letter < ' '),
+        "{path:?} has a control character; in a TOML file, write a path in single quotes"
+    );
     let absolute =
         std::path::absolute(expand_home(path)).with_context(|| format!("`{}` is not a path", path.display()))?;
     let mut resolved = PathBuf::new();

@@ -16,6 +16,11 @@ pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
+/// The same for a link that will be moved, since Windows looks at the target.
+pub(crate) fn symlink_bound_for(_place: &Path, target: &Path, link: &Path) -> io::Result<()> {
+    symlink(target, link)
+}
+
 pub fn remove_file(path: &Path) -> io::Result<()> {
     fs::remove_file(path)
 }

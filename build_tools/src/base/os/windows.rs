@@ -23,7 +23,12 @@ pub const STOP_SIGNALS: &[i32] = &[signal_hook::consts::SIGINT, signal_hook::con
 const PRIVILEGE_NOT_HELD: i32 = 1314;
 
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    let is_dir = link.parent().is_some_and(|parent| parent.join(target).is_dir());
+    symlink_bound_for(link, target, link)
+}
+
+/// For a link that will be moved to `place`, where its target may lie already. A link to a folder is of another kind here.
+pub(crate) fn symlink_bound_for(place: &Path, target: &Path, link: &Path) -> io::Result<()> {
+    let is_dir = [link, place].iter().any(|it| it.with_file_name(target).is_dir());
     // A link with `/` in its target is made without complaint, and leads nowhere.
     let target = PathBuf::from(target.to_string_lossy().replace('/', "\\"));
     match if is_dir { symlink_dir(&target, link) } else { symlink_file(&target, link) } {

@@ -44,6 +44,10 @@ pub fn stand_in_for_symlink(target: &Path, link: &Path) -> io::Result<()> {
         let kind = if is_near { io::ErrorKind::NotFound } else { io::ErrorKind::PermissionDenied };
         return Err(io::Error::new(kind, format!("no copy can stand in for a link to {}; {remedy}", target.display())));
     }
+    // It is a name that differs only in case, which a copy would overwrite.
+    if link.symlink_metadata().is_ok() {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
     for entry in walkdir::WalkDir::new(&source) {
         let entry = entry?;
         let to: PathBuf = link.iter().chain(entry.path().strip_prefix(&source).map_err(io::Error::other)?).collect();

@@ -253,7 +253,19 @@ pub fn run_in_place(words: &[OsString]) -> Result<ExitCode> {
 
 /// What a shell would report for `status`.
 pub fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().or(os::fatal_signal(status).map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    let code = status.code().or(os::fatal_signal(status).map(|signal| 128 + signal)).unwrap_or(1);
+    // Windows has larger codes, and 256 must not become a success.
+    ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX))
+}
+
+/// `program` for a child that runs in `dir`. Windows would look for `./program` in our own folder.
+pub(crate) fn program_in(dir: &Path, program: impl AsRef<OsStr>) -> OsString {
+    let path = Path::new(&program);
+    if cfg!(windows) && path.components().count() > 1 {
+        dir.join(path).components().as_path().into()
+    } else {
+        path.into()
+    }
 }
 
 fn last_line(path: &Path) -> std::io::Result<String> {

@@ -51,6 +51,13 @@ pub fn join(root: &Path, name: &str) -> PathBuf {
     root.join(path_of(name))
 }
 
+/// Fails if Windows, where we run on it, would take `part` of the path `whole` for a device or another name.
+pub(crate) fn check_name(part: &OsStr, whole: impl std::fmt::Display) -> anyhow::Result<()> {
+    let is_valid = super::os::name_from_bytes(part.as_encoded_bytes()).is_some();
+    anyhow::ensure!(is_valid, "{whole} is not a valid path on this system; rename it");
+    Ok(())
+}
+
 /// The folder and the last part of `name`.
 pub fn split(name: &str) -> (&str, &str) {
     name.rsplit_once('/').unwrap_or(("", name))

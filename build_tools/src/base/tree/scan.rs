@@ -239,6 +239,9 @@ impl Walk<'_> {
         let is_source = matches!(self.rules, Rules::Source { .. });
         let (mut found, mut subfolders) = (Vec::with_capacity(children.len()), Vec::new());
         for child in &children {
+            if cfg!(windows) {
+                super::check_name(&child.file_name(), child.path().display())?;
+            }
             let own_name = super::name_of(&child.file_name());
             if is_source && !prefix.is_empty() && NOT_SOURCE.contains(&own_name.as_str()) {
                 return Ok(Vec::new());

@@ -216,13 +216,11 @@ impl<'a> BuildEnv<'a> {
             return;
         }
         let maps = self.prefix_maps().join(" ");
-        let includes = self
-            .dep_dirs(&["include"])
-            .iter()
-            .map(|dir| format!("-isystem {}", text(dir)))
-            .collect::<Vec<_>>()
-            .join(" ");
-        let mut link = Vec::from_iter(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", text(dir))));
+        // Only on Windows may a work folder's path have a space.
+        let word = |dir: &PathBuf| if text(dir).contains(' ') { format!("\"{}\"", text(dir)) } else { text(dir) };
+        let includes =
+            Vec::from_iter(self.dep_dirs(&["include"]).iter().map(|dir| format!("-isystem {}", word(dir)))).join(" ");
+        let mut link = Vec::from_iter(self.dep_dirs(&["lib"]).iter().map(|dir| format!("-L{}", word(dir))));
         // A DLL has no RUNPATH, and no result is shared there that would have to be the same in every folder.
         if cfg!(windows) {
             return self.put_first([("CPPFLAGS", includes), ("LDFLAGS", link.join(" "))]);
@@ -310,6 +308,7 @@ impl<'a> BuildEnv<'a> {
 
     /// `program`, ready to run in the build folder.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Cmd<'a> {
+        let program = crate::base::process::program_in(&self.unit.work_dir(), program);
         let command = Cmd::new(program).with(|command| command.env_clear().envs(&self.variables));
         let (seal, pool) = (self.seal.clone(), &self.unit.job.session.pool);
         command.dir(&self.unit.work_dir()).finally(move |command, dir| {

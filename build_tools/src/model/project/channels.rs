@@ -146,7 +146,11 @@ impl Tarball {
             self.file = file;
         } else if let Some(url) = self.urls.first().filter(|_| self.file.is_empty()) {
             let path = if url.contains("://") { url.split(['?', '#']).next().unwrap_or_default() } else { url };
-            self.file = path.rsplit('/').find(|name| is_file_name(name)).unwrap_or_default().to_owned();
+            self.file = path
+                .rsplit(['/', std::path::MAIN_SEPARATOR])
+                .find(|name| is_file_name(name))
+                .unwrap_or_default()
+                .to_owned();
         }
         self.copies.iter_mut().for_each(Tarball::complete);
     }
