@@ -59,7 +59,10 @@ fn paths_in_pc_and_cmake_files_and_symlinks_become_relative() {
 fn what_cannot_work_elsewhere_fails_and_names_the_file() {
     let with_zlib = "echo 'char *zlibVersion(void); int main(void) { zlibVersion(); }' | $CC -xc - -o bin/x -lz";
     for (script, message) in [
-        (with_zlib, "bin/x needs libz.so.1, which neither the tree nor a declared host library provides"),
+        (
+            with_zlib,
+            "bin/x needs libz.so.1, which neither the tree nor a declared host library provides; add its component to `artifact_deps`, or \"zlib\"",
+        ),
         (&format!("{CHAIN}; rm lib/deep/libb.so"), "lib/liba.so needs libb.so"),
         ("ln -s /etc/hostname bin/x", "bin/x is a symlink to /etc/hostname"),
         ("echo \"Cflags: -I$build\" > lib/t.pc", "lib/t.pc names the build folder"),

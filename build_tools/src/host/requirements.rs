@@ -77,10 +77,22 @@ pub fn of_plan(plan: &Plan) -> Vec<&str> {
     names
 }
 
+type Entries = BTreeMap<String, Requirement>;
+
+fn built_in() -> Result<Entries> {
+    toml_file::parse(include_str!("requirements.toml"), Path::new("requirements.toml"))
+}
+
+/// The `host` entry that declares the library `soname`.
+pub(crate) fn name_for(soname: &str) -> String {
+    let stem = soname.split(".so").next().unwrap_or(soname);
+    let is_it = |entry: &Requirement| entry.library.is_some() && entry.library.as_deref() == stem.strip_prefix("lib");
+    built_in().into_iter().flatten().find(|(_, entry)| is_it(entry)).map_or(stem.to_owned(), |(name, _)| name)
+}
+
 impl Catalogue {
     pub fn load(root: &Path) -> Result<Catalogue> {
-        type Entries = BTreeMap<String, Requirement>;
-        let mut entries: Entries = toml_file::parse(include_str!("requirements.toml"), Path::new("requirements.toml"))?;
+        let mut entries = built_in()?;
         entries.extend(toml_file::load_optional::<Entries>(&root.join("features/host-packages.toml"))?);
         for (name, entry) in &entries {
             ensure!(

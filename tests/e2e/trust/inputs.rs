@@ -104,12 +104,16 @@ fn the_searches_of_make_and_cmake_count_only_the_names_that_they_seek() {
 #[test]
 fn the_folders_that_a_test_of_getcwd_lists_on_its_way_up_are_no_inputs() {
     let sandbox = printing("echo 1");
-    let climb = "#include <dirent.h>\n#include <unistd.h>\nint main(void) { for (int i = 0; i < 30; i++) { chdir(\"..\"); readdir(opendir(\".\")); } }\n";
+    let climb = "#include <dirent.h>\n#include <sys/stat.h>\n#include <unistd.h>\n\
+                 int main(void) { for (int i = 0; i < 30; i++) { chdir(\"..\"); DIR *above = opendir(\".\"); struct stat facts;\n\
+                 for (struct dirent *it; (it = readdir(above));) fstatat(dirfd(above), it->d_name, &facts, 0x100); } }\n";
+    sandbox.write("../neighbour", "");
     sandbox
         .write("parts/tool/conftest.c", climb)
         .append("parts/tool/configure", "$CC ${0%/*}/conftest.c -o conftest && ./conftest\n");
     build(&sandbox, "").never_says("warning");
-    assert_eq!(build(sandbox.write("new", ""), "").outcomes(), "tool=fresh");
+    sandbox.sh("touch new; rm ../neighbour");
+    assert_eq!(build(&sandbox, "").outcomes(), "tool=fresh");
 }
 
 #[test]

@@ -73,6 +73,8 @@ struct Seen {
     /// The processes that only try something for a configure script, and the outside files that others have read.
     trying: BTreeSet<u32>,
     used: HashSet<OsString>,
+    /// Those of `trying` that have listed a folder above the build's.
+    climbing: BTreeSet<u32>,
     missed: sealed::Missed,
 }
 

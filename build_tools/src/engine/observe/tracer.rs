@@ -55,8 +55,13 @@ impl Tracer for Observer<'_> {
                 seen.last_look.extend(path.parent().map(|folder| (process.id, folder.to_owned())));
             }
         }
-        // A test of `getcwd` finds its way up by listing every folder above it.
-        if what == Use::List && is_in(&self.job.dir, &path) && seen.trying.contains(&process.id) {
+        // A test of `getcwd` finds its way up by listing every folder above it. At a mount point it looks at each entry.
+        let is_above = |folder: &Path| is_in(&self.job.dir, folder);
+        if what == Use::List && is_above(&path) && seen.trying.contains(&process.id) {
+            seen.climbing.insert(process.id);
+            return Answer::Allow;
+        }
+        if what == Use::LookAtLink && seen.climbing.contains(&process.id) && path.parent().is_some_and(is_above) {
             return Answer::Allow;
         }
         self.note(seen, Some(process), what, &path, zone);
@@ -103,6 +108,7 @@ impl Tracer for Observer<'_> {
         let seen = &mut *locked(&self.seen);
         seen.configuring.remove(&id);
         seen.trying.remove(&id);
+        seen.climbing.remove(&id);
         seen.last_look.remove(&id);
     }
 

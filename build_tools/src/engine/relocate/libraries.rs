@@ -114,7 +114,7 @@ fn library_dirs(tree: &mut Tree, name: &str, dynamic: &Dynamic, homes: &HashMap<
                 None => tree.faults.push(format!(
                     "{name} needs {needed}, which neither the tree nor a declared host library provides; add its \
                      component to `artifact_deps`, or \"{}\" to the recipe's `host`",
-                    needed.split(".so").next().unwrap_or(needed)
+                    crate::host::requirements::name_for(needed)
                 )),
             }
         }
