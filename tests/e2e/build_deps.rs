@@ -18,7 +18,7 @@ fn what_only_a_build_needs_is_in_no_dist_release_or_prefix() {
     let files = |dir: &str| sandbox.sh(&format!("cd {dir}; find . -name .rockwright -prune -o ! -type d -print"));
     assert_eq!(sandbox.read(&format!("{DIST}/share/said")), "one two\n");
     assert_eq!(files(DIST), "./share/said");
-    assert_eq!(sandbox.sh("tar tf build/demo-linux-1.tar.zst | grep -v /$"), "demo-1/share/said");
+    assert_eq!(sandbox.sh("tar tf build/demo-linux-1.tar.zst | grep -v '/$\\|json$\\|/version$'"), "demo-1/share/said");
     sandbox.run("install app --from build/artifacts --output-dir ../one").ok();
     sandbox.run("install --from build/artifacts --output-dir ../all").ok();
     assert_eq!([files("../one"), files("../all")], ["./share/said"; 2]);

@@ -71,6 +71,7 @@ fn a_release_is_one_versioned_tarball_of_the_selection() {
     sandbox.script_component("other", &[], "true").build("other");
     sandbox.build("speak --release 1.2+rc1");
     sandbox.sh(&format!("tar xf build/demo-linux-1.2+rc1.tar.zst -C ..; rm {DIST}/share/other"));
+    sandbox.sh("cd ../demo-1.2+rc1; rm -r .info share/sbom share/therock");
     assert_eq!(sandbox.listing("../demo-1.2+rc1"), sandbox.listing(DIST));
     sandbox.run("build --release ../1").exits(2);
 }

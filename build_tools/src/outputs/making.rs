@@ -56,7 +56,6 @@ pub(super) fn of(
 
 fn options(Session { options, plan, .. }: &Session, name: &str) -> BTreeMap<String, Vec<String>> {
     let scoped = [
-        ("build-type", &options.build_type),
         ("cflags", &options.cflags),
         ("cxxflags", &options.cxxflags),
         ("ldflags", &options.ldflags),
@@ -65,7 +64,12 @@ fn options(Session { options, plan, .. }: &Session, name: &str) -> BTreeMap<Stri
     let kinds = plan.components[name].recipes().filter_map(|recipe| recipe.kind());
     let args = IndexSet::<String>::from_iter(kinds.flat_map(|kind| options.arguments_of(name, kind)));
     let lists = scoped.into_iter().map(|(key, values)| (key, Vec::from_iter(values.of(name).map(without_paths))));
-    let lists = lists.chain([("configure-arg", args.iter().map(|arg| without_paths(arg)).collect())]);
+    // In its one spelling, so that `debug` and `Debug` give the same record.
+    let build_type = options.build_type.of(name).last().and_then(|_| options.build_type_of(name).ok());
+    let lists = lists.chain([
+        ("build-type", Vec::from_iter(build_type.map(|(name, _)| name.to_owned()))),
+        ("configure-arg", args.iter().map(|arg| without_paths(arg)).collect()),
+    ]);
     lists.filter(|(_, values)| !values.is_empty()).map(|(key, values)| (key.to_owned(), values)).collect()
 }
 

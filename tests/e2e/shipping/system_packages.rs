@@ -85,6 +85,17 @@ fn rpm_installs_upgrades_and_removes_a_release_beside_another() {
 }
 
 #[test]
+fn hardlinks_of_several_files_keep_their_content_in_an_rpm() {
+    let sandbox = Sandbox::new();
+    let script = "mkdir -p bin libexec; for it in ar nm strip; do echo $it > bin/$it; ln bin/$it libexec/$it; done";
+    sandbox.script_component("tools", &[], script).build("");
+    sandbox.run("package --format rpm --version 1 -o out").ok();
+    let root = sandbox.arg("../root");
+    sandbox.sh(&format!("unshare --map-root-user rpm --root '{root}' -i --nodeps out/*.rpm"));
+    assert_eq!(sandbox.sh("cd ../root/opt/*-1; echo $(cat bin/* libexec/*)"), "ar nm strip ar nm strip");
+}
+
+#[test]
 fn a_compiled_in_prefix_is_written_and_a_variants_python_is_only_recommended() {
     let sandbox = Sandbox::new();
     let rules = "all:\n\techo 'int main(void) { return 0; }' > m.c\n\

@@ -1,10 +1,12 @@
 //! Writes one RPM package.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
 use rpm::{BuildConfig, CompressionWithLevel, Dependency, FileOptions, PackageBuilder, Scriptlet};
 
 use super::split::Package;
@@ -43,6 +45,7 @@ pub fn write(shipment: &Shipment, package: &Package, root: &Path, out: &Path) ->
     if !package.bytecode_folders().is_empty() {
         builder.pre_uninstall_script(Scriptlet::new(removal(package)).prog(vec!["<lua>"]));
     }
+    let copies = copies_for_hardlinks(package, root)?;
     // /opt is the system's.
     for name in package.entries().into_iter().filter(|name| name.contains('/')) {
         process::check_interrupt()?;
@@ -54,6 +57,8 @@ pub fn write(shipment: &Shipment, package: &Package, root: &Path, out: &Path) ->
             builder.with_symlink(FileOptions::symlink(place, tree::name_of(path.read_link()?.as_os_str())))
         } else {
             let options = FileOptions::new(place).permissions(if os::is_executable(&metadata) { 0o755 } else { 0o644 });
+            // The crate takes one path that is given twice for two files.
+            let path = copies.get(name).map_or(path, |first| tree::join(root, first));
             builder.with_file(&path, if name.contains("/share/licenses/") { options.license() } else { options })
         };
         added.with_context(|| format!("cannot put {name} into an rpm"))?;
@@ -64,6 +69,26 @@ pub fn write(shipment: &Shipment, package: &Package, root: &Path, out: &Path) ->
     made.write(&mut writer).with_context(|| format!("cannot write {}", file.display()))?;
     writer.flush().map_err(|error| write_error(file.display(), error))?;
     Ok(file)
+}
+
+/// The names that must become copies, each with the first name of its file. The crate writes hardlinks in the order of
+/// their names, and rpm gives them the wrong content if those of two files are mixed.
+fn copies_for_hardlinks<'a>(package: &'a Package, root: &Path) -> Result<HashMap<&'a str, &'a str>> {
+    let mut names_by_file = IndexMap::<_, Vec<&str>>::new();
+    for name in package.entries() {
+        let metadata = tree::join(root, name).symlink_metadata()?;
+        if metadata.is_file() && os::is_hardlinked(&metadata) {
+            names_by_file.entry(os::file_id(&metadata)).or_default().push(name);
+        }
+    }
+    let (mut copies, mut last_linked) = (HashMap::new(), "");
+    for names in names_by_file.values() {
+        match names[0] > last_linked {
+            true => last_linked = names[names.len() - 1],
+            false => copies.extend(names.iter().map(|name| (*name, names[0]))),
+        }
+    }
+    Ok(copies)
 }
 
 /// In Lua, which rpm has built in, so that the package needs no shell.
