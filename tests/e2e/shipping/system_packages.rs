@@ -87,8 +87,9 @@ fn rpm_installs_upgrades_and_removes_a_release_beside_another() {
 #[test]
 fn hardlinks_of_several_files_keep_their_content_in_an_rpm() {
     let sandbox = Sandbox::new();
-    let script = "mkdir -p bin libexec; for it in ar nm strip; do echo $it > bin/$it; ln bin/$it libexec/$it; done";
-    sandbox.script_component("tools", &[], script).build("");
+    let rules = "all:\ninstall:\n\tmkdir -p $(out)/bin $(out)/libexec\n\
+                 \tcd $(out); for it in ar nm strip; do echo $$it > bin/$$it; done; ln bin/* libexec\n";
+    sandbox.make_component("tools", &[], rules).build("");
     sandbox.run("package --format rpm --version 1 -o out").ok();
     let root = sandbox.arg("../root");
     sandbox.sh(&format!("unshare --map-root-user rpm --root '{root}' -i --nodeps out/*.rpm"));
