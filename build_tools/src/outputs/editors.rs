@@ -69,9 +69,10 @@ pub fn merge_commands(layout: &Layout, dir: &Path, report: &dyn Report) -> Resul
     }
     let inputs = Vec::from_iter(lists.iter().map(|(metadata, _)| Fingerprint::of(metadata)));
     let merge = || {
-        let mut all = BTreeMap::new();
+        let (mut all, mut dialects) = (BTreeMap::new(), BTreeMap::new());
         for (_, list) in &lists {
-            for command in compile_commands::read(list)? {
+            for mut command in compile_commands::read(list)? {
+                command.name_dialect(&mut dialects);
                 all.entry(command.file.clone()).or_insert(serde_json::to_string(&command)?);
             }
         }

@@ -29,6 +29,14 @@ fn clangd_and_gdb_find_the_developers_files_with_every_builder() {
 }
 
 #[test]
+fn clangd_takes_the_compilers_own_dialect_where_the_build_names_none() {
+    let sandbox = Sandbox::new();
+    sandbox.script_component("new", &[], "c++ -c $(srcdir)/new.cc");
+    sandbox.write("parts/new/new.cc", "#include <optional>\nstd::optional<int> answer;\n").build("");
+    clangd(&sandbox, "parts/new/new.cc").ok().says("-std=gnu++").says(", 0 errors");
+}
+
+#[test]
 fn the_list_covers_all_components_is_there_after_a_failure_and_spares_a_file_of_the_users() {
     let sandbox = Sandbox::with_library_and_program();
     sandbox.edit("parts/speak/speak.c", "END)", "ENDE)").run("build").exits(1);

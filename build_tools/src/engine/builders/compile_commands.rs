@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{staleness, werror};
 use crate::base::process::trace::Process;
-use crate::base::{files, process};
+use crate::base::{files, process, tree};
 use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::layout;
 use crate::engine::unit::Job;
@@ -41,7 +41,25 @@ fn is_compiler(job: &Job, word: &str) -> bool {
         || host.cxx.iter().chain([&host.c]).any(|it| it.program == Path::new(word))
 }
 
+/// The flag for the C++ dialect that `compiler` takes when it is given none.
+fn default_dialect(compiler: &str) -> Option<String> {
+    let macros = crate::base::process::Cmd::new(compiler).args(["-x", "c++", "-dM", "-E", "-"]).read().ok()?;
+    let year = macros.lines().find_map(|line| line.strip_prefix("#define __cplusplus 20")?.get(..2))?;
+    Some(format!("-std=gnu++{year}"))
+}
+
 impl CompileCommand {
+    /// An editor would assume the C++ dialect of its own clang. `known` holds each compiler's, once it is asked.
+    pub(crate) fn name_dialect(&mut self, known: &mut BTreeMap<String, Option<String>>) {
+        let is_named =
+            self.arguments.iter().any(|word| word.trim_start_matches('-').starts_with("std=") || word == "-ansi");
+        let compiler = self.arguments.first().filter(|it| !is_named && tree::split(it).1.contains("++")).cloned();
+        if let Some(flag) = compiler.and_then(|it| known.entry(it).or_insert_with_key(|it| default_dialect(it)).clone())
+        {
+            self.arguments.insert(1, flag);
+        }
+    }
+
     /// One for each file of the source that `process` compiles, with that file's name. `outside` gives a path of the host.
     pub(crate) fn of_process(
         job: &Job,
