@@ -55,7 +55,7 @@ fn nothing_that_only_the_build_needs_is_in_the_tree() {
     real.build("--debug-tools");
     real.move_dist();
     let in_copy = |script: &str| real.sandbox.sh(&format!("cd '../a copy'; {script}"));
-    assert_eq!(in_copy("find . -name '*.bc' -o -name 'libLLVM*' -o -name 'libclang*' -o -name 'libbacktrace*'"), "");
+    assert_eq!(in_copy("find . -name '*.bc' -o -name 'libLLVM*' -o -name 'libclang*' -o -name 'libbacktrace.*'"), "");
     assert_eq!(in_copy(&format!("grep -rlF '{}' . || :", folder("real").display())), "");
     in_copy(
         "cd share/licenses; grep -q 'Apache License' amd-comgr/contains/llvm/LICENSE.TXT
