@@ -39,10 +39,15 @@ fn main() -> Result<()> {
     // Each side compiles an edit of its own.
     let edit = format!("sed -i '/^int edited_/d' {EDITED}; echo \"int edited_$(date +%s%N);\" >> {EDITED}");
     let make = format!("make -j{} -C build/profiles/debug/work/rocgdb/gdb/pynone/build", bench.jobs);
-    let by_hand =
-        format!("{make} all-gdb MAKEINFO=true; {make}/gdb install-only SUBDIRS=data-directory DESTDIR=$PWD/by-hand");
-    let [ours, makes] = bench.duel(7, || Ok(()), [&format!("{edit}; {gdb}"), &format!("{edit}; {by_hand}")])?;
-    row("one file edited, in place (s)", ours.wall, makes.wall, 1.05);
+    let install = format!("{make}/gdb install-only SUBDIRS=data-directory DESTDIR=$PWD/by-hand");
+    // GDB's Makefile puts this variable after our LDFLAGS. GNU ld is what a build by hand gets.
+    for (what, linker) in
+        [("one file edited, in place (s)", "-fuse-ld=bfd"), ("the same, make with our linker (s)", "")]
+    {
+        let by_hand = format!("{edit}; {make} all-gdb \"TARGET-gdb=all WIN32LDAPP={linker}\" MAKEINFO=true; {install}");
+        let [ours, makes] = bench.duel(5, || Ok(()), [&format!("{edit}; {gdb}"), &by_hand])?;
+        row(what, ours.wall, makes.wall, 1.05);
+    }
 
     bench.run(&format!("{debug}; {debug}; {release}"))?;
     let scripts =

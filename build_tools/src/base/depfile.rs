@@ -8,6 +8,13 @@ pub fn prerequisites(text: &str) -> Vec<String> {
     rule.split_whitespace().map(|name| name.replace('\0', " ")).collect()
 }
 
+/// With an empty rule for each header, as `-MP` gives. The first of `names` is the source.
+pub(crate) fn rule(target: &str, names: &[String]) -> String {
+    let names = Vec::from_iter(names.iter().map(|name| escape(name)));
+    let phony: String = names.iter().skip(1).map(|name| format!("{name}:\n")).collect();
+    format!("{target}: {}\n{phony}", names.join(" \\\n "))
+}
+
 /// `name` as a rule must spell it.
 pub fn escape(name: &str) -> String {
     name.replace('$', "$$").replace('#', "\\#").replace(' ', "\\ ")

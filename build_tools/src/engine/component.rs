@@ -63,7 +63,7 @@ fn fill(stage: &mut Folder, shares: &[&(&Unit, Share)]) -> Result<bool> {
     for (unit, share) in shares {
         if share.waiting_in.is_some() {
             LastResult::save(unit, &share.output, &share.reason, &share.evidence)?;
-            files::remove(&install::destination(unit))?;
+            files::remove_in_parallel(&install::destination(unit))?;
         }
         if !share.is_set_aside {
             sharing::offer(unit, &share.evidence, &root, &share.output)?;

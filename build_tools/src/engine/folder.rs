@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::build_env::{self, BuildEnv};
-use super::builders::compile_commands;
 use super::builders::staleness::{self, Need};
+use super::builders::{compile_commands, precompile};
 use super::keys::inputs::Inputs;
 use super::keys::sharing::Evidence;
 use super::logs::failure::{self, StepFailed};
@@ -212,7 +212,8 @@ pub fn build<T>(env: &BuildEnv, view: &View, install: impl FnOnce() -> Result<T>
         if from_empty && job.builder.has_movable_subfolders() && !job.recipe.is_in_source() {
             borrow_from_sibling(env, &state)?;
         }
-        let compiled = env.observer.noting_source_reads(&mut compiled_from, || job.builder.compile(env, from_empty));
+        let compile = || precompile::during(unit, from_empty, || job.builder.compile(env, from_empty));
+        let compiled = env.observer.noting_source_reads(&mut compiled_from, compile);
         anyhow::Ok(
             compiled.map_err(|error| errors::seek_more(env, error, Some(&state.untried).filter(|_| !from_empty))),
         )

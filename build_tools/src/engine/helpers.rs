@@ -1,4 +1,4 @@
-//! The parts that our own program plays inside a build: CMake's driver, two compiler wrappers, and ninja's front.
+//! The parts that our own program plays inside a build: CMake's driver, three compiler wrappers, and ninja's front.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 
 use super::Layout;
-use super::builders::{cmake, werror};
+use super::builders::{cmake, precompile, werror};
 use super::python::reuse;
 use super::schedule::pool;
 use crate::base::{elf, files, os, process};
@@ -29,8 +29,8 @@ pub fn install(layout: &Layout, program: &Path, sealed: Option<&Toolchain>) -> R
     let dir = dir(layout);
     files::reset_dir(&dir)?;
     let has_ninja = sealed.map_or_else(|| which::which("ninja").is_ok(), |it| it.tools.has_program("ninja"));
-    let mut names =
-        has_ninja.then_some("ninja").into_iter().chain([reuse::PROGRAM, werror::PROGRAM]).filter(|_| cfg!(unix));
+    let wrappers = [reuse::PROGRAM, werror::PROGRAM, precompile::PROGRAM];
+    let mut names = has_ninja.then_some("ninja").into_iter().chain(wrappers).filter(|_| cfg!(unix));
     if !sealed.is_some_and(|it| matches!(it.isolation, Isolation::Namespaces(_))) {
         let linked = names.try_for_each(|name| os::symlink(program, &dir.join(name)));
         return linked.with_context(|| format!("cannot make a symlink in {}", dir.display()));
@@ -63,6 +63,7 @@ pub fn play_part() -> Option<ExitCode> {
     let played = match Path::new(name).file_name()?.to_str()? {
         reuse::PROGRAM => reuse::compile(args),
         werror::PROGRAM => werror::compile(args),
+        precompile::PROGRAM => precompile::compile(args),
         "ninja" => ninja(args),
         _ if args.first()? == cmake::CHILD => cmake::run_child(&args[1..]),
         _ => return None,

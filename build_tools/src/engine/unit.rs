@@ -90,6 +90,9 @@ impl<'a> Job<'a> {
         let mut job = Job { session, component, name, recipe, builder, dir, recipe_dir, source, import, flags, setup };
         let placement = job.source.as_ref().map(|source| in_place::choose(&job, source));
         job.source.iter_mut().zip(placement).for_each(|(source, placement)| source.place(placement));
+        if let Some(flag) = builders::linker::quickest(&job)? {
+            job.flags.variables["LDFLAGS"] = format!("{flag} {}", job.flags.variables["LDFLAGS"]).trim().to_owned();
+        }
         job.setup = job.setup_inputs()?;
         job.check_entry_point()?;
         super::stage::licences::in_source(&job)?;
@@ -232,6 +235,7 @@ impl<'a> Job<'a> {
             inputs.add("the commands", Vec::from_iter(self.recipe.commands.iter().map(shell_line)).join("; "));
             inputs.add("the toolchain", self.toolchain()?.map_or(String::new(), |it| it.identity));
             inputs.add("werror", if super::builders::werror::is_dropped(self) { "off" } else { "" });
+            inputs.add("precompile_include", if self.recipe.precompile_include { "on" } else { "" });
             inputs.add("the make arguments", shell_line(&self.recipe.make));
             inputs.add("the version stamp", self.stamp().unwrap_or_default());
         }

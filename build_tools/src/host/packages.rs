@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use super::probes::Probes;
 use super::{PROBE_TIME, environment};
 use crate::base::process::Cmd;
 
@@ -47,6 +48,18 @@ pub fn remove_c_library(files: &mut BTreeSet<PathBuf>) {
 
 /// `files` have no symlink in their paths.
 pub fn owners(files: &BTreeSet<PathBuf>) -> HashMap<PathBuf, String> {
+    let remembered = Probes::open().and_then(|probes| {
+        probes.ask(&("owners", files), |watched| {
+            let owners = ask_for_owners(files);
+            let status = Some(PathBuf::from("/var/lib/dpkg/status"));
+            watched.extend(status.filter(|status| status.exists() && !owners.is_empty()));
+            Ok(owners)
+        })
+    });
+    remembered.unwrap_or_else(|_| ask_for_owners(files))
+}
+
+fn ask_for_owners(files: &BTreeSet<PathBuf>) -> HashMap<PathBuf, String> {
     let ask = |program: &str, args: &[&str], files: Vec<PathBuf>| {
         let output = environment::clean(Cmd::new(program)).args(args).args(files).timeout(PROBE_TIME).output();
         output.map(|output| output.stdout).unwrap_or_default()

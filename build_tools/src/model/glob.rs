@@ -1,7 +1,13 @@
 //! TheRock's glob dialect, which no crate speaks: `?` equals `*`, and nothing but those two is special.
 
+use memchr::memmem;
+
 #[derive(Clone, Debug)]
-pub struct Glob(Vec<Segment>);
+pub struct Glob {
+    segments: Vec<Segment>,
+    /// The longest text that every match holds. Looking for it first settles most paths.
+    literal: memmem::Finder<'static>,
+}
 
 #[derive(Clone, Debug)]
 enum Segment {
@@ -20,7 +26,8 @@ impl Glob {
             let any_depth = *part == "**" && parts.len() > 1 && !slash_taken;
             segments.push(if any_depth { Segment::AnyDepth } else { Segment::Name(part.as_bytes().to_vec()) });
         }
-        Glob(segments)
+        let literal = pattern.split(['/', '*', '?']).max_by_key(|text| text.len()).unwrap_or_default();
+        Glob { segments, literal: memmem::Finder::new(literal).into_owned() }
     }
 
     /// Whether the whole of the `/`-separated `path` matches.
@@ -30,7 +37,8 @@ impl Glob {
             Segment::Name(pattern) => wildcard(pattern, name.iter(), |byte| b"*?".contains(byte), |a, b| a == *b),
         };
         let names = path.split(|&byte| byte == b'/');
-        wildcard(&self.0, names, |segment| matches!(segment, Segment::AnyDepth), name_matches)
+        self.literal.find(path).is_some()
+            && wildcard(&self.segments, names, |segment| matches!(segment, Segment::AnyDepth), name_matches)
     }
 }
 

@@ -160,3 +160,20 @@ fn a_link_to_the_tree_is_followed_when_it_changes() {
         assert_eq!(printed(&sandbox), value);
     }
 }
+
+#[test]
+fn a_quicker_linker_serves_only_a_build_in_place_that_allows_it_and_names_none() {
+    let sandbox = app("autotools");
+    sandbox.write("../tools/ld.mold", "#!/bin/sh\nexit 1\n").write("../tools/ld.lld", "#!/bin/sh\nexit 1\n");
+    let is_golds = |args: &str| {
+        let path = format!("{}:/usr/bin:/bin", sandbox.arg("../tools"));
+        sandbox.rockwright(&format!("build {args}")).env("PATH", path).run().ok();
+        assert_eq!(sandbox.sh(&format!("{DIST}/bin/app")), "1");
+        sandbox.sh(&format!("readelf -S -W {DIST}/bin/app")).contains("gold-version")
+    };
+    assert!(!is_golds("--in-place app"));
+    sandbox.append("parts/recipe-app.toml", "any_linker = true\n");
+    assert!(is_golds("--in-place app"));
+    assert!(!is_golds("--in-place app --ldflags -fuse-ld=bfd"));
+    assert!(!is_golds(""));
+}

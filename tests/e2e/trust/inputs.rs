@@ -41,6 +41,12 @@ fn each_kind_of_outside_change_is_named_and_reaches_this_folder_and_other_machin
             "host/a/v.h is new",
         ),
         ("ln -s $(H) out; cat out/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
+        (
+            "mkdir new; ln -s $(H) new/out; test -e in/out/other; mv new in; cat in/out/file",
+            "echo 1 > file",
+            "echo 2 > file",
+            "host/file changed",
+        ),
     ] {
         let sandbox = printing(script);
         sandbox.sh(&format!("{PROGRAM}; cd ../host; {before}"));
@@ -251,6 +257,14 @@ fn an_ordinary_user_without_namespaces_observes_too() {
         sandbox.write("../host/file", text).sh(&format!("PATH=/usr/bin:/bin; {user} ../program build"));
         assert_eq!(made(&sandbox), text);
     }
+}
+
+#[test]
+fn a_machine_whose_null_device_cannot_be_written_is_told_so() {
+    let sandbox = printing("echo 1");
+    let closed = "touch ../null; mount -o bind,ro ../null /dev/null";
+    let said = sandbox.sh(&format!("unshare -rm sh -ec '{closed}; ! {BINARY} build' 2>&1"));
+    assert!(said.contains("write to /dev/null"), "{said}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod audit;
 mod differential;
 mod folders;
 mod inputs;
+mod precompiled;
 mod writes;
 
 use crate::support::projects::DIST;

@@ -112,11 +112,9 @@ fn check_key(grammar: &Command, Entry { command, key, .. }: &Entry) -> Result<()
     }
     let known: Vec<String> = args.into_iter().filter(|arg| option::can_be_set(arg)).map(option::name).collect();
     let known: Vec<&str> = known.iter().map(String::as_str).collect();
-    match names::nearest(key, &known) {
-        Some((nearest, _)) if !known.contains(&key.as_str()) => {
-            bail!("unknown key `{key}`; the nearest valid key is `{nearest}`")
-        }
-        _ => Ok(()),
+    match (!known.contains(&key.as_str())).then(|| names::nearest(key, &known)).flatten() {
+        Some((nearest, _)) => bail!("unknown key `{key}`; the nearest valid key is `{nearest}`"),
+        None => Ok(()),
     }
 }
 

@@ -7,6 +7,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -96,6 +97,20 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(error) => Err(error),
     };
     result.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// The same, for a folder of thousands of files.
+pub(crate) fn remove_in_parallel(path: &Path) -> Result<()> {
+    fn thin_out(dir: &Path) {
+        let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+        let (folders, others): (Vec<_>, Vec<_>) = entries.partition(|it| it.file_type().is_ok_and(|it| it.is_dir()));
+        let remove_files = || others.iter().for_each(|file| drop(fs::remove_file(file.path())));
+        rayon::join(remove_files, || folders.par_iter().for_each(|folder| thin_out(&folder.path())));
+    }
+    if path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+        thin_out(path);
+    }
+    remove(path)
 }
 
 /// Lets us write in every folder at or below `path`, as far as we may. On Windows a read-only file is in the way too.

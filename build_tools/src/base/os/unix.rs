@@ -137,7 +137,11 @@ impl ProcessTree {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .process_group(0)
-            .spawn()?;
+            .spawn();
+        let leader = leader.map_err(|error| {
+            let remedy = "check that this user may run it and write to /dev/null";
+            io::Error::new(error.kind(), format!("cannot start /bin/sh: {error}; {remedy}"))
+        })?;
         command.process_group(leader.id() as i32);
         Ok(ProcessTree { leader })
     }

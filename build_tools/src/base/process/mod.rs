@@ -186,7 +186,7 @@ impl<'a> Cmd<'a> {
 
     fn start_and_wait(mut self, spawn: &trace::Spawn, output: Option<&Path>) -> Result<ExitStatus> {
         let program = self.command.get_program().to_string_lossy().into_owned();
-        let tree = if self.foreground { None } else { Some(os::ProcessTree::enclose(&mut self.command)?) };
+        let tree = (!self.foreground).then(|| os::ProcessTree::enclose(&mut self.command)).transpose()?;
         let mut child =
             spawn(&mut self.command, self.dir.as_deref()).with_context(|| format!("cannot run `{program}`"))?;
         tree.iter().for_each(|tree| tree.adopt(&child));

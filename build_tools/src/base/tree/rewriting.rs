@@ -49,17 +49,21 @@ pub fn searcher(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> AhoCora
 
 /// The content of the file, if one of `patterns` is in it. Other files are never held in memory.
 pub fn read_if_holding(path: &Path, patterns: &AhoCorasick) -> Result<Option<Vec<u8>>> {
+    holds(path, patterns)?.then(|| files::read(path)).transpose()
+}
+
+pub(crate) fn holds(path: &Path, patterns: &AhoCorasick) -> Result<bool> {
     const CHUNK: u64 = 256 << 10;
     process::check_interrupt()?;
     let failure = || format!("cannot read {}", path.display());
     let (file, mut window) = (File::open(path).with_context(failure)?, Vec::with_capacity(2 * CHUNK as usize));
     while (&file).take(CHUNK).read_to_end(&mut window).with_context(failure)? > 0 {
         if patterns.is_match(&window) {
-            return files::read(path).map(Some);
+            return Ok(true);
         }
         window.drain(..window.len().saturating_sub(patterns.max_pattern_len()));
     }
-    Ok(None)
+    Ok(false)
 }
 
 /// Puts a new file at `path`, so that other names of the old one, and programs that run it, keep its content.

@@ -84,6 +84,26 @@ enum Kind {
     File { fingerprint: Fingerprint, executable: bool, shared_id: Option<(u64, u64)> },
 }
 
+enum Piece {
+    One(Found),
+    /// The content of a folder, under the start of its names.
+    Below(String, Vec<Piece>),
+}
+
+impl Piece {
+    fn name(&self) -> &[u8] {
+        let (Piece::One(Found { name, .. }) | Piece::Below(name, _)) = self;
+        name.as_bytes()
+    }
+
+    fn add_to(self, found: &mut Vec<Found>) {
+        match self {
+            Piece::One(one) => found.push(one),
+            Piece::Below(_, pieces) => pieces.into_iter().for_each(|piece| piece.add_to(found)),
+        }
+    }
+}
+
 struct Walk<'a> {
     real_root: PathBuf,
     rules: Rules<'a>,
@@ -100,13 +120,15 @@ impl Survey {
     /// An absent folder is empty.
     pub fn take(root: &Path, rules: Rules) -> Result<Survey> {
         let start = SystemTime::now();
-        let found = match dunce::canonicalize(root) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        let pieces = match dunce::canonicalize(root) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
             real_root => {
                 let real_root = real_root.with_context(|| format!("cannot read {}", root.display()))?;
                 Walk { real_root: real_root.clone(), rules }.folder(&real_root, "", 0)?
             }
         };
+        let mut found = Vec::new();
+        pieces.into_iter().flatten().for_each(|piece| piece.add_to(&mut found));
         Ok(Survey { root: root.to_owned(), start, found })
     }
 
@@ -152,17 +174,14 @@ impl Survey {
         self.read_knowing(index_file, known.unwrap_or_default())
     }
 
-    fn read_knowing(&self, index_file: Option<&Path>, known: Index) -> Result<Folder> {
-        let (root, found, start) = (&self.root, &self.found, self.start);
-        let (digests, recalled) = digests(root, found, &known)?;
-        let is_current = recalled == known.len() && recalled == digests.len();
-        let settled = self.files().zip(&digests).filter(|((_, fingerprint), _)| fingerprint.is_settled(start));
-        let index =
-            if is_current { known } else { settled.map(|((name, it), digest)| (name.clone(), it, *digest)).collect() };
+    /// With one digest for all files, for a caller who is about to change them.
+    pub(crate) fn outline(&self) -> Snapshot {
+        self.snapshot(std::iter::repeat(Digest::of("")))
+    }
 
-        let mut digests = digests.into_iter();
+    fn snapshot(&self, mut digests: impl Iterator<Item = Digest>) -> Snapshot {
         let mut first_names = HashMap::new();
-        let entries = found.iter().filter_map(|Found { name, kind }| {
+        let entries = self.found.iter().filter_map(|Found { name, kind }| {
             let entry = match kind {
                 Kind::Folder => Entry::Folder,
                 Kind::Symlink(target) => Entry::Symlink(target.clone()),
@@ -175,6 +194,18 @@ impl Survey {
         });
         let mut snapshot = Snapshot { entries: entries.collect() };
         snapshot.regroup();
+        snapshot
+    }
+
+    fn read_knowing(&self, index_file: Option<&Path>, known: Index) -> Result<Folder> {
+        let (root, found, start) = (&self.root, &self.found, self.start);
+        let (digests, recalled) = digests(root, found, &known)?;
+        let is_current = recalled == known.len() && recalled == digests.len();
+        let settled = self.files().zip(&digests).filter(|((_, fingerprint), _)| fingerprint.is_settled(start));
+        let index =
+            if is_current { known } else { settled.map(|((name, it), digest)| (name.clone(), it, *digest)).collect() };
+
+        let snapshot = self.snapshot(digests.into_iter());
         let folder = Folder { root: root.to_owned(), snapshot, index, index_file: index_file.map(Path::to_owned) };
         if !is_current {
             folder.save_index();
@@ -231,35 +262,38 @@ fn digests(root: &Path, found: &[Found], known: &Index) -> Result<(Vec<Digest>, 
 }
 
 impl Walk<'_> {
-    /// All that lies in `dir`, sorted by name.
-    fn folder(&self, dir: &Path, prefix: &str, followed: u8) -> Result<Vec<Found>> {
+    /// All that lies in `dir`, sorted by name. `None` for a folder that is no part of a source.
+    fn folder(&self, dir: &Path, prefix: &str, followed: u8) -> Result<Option<Vec<Piece>>> {
         process::check_interrupt()?;
         let children = fs::read_dir(dir).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let children = children.with_context(|| format!("cannot read {}", dir.display()))?;
         let is_source = matches!(self.rules, Rules::Source { .. });
-        let (mut found, mut subfolders) = (Vec::with_capacity(children.len()), Vec::new());
+        // A folder's content sorts under its name and a slash, so one sort of these pieces orders all below them.
+        let (mut pieces, mut subfolders) = (Vec::with_capacity(children.len()), Vec::new());
         for child in &children {
             if cfg!(windows) {
                 super::check_name(&child.file_name(), child.path().display())?;
             }
-            let own_name = super::name_of(&child.file_name());
+            let own_name = child.file_name().into_string().ok().filter(|_| !cfg!(windows));
+            let own_name = own_name.unwrap_or_else(|| super::name_of(&child.file_name()));
             if is_source && !prefix.is_empty() && NOT_SOURCE.contains(&own_name.as_str()) {
-                return Ok(Vec::new());
+                return Ok(None);
             }
             let Some((kind, is_link)) = self.child(child, &own_name, prefix, followed)? else { continue };
             let name = [prefix, &own_name].concat();
             match kind {
-                Kind::Folder => subfolders.push((child.path(), name + "/", followed + u8::from(is_link))),
-                _ => found.push(Found { name, kind }),
+                Kind::Folder => subfolders.push((child.path(), name, followed + u8::from(is_link))),
+                _ => pieces.push(Piece::One(Found { name, kind })),
             }
         }
-        found.extend(prefix.strip_suffix('/').map(|name| Found { name: name.to_owned(), kind: Kind::Folder }));
-        found.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        let below = subfolders.par_iter().map(|(dir, prefix, followed)| self.folder(dir, prefix, *followed));
-        below.collect::<Result<Vec<_>>>()?.into_iter().for_each(|below| found.extend(below));
-        // A stable sort only merges the runs that are sorted already.
-        found.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(found)
+        let below = subfolders.into_par_iter().map(|(dir, name, followed)| {
+            let prefix = format!("{name}/");
+            let content = self.folder(&dir, &prefix, followed)?;
+            Ok(content.map(|it| [Piece::One(Found { name, kind: Kind::Folder }), Piece::Below(prefix, it)]))
+        });
+        pieces.extend(below.collect::<Result<Vec<_>>>()?.into_iter().flatten().flatten());
+        pieces.sort_unstable_by(|a, b| a.name()[prefix.len()..].cmp(&b.name()[prefix.len()..]));
+        Ok(Some(pieces))
     }
 
     /// What `child` is, if it counts, and whether a symlink was followed to it.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 
 use self::seal::Seal;
-use super::builders::{hip, rocm_base, werror};
+use super::builders::{hip, precompile, rocm_base, werror};
 use super::keys::sharing;
 use super::observe::Observer;
 use super::observe::inputs::Observations;
@@ -191,8 +191,10 @@ impl<'a> BuildEnv<'a> {
         let session = self.unit.job.session;
         let shares_objects = self.unit.variant.is_some() && cfg!(unix);
         let reuse = shares_objects.then(|| text(&helpers::dir(session.layout).join(reuse::PROGRAM)));
-        let ours = werror::launcher(self.unit.job).into_iter().chain(reuse);
-        ours.chain(session.options.launcher_of(compiler).iter().cloned()).collect()
+        let users = session.options.launcher_of(compiler);
+        let is_cxx = self.compilers[1].as_ref().is_some_and(|cxx| cxx.program == compiler.program);
+        let precompile = precompile::launcher(self.unit.job, users).filter(|_| is_cxx);
+        werror::launcher(self.unit.job).into_iter().chain(reuse).chain(precompile).chain(users.to_vec()).collect()
     }
 
     fn set_compilers(&mut self) {
@@ -208,6 +210,9 @@ impl<'a> BuildEnv<'a> {
             self.set(reuse::MEMORY_VARIABLE, reuse::memory_dir(self));
             self.set(reuse::BUILD_VARIABLE, unit.build_dir());
             job.source.iter().filter(|it| it.is_in_place()).for_each(|it| self.set(reuse::SOURCE_VARIABLE, it.view()));
+        }
+        if job.recipe.precompile_include {
+            self.set(precompile::FOLDER_VARIABLE, precompile::folder(unit));
         }
         if werror::is_dropped(job) {
             self.set(werror::KEPT_VARIABLE, werror::kept(job));

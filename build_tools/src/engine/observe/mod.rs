@@ -176,16 +176,21 @@ impl<'a> Observer<'a> {
     }
 
     fn place(&self, seen: &mut Seen, spelled: &Path, follows: bool) -> (Arc<Path>, Zone) {
-        let places = &mut seen.places[usize::from(follows)];
-        if let Some(known) = places.get(spelled.as_os_str()) {
+        if let Some(known) = seen.places[usize::from(follows)].get(spelled.as_os_str()) {
             return known.clone();
         }
+        // A compiler seeks thousands of names in a few folders.
+        let parts = spelled.parent().zip(spelled.file_name());
+        let (start, rest) = match parts.filter(|(folder, _)| folder.has_root()) {
+            Some((folder, name)) => (self.place(seen, folder, true).0.to_path_buf(), Path::new(name)),
+            None => (PathBuf::new(), spelled),
+        };
         let outside =
             |target: PathBuf| self.seal.as_ref().and_then(|seal| seal.outside_path(&target)).unwrap_or(target);
-        let path = Zones::resolve_in(&self.job.session.layout.work, spelled, follows, outside);
+        let path = Zones::resolve_in(&self.job.session.layout.work, start, rest, follows, outside);
         let climbs = path.iter().any(|part| part == "..");
         let zone = self.zones.zone(&if climbs { layout::resolve(&path) } else { path.clone() });
-        places.entry(spelled.into()).or_insert((path.into(), zone)).clone()
+        seen.places[usize::from(follows)].entry(spelled.into()).or_insert((path.into(), zone)).clone()
     }
 
     /// In place, the tools can read folders that are no part of the source, such as a cache. Those are like the host's.

@@ -14,6 +14,11 @@ impl Observer<'_> {
         let follows = matches!(what, Use::Overwrite | Use::Change);
         let (path, zone) = self.place(seen, path, follows);
         let id = || os::file_id(&path.symlink_metadata().ok()?);
+        // A link may come or go with its folder, or as a second name.
+        let moves_links = || path.symlink_metadata().is_ok_and(|it| !it.is_file());
+        if what == Use::CreateLink || (matches!(what, Use::Remove | Use::Replace | Use::Hardlink) && moves_links()) {
+            seen.places = Default::default();
+        }
         if what == Use::Hardlink {
             seen.linked.extend(
                 id().filter(|_| matches!(zone, Zone::Host | Zone::Given)).map(|id| (id, layout::resolve(&path))),
@@ -25,9 +30,6 @@ impl Observer<'_> {
         {
             seen.refused.insert(original.clone());
             return Answer::ReadOnly;
-        }
-        if what == Use::CreateLink || (matches!(what, Use::Remove | Use::Replace) && path.is_symlink()) {
-            seen.places = Default::default();
         }
         let is_in_vain = || match path.symlink_metadata() {
             Ok(_) => matches!(what, Use::Create | Use::CreateLink),

@@ -102,11 +102,17 @@ impl Zones {
         self.landmarks.iter().any(|landmark| is_in(landmark, folder))
     }
 
-    /// `path` with the symlinks and `..` resolved that lie in the folder `work`. The rest stays as it is spelled, so that
+    /// `path`, after the resolved `start`, with the symlinks and `..` resolved that lie in the folder `work`. The rest stays as it is spelled, so that
     /// a later check follows the links of that day. `outside` gives the host's path for a link's target.
-    pub fn resolve_in(work: &Path, path: &Path, follows_last: bool, outside: impl Fn(PathBuf) -> PathBuf) -> PathBuf {
+    pub fn resolve_in(
+        work: &Path,
+        start: PathBuf,
+        path: &Path,
+        follows_last: bool,
+        outside: impl Fn(PathBuf) -> PathBuf,
+    ) -> PathBuf {
         let parts_of = |path: &Path| VecDeque::from_iter(path.components().map(|part| part.as_os_str().to_owned()));
-        let (mut at, mut rest, mut links): (_, VecDeque<OsString>, _) = (PathBuf::new(), parts_of(path), 0);
+        let (mut at, mut rest, mut links): (_, VecDeque<OsString>, _) = (start, parts_of(path), 0);
         while let Some(part) = rest.pop_front() {
             match part.to_str() {
                 Some(".") => {}

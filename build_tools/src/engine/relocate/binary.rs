@@ -1,5 +1,7 @@
 //! Placeholders in binaries, in which nothing may move.
 
+use aho_corasick::AhoCorasick;
+
 use super::Tree;
 use crate::base::elf;
 use crate::base::tree::rewriting::{LENGTH, PLACEHOLDER, SHORTEST, placeholder, searcher};
@@ -10,6 +12,13 @@ pub fn placeholder_for(folder: &str) -> String {
 }
 
 impl Tree<'_> {
+    /// A binary without these stays as it is. Debug information names the dependencies' folder too, but never padded.
+    pub(super) fn sought_in_binaries(&self) -> AhoCorasick {
+        let deps = self.build.deps.as_os_str().as_encoded_bytes();
+        let padding: &[u8] = if deps.len() < LENGTH { b"/" } else { b"" };
+        searcher([PLACEHOLDER.as_bytes(), &[padding, deps].concat()])
+    }
+
     pub(super) fn mended_binary(&self, bytes: &[u8]) -> Vec<u8> {
         let own = [placeholder_for(&self.under)];
         let mut mended = searcher([&*PLACEHOLDER]).replace_all_bytes(bytes, &own);

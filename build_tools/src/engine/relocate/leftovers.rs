@@ -36,6 +36,9 @@ pub fn suspects(work: &Path) -> AhoCorasick {
 pub fn find(folder: &Folder, work: &Path, recipe: &Build, may_name_work: bool) -> Result<Leftovers> {
     let suspects = suspects(work);
     let examine = |name: &String| {
+        if may_name_work && finds_prefix(recipe, name) {
+            return Ok((false, false));
+        }
         let bytes = rewriting::read_if_holding(&folder.path(name), &suspects)?.unwrap_or_default();
         let (mut holds_work, mut holds_prefix) = (false, false);
         for found in suspects.find_iter(&bytes) {

@@ -15,12 +15,13 @@ use std::path::{Path, PathBuf};
 
 use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
 pub(crate) use self::libraries::is_of_glibc;
 pub use self::libraries::is_system_library;
 use self::text::Kind;
 use crate::base::tree::rewriting::{self, PLACEHOLDER};
-use crate::base::tree::{Entry, Folder, Rules, Snapshot};
+use crate::base::tree::{Entry, Folder, Rules, Snapshot, Survey};
 use crate::base::{elf, files, names, os, tree};
 use crate::model::project::recipe::Build;
 
@@ -82,11 +83,11 @@ pub(super) fn mend(root: &Path, around: &Surroundings, build: &Maker) -> Result<
     ensure!(under.len() < rewriting::LENGTH - rewriting::SHORTEST, "`install_under` is too long; shorten it");
     let tops = [(build.root, ""), (build.deps, ""), (Path::new(&*PLACEHOLDER), &under), (Path::new(PREFIX), &under)];
     let tops = tops.map(|(path, folder)| (tree::name_of(path.as_os_str()), folder.to_owned())).to_vec();
-    let folder = Folder::scan(root, Rules::Exact, None)?;
-    let (snapshot, suspects) = (folder.snapshot.clone(), leftovers::suspects(build.work));
+    let outline = Survey::take(root, Rules::Exact)?.outline();
+    let (snapshot, suspects) = (outline.clone(), leftovers::suspects(build.work));
     let (faults, warnings) = Default::default();
     let mut tree = Tree { root, snapshot, around, build, under, tops, suspects, faults, warnings };
-    for (name, entry) in &folder.snapshot.entries {
+    for (name, entry) in &outline.entries {
         if let Entry::Symlink(target) = entry
             && target.starts_with('/')
         {
@@ -94,12 +95,21 @@ pub(super) fn mend(root: &Path, around: &Surroundings, build: &Maker) -> Result<
         }
     }
     tree.settle_names()?;
-    for (name, file) in tree.snapshot.clone().files() {
+    let (settled, of_binaries) = (tree.snapshot.clone(), tree.sought_in_binaries());
+    let all = Vec::from_iter(settled.files());
+    let suspects = &tree.suspects;
+    let may_change = all.par_iter().map(|(name, _)| {
+        let path = crate::base::tree::join(root, name);
+        let is_binary = files::read_start(&path, 64)?.contains(&0);
+        rewriting::holds(&path, if is_binary { &of_binaries } else { suspects })
+    });
+    let may_change = may_change.collect::<Result<Vec<_>>>()?;
+    for ((name, file), _) in all.iter().zip(may_change).filter(|(_, may)| *may) {
         tree.mend_file(name, file.executable)?;
     }
     libraries::set_runpaths(&mut tree)?;
     ensure!(tree.faults.is_empty(), "the installed tree would not work elsewhere:{}", names::bullet_list(&tree.faults));
-    Ok((folder.rescan()?, tree.warnings))
+    Ok((Folder::scan(root, Rules::Exact, None)?, tree.warnings))
 }
 
 impl Tree<'_> {

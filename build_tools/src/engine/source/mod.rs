@@ -5,10 +5,11 @@ pub mod ignored;
 pub mod in_place;
 mod view;
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
@@ -18,6 +19,7 @@ use self::in_place::Placement;
 pub use self::view::View;
 use super::{Layout, Session};
 use crate::base::hash::Digest;
+use crate::base::parallel::locked;
 use crate::base::tree::{Entry, FileEntry, Folder, Rules, Snapshot, Survey};
 use crate::base::{files, tree};
 use crate::model::glob::Glob;
@@ -38,6 +40,9 @@ const GENERATED: [(&[&str], &[&str]); 3] = [
 /// A checkout writes neighbouring files within less than this, in an order that means nothing.
 const SAME_MOMENT: Duration = Duration::from_secs(2);
 
+/// Names, each with the word for what happened to it.
+type Changes = Vec<(String, &'static str)>;
+
 pub struct Source {
     /// Without the files that git ignores, and with them.
     pub digest: Digest,
@@ -53,6 +58,8 @@ pub struct Source {
     overlay: Option<Folder>,
     /// Made only when it is needed, which a run with nothing to do is spared.
     snapshot: OnceLock<Snapshot>,
+    /// By the digest of an earlier source, because one build asks many times.
+    changes: Mutex<HashMap<String, Changes>>,
     view: PathBuf,
     /// The build's folder, which holds the view and the earlier snapshots.
     dir: PathBuf,
@@ -129,6 +136,7 @@ impl Source {
             survey,
             overlay,
             snapshot,
+            changes: Mutex::default(),
             view,
             dir,
         };
@@ -240,20 +248,22 @@ impl Source {
     }
 
     /// What differs from the source that had the digest `earlier`, if that one is remembered.
-    pub fn changes_since(&self, earlier: &str) -> Option<Vec<(String, &'static str)>> {
+    pub fn changes_since(&self, earlier: &str) -> Option<Changes> {
         if earlier == self.whole.to_string() {
             return Some(Vec::new());
         }
+        if let Some(changes) = locked(&self.changes).get(earlier) {
+            return Some(changes.clone());
+        }
         let old: Snapshot = files::read_packed(&self.dir.join("snapshots").join(earlier), FORMAT).ok()??;
-        Some(self.snapshot().ok()?.changes_since(&old).map(|(name, how)| (name.to_owned(), how)).collect())
+        let changes =
+            Vec::from_iter(self.snapshot().ok()?.changes_since(&old).map(|(name, how)| (name.to_owned(), how)));
+        locked(&self.changes).insert(earlier.to_owned(), changes.clone());
+        Some(changes)
     }
 
     /// The same, but of the files that git ignores only those that are `used`.
-    pub fn changes_that_count(
-        &self,
-        earlier: &str,
-        is_used: impl Fn(&str) -> bool,
-    ) -> Option<Vec<(String, &'static str)>> {
+    pub fn changes_that_count(&self, earlier: &str, is_used: impl Fn(&str) -> bool) -> Option<Changes> {
         let file = self.dir.join("snapshots").join(earlier).with_extension(IGNORED);
         let (then, mut changes): (Option<Ignored>, _) =
             (files::read_packed(&file, FORMAT).ok()?, self.changes_since(earlier)?);

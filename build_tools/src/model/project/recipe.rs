@@ -82,6 +82,11 @@ pub struct Build {
     /// CMake only: `false` turns the project's `-Werror`, `-Werror=…` and `-pedantic-errors` back into warnings. Those
     /// that you give yourself stay.
     pub(crate) werror: Option<bool>,
+    /// Has GCC parse only once the C++ header that a project gives to all its files with `-include`. GCC forgets some
+    /// pragmas of such a header, `pack` among them, so compare a result with and without this before you set it.
+    pub(crate) precompile_include: bool,
+    /// The project links with mold, lld and gold too. Built in place, it gets the first of them that works.
+    pub(crate) any_linker: bool,
     /// Further folders in which the build may write. `~` and placeholders work in them.
     pub(crate) writable: Vec<String>,
     /// The project compiles its prefix in; the real one is written there wherever the tree is laid down.

@@ -16,8 +16,17 @@ use crate::base::{files, process, tree};
 
 /// Each further thread would take more memory than it saves time.
 const MOST_THREADS: usize = 4;
+/// Half of what zstd takes at its low levels, so that two packages at once fit into the memory of one.
+const JOB_SIZE: u32 = 4 << 20;
+pub const LAST_LOW_LEVEL: i32 = 8;
 
-pub fn write(shipment: &Shipment, package: &Package, root: &Path, out: &Path, scratch: &Path) -> Result<PathBuf> {
+/// The files come from below `root`. `hosts` knows the libraries that the package needs.
+pub fn write(
+    shipment: &Shipment,
+    package: &Package,
+    hosts: &Packages,
+    [root, out, scratch]: [&Path; 3],
+) -> Result<PathBuf> {
     let (pack, version) = (&shipment.pack, shipment.naming.for_system());
     let architecture = match std::env::consts::ARCH {
         "x86_64" => "amd64",
@@ -26,12 +35,14 @@ pub fn write(shipment: &Shipment, package: &Package, root: &Path, out: &Path, sc
         other => other,
     };
     let file = out.join(format!("{}_{version}_{architecture}.deb", package.name));
+    let scratch = scratch.join("parts").join(&package.name);
+    files::create_dir(&scratch)?;
     let [control, data] = ["control", "data"].map(|name| scratch.join(format!("{name}{}", pack.codec.suffix())));
     let mut kilobytes = 0;
     write_tar(&data, pack, |tar| add_files(tar, package, root).map(|size| kilobytes = size))?;
 
     let ours = package.depends.iter().map(|name| format!("{name} (= {version})"));
-    let hosts = Packages::of(package.needs.required.keys(), shipment.report)?.required(&package.needs);
+    let hosts = hosts.required(&package.needs);
     let fields = [
         ("Package", package.name.clone()),
         ("Version", version.clone()),
@@ -77,7 +88,7 @@ pub fn write(shipment: &Shipment, package: &Package, root: &Path, out: &Path, sc
         archive.into_inner()?.flush()
     };
     join().map_err(|error| write_error(file.display(), error))?;
-    Ok(file)
+    files::remove(&scratch).map(|()| file)
 }
 
 type Tar<'a> = tar::Builder<&'a mut dyn Write>;
@@ -99,6 +110,9 @@ fn write_tar(file: &Path, pack: &PackOptions, fill: impl FnOnce(&mut Tar) -> Res
             Codec::Zstd => {
                 let mut encoder = zstd::Encoder::new(out, level)?;
                 encoder.multithread(threads)?;
+                if level <= LAST_LOW_LEVEL {
+                    encoder.set_parameter(zstd::stream::raw::CParameter::JobSize(JOB_SIZE))?;
+                }
                 encoder.include_checksum(true)?;
                 through(&mut encoder)?;
                 encoder.finish()?
@@ -120,13 +134,13 @@ fn write_tar(file: &Path, pack: &PackOptions, fill: impl FnOnce(&mut Tar) -> Res
 /// Gives the installed size in KiB.
 fn add_files(tar: &mut Tar, package: &Package, root: &Path) -> Result<u64> {
     let (mut disk, mut kilobytes) = (Disk::default(), 0);
+    let member = |name| Ok((name, disk.member(Name::parse(str::as_bytes(name))?, &tree::join(root, name))?));
+    let mut members = package.entries().into_iter().map(member).collect::<Result<Vec<_>>>()?;
     // dpkg wants a link's target to be there before the link.
-    let (links, others): (Vec<_>, Vec<_>) =
-        package.entries().into_iter().partition(|it| tree::join(root, it).is_symlink());
-    for name in others.into_iter().chain(links) {
+    members.sort_by_key(|(_, member)| matches!(member.kind, Kind::Symlink(_)));
+    for (name, Member { kind, mode, .. }) in members {
         process::check_interrupt()?;
         let path = tree::join(root, name);
-        let Member { kind, mode, .. } = disk.member(Name::parse(name.as_bytes())?, &path)?;
         kilobytes += if let Kind::File { size } = kind { size.div_ceil(1024) } else { 1 };
         match kind {
             Kind::File { size } => append(tar, header(EntryType::Regular, mode, size), name, b"", File::open(&path)?),

@@ -17,16 +17,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use self::contents::Contents;
+use self::debian_needs::Packages;
 pub use self::naming::Naming;
+use self::split::Package;
 use super::release;
-use crate::base::archive::PackOptions;
+use crate::base::archive::{Codec, PackOptions};
 use crate::base::files::{self, durable};
 use crate::base::hash::Digest;
+use crate::base::parallel;
 use crate::base::report::Report;
 use crate::model::project::topology::{Platform, is_valid_name};
 use crate::model::record::Record;
 use crate::storage::artifact::work_dir::{self, WorkDir};
 use crate::storage::store::Store;
+
+/// The folder among the scratch files that holds the artifacts' content.
+const UNPACKED: &str = "tree";
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 #[non_exhaustive]
@@ -59,8 +65,13 @@ impl Shipment<'_> {
         let (out, scratch) = (work.new_path(), work.scratch_path());
         [&out, &scratch].into_iter().try_for_each(|folder| files::create_dir(folder))?;
         fill(&out, &scratch)?;
+        let unpacked = scratch.join(UNPACKED);
+        parallel::both(|| files::remove_in_parallel(&unpacked), || self.publish(&out, dir, &scratch))?.1
+    }
+
+    fn publish(&self, out: &Path, dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
         if self.format == Format::Deb {
-            apt::write_index(&out, dir, &scratch, self.report)?;
+            apt::write_index(out, dir, scratch, self.report)?;
         }
         let mut names = Vec::from_iter(out.read_dir()?.flatten().map(|entry| entry.file_name()));
         // An index must not name a package that is not there yet.
@@ -92,19 +103,25 @@ impl Shipment<'_> {
         }
         if self.format == Format::Wheel {
             let version = self.naming.for_python()?;
-            return wheel::write(self, &version, Contents::unpack(self, &scratch.join("tree"))?, out);
+            return wheel::write(self, &version, Contents::unpack(self, &scratch.join(UNPACKED))?, out);
         }
-        let root = scratch.join("root");
+        let root = scratch.join(UNPACKED);
         let contents = Contents::unpack(self, &root.join(self.naming.folder()))?;
-        split::packages(self, contents, &root)?.iter().try_for_each(|package| {
+        let packages = split::packages(self, contents, &root)?;
+        let announced = |package: &Package, write: &dyn Fn() -> Result<PathBuf>| {
             self.report.step(&package.name, "pack");
-            let file = match self.format {
-                Format::Deb => deb::write(self, package, &root, out, scratch)?,
-                _ => rpm::write(self, package, &root, out)?,
-            };
-            self.report.done(&package.name, &format!("packed, {}", crate::base::size::text(files::length(&file))));
+            let size = crate::base::size::text(files::length(&write()?));
+            self.report.done(&package.name, &format!("packed, {size}"));
             Ok(())
-        })
+        };
+        if self.format == Format::Rpm {
+            return packages.iter().try_for_each(|it| announced(it, &|| rpm::write(self, it, &root, out)));
+        }
+        let hosts = Packages::of(packages.iter().flat_map(|it| it.needs.required.keys()), self.report)?;
+        // A package of small files keeps only one thread busy. Higher levels and xz take too much memory for a second.
+        let is_light = self.pack.codec == Codec::Zstd && self.pack.codec.level(self.pack.level)? <= deb::LAST_LOW_LEVEL;
+        let write = |it: &Package| announced(it, &|| deb::write(self, it, &hosts, [&root, out, scratch]));
+        parallel::try_map(&packages, if is_light { self.pack.threads.min(2) } else { 1 }, write).map(drop)
     }
 
     fn check(&self) -> Result<()> {

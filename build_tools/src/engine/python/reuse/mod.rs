@@ -150,9 +150,8 @@ impl Memory {
         let source = std::env::var_os(SOURCE_VARIABLE);
         let is_in_source = |path: &Path| source.as_ref().is_some_and(|source| path.starts_with(source));
         let paths = paths.filter(|path| path.is_relative() || path.starts_with(component_dir) || is_in_source(path));
-        let names: Vec<String> = paths.map(|path| depfile::escape(&path.to_string_lossy())).collect();
-        let phony: String = names.iter().skip(1).map(|name| format!("{name}:\n")).collect();
-        let rule = format!("{}: {}\n{phony}", self.local(&invocation.target).display(), names.join(" \\\n "));
+        let names = Vec::from_iter(paths.map(|path| path.to_string_lossy().into_owned()));
+        let rule = depfile::rule(&self.local(&invocation.target).to_string_lossy(), &names);
         Ok(fs::write(self.local(&invocation.depfile), rule)?)
     }
 }

@@ -1,0 +1,137 @@
+//! Parses once the header that a project forces into all its files with `-include`, which is a third of GDB's build.
+//!
+//! A precompiled header lasts for one compilation from an empty folder, so no edit can leave it stale.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::Result;
+
+use super::staleness;
+use crate::base::hash::Digest;
+use crate::base::tree::Fingerprint;
+use crate::base::{depfile, files, process};
+use crate::engine::unit::{Job, Unit};
+use crate::engine::{build_env, helpers};
+
+/// The name under which our program is the compiler's launcher.
+pub const PROGRAM: &str = "rockwright-precompile";
+pub const FOLDER_VARIABLE: &str = "ROCKWRIGHT_PRECOMPILED";
+const FORMAT: u32 = 1;
+/// With these, the output may tell how its headers were read, or is no object.
+const UNSUITED: [&str; 10] =
+    ["-g", "-flto", "--coverage", "-fprofile", "-fmodule", "-save-temps", "-imacros", "-E", "-S", "@"];
+
+type Headers = Vec<(PathBuf, Option<Fingerprint>)>;
+
+/// Launchers such as ccache and distcc work on preprocessed text, and would gain nothing.
+pub fn launcher(job: &Job, other_launcher: &[String]) -> Option<String> {
+    let is_wanted = job.recipe.precompile_include && other_launcher.is_empty() && cfg!(unix);
+    is_wanted.then(|| build_env::text(&helpers::dir(job.session.layout).join(PROGRAM)))
+}
+
+/// The launcher does nothing unless this exists.
+pub fn folder(unit: &Unit) -> PathBuf {
+    unit.dir.join("precompiled")
+}
+
+pub fn during<T>(unit: &Unit, from_empty: bool, compile: impl FnOnce() -> Result<T>) -> Result<T> {
+    files::remove(&folder(unit))?;
+    if from_empty && unit.job.recipe.precompile_include {
+        files::create_dir(&folder(unit))?;
+    }
+    let compiled = compile();
+    files::remove(&folder(unit)).and(compiled)
+}
+
+/// A command that compiles one file with a forced header, and writes a depfile.
+struct Compilation<'a> {
+    /// The compiler and its flags, without what differs from file to file.
+    common: Vec<&'a str>,
+    /// The position of the header among all words.
+    header_at: usize,
+    header: &'a str,
+    depfile: &'a str,
+}
+
+impl<'a> Compilation<'a> {
+    fn parse(words: &'a [OsString]) -> Option<Compilation<'a>> {
+        let words: Vec<&str> = words.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
+        let (mut common, mut sources, mut headers, mut depfile) = (Vec::new(), 0, Vec::new(), None);
+        let mut rest = words.iter().copied().enumerate();
+        while let Some((_, word)) = rest.next() {
+            match word {
+                "-include" => headers.push(rest.next()?),
+                "-MF" => depfile = Some(rest.next()?.1),
+                "-o" | "-MT" | "-MQ" => _ = rest.next()?,
+                "-MD" | "-MMD" | "-MP" => {}
+                _ if word != "-g0" && UNSUITED.iter().any(|start| word.starts_with(start)) => return None,
+                _ if !word.starts_with('-') && staleness::is_compiled(word) => sources += 1,
+                _ => common.push(word),
+            }
+        }
+        let [(header_at, header)] = headers[..] else { return None };
+        let is_plain = Path::new(header).is_absolute() && !header.contains(['"', '\n']);
+        let lists_headers = words.iter().any(|word| ["-MD", "-MMD"].contains(word));
+        let is_suited = is_plain && lists_headers && sources == 1 && common.contains(&"-c");
+        is_suited.then_some(Compilation { common, header_at, header, depfile: depfile? })
+    }
+
+    /// The file to include in the header's place, and the headers that it stands for. The first who asks makes it.
+    fn precompiled(&self, folder: &Path) -> Option<(String, Headers)> {
+        let key = (std::env::current_dir().ok()?, &self.common, self.header);
+        let dir = folder.join(Digest::of(serde_json::to_vec(&key).ok()?).short());
+        let (stub, list) = (build_env::text(&dir.join("forced.h")), dir.join("headers"));
+        files::create_dir(&dir).ok()?;
+        let turn = File::create(dir.join("lock")).ok()?;
+        turn.lock().ok()?;
+        if !list.exists() {
+            files::write_packed(&list, FORMAT, &self.precompile(&stub)).ok()?;
+        }
+        drop(turn);
+        let headers: Headers = files::read_packed::<Option<_>>(&list, FORMAT).ok()???;
+        // GCC does not look whether they have changed, as a generated one might.
+        headers.iter().all(|(path, then)| Fingerprint::of_path(path) == *then).then_some((stub, headers))
+    }
+
+    /// `None` also for a header that gives warnings, which each file must repeat, and for a compiler that is not GCC.
+    fn precompile(&self, stub: &str) -> Option<Headers> {
+        fs::write(stub, format!("#include \"{}\"\n", self.header)).ok()?;
+        let (output, depfile) = (format!("{stub}.gch"), format!("{stub}.d"));
+        let own = ["-fpch-deps", "-MD", "-MF", &depfile, "-x", "c++-header", stub, "-o", &output];
+        let made = Command::new(self.common[0]).args(&self.common[1..]).args(own).output().ok()?;
+        (made.status.success() && made.stderr.is_empty()).then_some(())?;
+        let headers = depfile::prerequisites(&fs::read_to_string(depfile).ok()?).into_iter().filter(|it| it != stub);
+        Some(headers.map(|name| (PathBuf::from(&name), Fingerprint::of_path(name.as_ref()))).collect())
+    }
+
+    /// `None` if the plain command must run, which then has the last word on what is wrong.
+    fn run(&self, words: &[OsString], folder: &Path) -> Option<()> {
+        let (stub, headers) = self.precompiled(folder)?;
+        let mut words = words.to_vec();
+        words[self.header_at] = stub.clone().into();
+        let compiled = Command::new(&words[0]).args(&words[1..]).output().ok()?;
+        let names_stub = String::from_utf8_lossy(&compiled.stderr).contains(&stub);
+        (compiled.status.success() && !names_stub).then_some(())?;
+
+        // The compiler has listed only what came after the precompiled headers.
+        let listed = fs::read_to_string(self.depfile).ok()?;
+        let own = depfile::prerequisites(&listed).into_iter().filter(|name| !name.starts_with(&stub));
+        let all = own.chain(headers.iter().map(|(path, _)| build_env::text(path)));
+        let names = Vec::from_iter(indexmap::IndexSet::<String>::from_iter(all));
+        fs::write(self.depfile, depfile::rule(listed.split_once(": ")?.0, &names)).ok()?;
+        std::io::stdout().write_all(&compiled.stdout).and(std::io::stderr().write_all(&compiled.stderr)).ok()
+    }
+}
+
+/// The launcher: `words` are the compiler and its arguments.
+pub fn compile(words: &[OsString]) -> Result<ExitCode> {
+    let folder = std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from).filter(|folder| folder.is_dir());
+    match folder.and_then(|folder| Compilation::parse(words)?.run(words, &folder)) {
+        Some(()) => Ok(ExitCode::SUCCESS),
+        None => process::run_in_place(words),
+    }
+}

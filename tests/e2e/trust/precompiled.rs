@@ -1,0 +1,77 @@
+//! `precompile_include` makes a build quicker, and changes nothing else.
+
+use super::{SHARE, build, build_with, elsewhere, made};
+use crate::support::Sandbox;
+
+const RECIPE: &str = "parts/recipe-tool.toml";
+const HEADER: &str = "parts/tool/all.h";
+const RULES: &str = "made: tool\n\t./tool > made\ntool: a.o b.o\n\t$(CXX) -o $@ $^\n\
+    %.o: %.cc\n\t$(CXX) $(CXXFLAGS) -Winvalid-pch -I. -isystem $(H) -include $(srcdir)/all.h -MMD -MP -MF $*.d -c $< -o $@\n\
+    -include *.d\ninstall:\n\tinstall -D -t $(out) made a.o b.o\n";
+
+/// Prints the sum of `VALUE` and `HOST`, which both files get through the forced header. `../calls` lists the compiler's.
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.make_component("tool", &[], &format!("H = {}\n{RULES}", sandbox.arg("../host")));
+    let logging = format!("#!/bin/sh\necho \"$*\" >> '{}'\nexec g++ \"$@\"\n", sandbox.arg("../calls"));
+    sandbox.write("../host/logging", logging).write("../host/host.h", "#define HOST 10\n");
+    sandbox.append(RECIPE, &format!("precompile_include = true\nenv.CXX = '{}'\n", sandbox.arg("../host/logging")));
+    sandbox.write(HEADER, "#pragma once\n#include <cstdio>\n#include <host.h>\n#include \"value.h\"\nint sum();\n");
+    sandbox.write("parts/tool/value.h", "#define VALUE 1\nstatic const char *const place = __FILE__;\n");
+    sandbox.write("parts/tool/a.cc", "#include \"all.h\"\nint main() { std::printf(\"%d\\n\", sum()); }\n");
+    sandbox.write("parts/tool/b.cc", "const char *where() { return place; }\nint sum() { return VALUE + HOST; }\n");
+    sandbox
+}
+
+/// How often the header was precompiled, how many files were compiled with the result, and how many without.
+fn calls(sandbox: &Sandbox) -> [usize; 3] {
+    let calls = sandbox.sh("cat ../calls; rm ../calls");
+    let count = |start: &str, end: &str| calls.lines().filter(|it| it.contains(start) && it.contains(end)).count();
+    [count("c++-header", ""), count("-include", "/forced.h "), count("-include", "/all.h ")]
+}
+
+#[test]
+fn the_header_is_parsed_once_and_the_objects_are_those_of_a_plain_build() {
+    let sandbox = project();
+    build(&sandbox, "-j2");
+    assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 2, 0], "11".into()));
+    assert_eq!(sandbox.sh("find build -name '*.gch'"), "");
+    build(sandbox.edit(RECIPE, "include = true", "include = false"), "--build-dir plain");
+    assert_eq!(calls(&sandbox), [0, 0, 2]);
+    sandbox.sh("diff -r build/dist/demo plain/dist/demo");
+}
+
+#[test]
+fn what_the_header_includes_stays_an_input_of_each_object_and_of_the_shared_result() {
+    let sandbox = project();
+    build(&sandbox, SHARE);
+    build(sandbox.edit("parts/tool/value.h", "VALUE 1", "VALUE 2"), "");
+    assert_eq!(made(&sandbox), "12");
+    sandbox.edit("parts/tool/value.h", "VALUE 2", "VALUE 1").write("../host/host.h", "#define HOST 20\n");
+    assert_eq!(elsewhere(&sandbox), ("tool=built".into(), "21".into()));
+}
+
+#[test]
+fn a_header_that_is_generated_again_meanwhile_is_read_again() {
+    let sandbox = project();
+    sandbox.edit(HEADER, "\"value.h\"", "\"value.h\"\n#include <generated.h>").edit(
+        "parts/tool/b.cc",
+        "+ HOST",
+        "+ MADE",
+    );
+    let rules = "a.o: | first\nb.o: | second\nfirst:\n\techo '#define MADE 100' > generated.h\n\
+                 second: a.o\n\techo '#define MADE 2000' > generated.h\n";
+    build(sandbox.append("parts/tool/Makefile.in", rules), "");
+    assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 1, 1], "2001".into()));
+}
+
+#[test]
+fn debug_information_warnings_and_errors_come_from_the_plain_command() {
+    let sandbox = project();
+    build(&sandbox, "--cxxflags -g");
+    assert_eq!(calls(&sandbox), [0, 0, 2]);
+    build(sandbox.append(HEADER, "#warning look here\n"), "").says("look here");
+    assert_eq!(calls(&sandbox), [1, 0, 2]);
+    sandbox.edit(HEADER, "#warning look here\n", "").edit("parts/tool/b.cc", "int sum", "long sum");
+    build_with(&sandbox, "--rebuild tool", &[]).exits(1).says("parts/tool/b.cc:2").never_says("forced.h");
+}
