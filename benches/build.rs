@@ -92,10 +92,10 @@ impl Bench {
             ])?;
             row("observed against unobserved (CPU s)", one.cpu, unobserved.cpu, 1.05);
             if !only_observing {
-                row("one variant, cold (CPU s)", one.cpu, plain.cpu, 1.05);
-                row("the same, unobserved (CPU s)", unobserved.cpu, plain.cpu, 1.05);
+                row("one variant, cold (CPU s)", one.cpu, plain.cpu, 1.0);
+                row("the same, unobserved (CPU s)", unobserved.cpu, plain.cpu, 1.0);
                 let others = self.run(&format!("{} --source binutils=empty --build-dir ours", all(self.jobs)))?;
-                row(&format!("{} variants, cold (CPU s)", pythons.len() + 1), one.cpu + others.cpu, plain.cpu, 1.7);
+                row(&format!("{} variants, cold (CPU s)", pythons.len() + 1), one.cpu + others.cpu, plain.cpu, 1.55);
             }
         }
         let (all, [_, mut make, install]) = (all(self.jobs), self.by_hand(&first, self.jobs)?);
@@ -104,7 +104,7 @@ impl Bench {
         }
         self.run(&format!("{all} --build-dir ours; {all} --build-dir ours; {make}"))?;
         let [ours, makes] = self.duel(9, || Ok(()), [&format!("{all} --build-dir ours"), &make])?;
-        row("nothing to do (s)", ours.wall, makes.wall, 0.25);
+        row("nothing to do (s)", ours.wall, makes.wall, 0.2);
         if only_observing {
             return Ok(());
         }

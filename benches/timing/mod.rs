@@ -57,7 +57,7 @@ impl Bench {
         Ok(std::array::from_fn(|n| costs[n]))
     }
 
-    /// The median runs of two scripts that take turns, after `prepare` each time.
+    /// The median runs of two scripts that take turns, after `prepare` each time. Prints their spread.
     pub fn duel(&self, runs: usize, prepare: impl Fn() -> Result<()>, scripts: [&str; 2]) -> Result<[Cost; 2]> {
         let mut costs = [Vec::new(), Vec::new()];
         for _ in 0..runs {
@@ -66,6 +66,9 @@ impl Bench {
                 costs.push(self.run(script)?);
             }
         }
-        Ok(costs.map(|mut costs| *costs.select_nth_unstable_by(runs / 2, |a, b| a.wall.total_cmp(&b.wall)).1))
+        costs.iter_mut().for_each(|costs| costs.sort_by(|a, b| a.wall.total_cmp(&b.wall)));
+        let [ours, theirs] = costs.each_ref().map(|it| format!("{:.3} to {:.3} s", it[0].wall, it[runs - 1].wall));
+        println!("  ({runs} runs each for the next row: {ours}, against {theirs})");
+        Ok(costs.map(|costs| costs[runs / 2]))
     }
 }
