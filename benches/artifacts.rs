@@ -99,6 +99,8 @@ impl Bench {
             }
         }
         times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+        let [ours, tars] = times.each_ref().map(|it| format!("{:.2} to {:.2} s", it[0], it[runs - 1]));
+        println!("  ({runs} runs each for the next row: {ours}, against {tars})");
         row(what, times.map(|times| times[runs / 2]), "s", goal);
         Ok(())
     }

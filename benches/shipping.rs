@@ -27,12 +27,15 @@ fn main() -> Result<()> {
     let build = format!("dpkg-deb --root-owner-group -Zzstd -z3 --threads-max={} --build", bench.jobs);
     let theirs = format!("for tree in trees/*; do {build} $tree theirs; done");
     let tidy = || bench.run("rm -rf ours theirs unpacked; mkdir theirs; sync").map(drop);
-    let [ours, theirs] = bench.duel(9, tidy, [&format!("exec {ours}"), &theirs])?;
-    heading();
-    row("debs (s)", ours.wall, theirs.wall, 1.0);
     let unpack = format!("mkdir unpacked; for archive in {store}/*.tar.zst; do tar -xf $archive -C unpacked; done");
-    let [again, whole] = bench.duel(9, tidy, [&format!("exec {ours}"), &format!("{unpack}; {theirs}")])?;
-    row("the same, both from the artifacts (s)", again.wall, whole.wall, 1.0);
-    row("debs (MB)", ours.megabytes, 150.0, 1.0);
+    heading();
+    // We start from the artifacts, whereas dpkg-deb needs them unpacked.
+    for (what, baseline) in
+        [("debs, against tar and dpkg-deb", format!("{unpack}; {theirs}")), ("debs, against dpkg-deb alone", theirs)]
+    {
+        let [ours, theirs] = bench.duel(9, tidy, [&format!("exec {ours}"), &baseline])?;
+        row(&format!("{what} (s)"), ours.wall, theirs.wall, 1.0);
+        row("the same (MB)", ours.megabytes, 150.0, 1.0);
+    }
     Ok(())
 }
