@@ -49,21 +49,29 @@ pub fn remove_c_library(files: &mut BTreeSet<PathBuf>) {
 /// `files` have no symlink in their paths.
 pub fn owners(files: &BTreeSet<PathBuf>) -> HashMap<PathBuf, String> {
     let remembered = Probes::open().and_then(|probes| {
-        probes.ask(&("owners", files), |watched| {
-            let owners = ask_for_owners(files);
-            let status = Some(PathBuf::from("/var/lib/dpkg/status"));
-            watched.extend(status.filter(|status| status.exists() && !owners.is_empty()));
+        probes.ask(&("dpkg's owners", files), |watched| {
+            let owners = dpkgs_owners(files);
+            watched.extend((!owners.is_empty()).then(|| PathBuf::from("/var/lib/dpkg/status")));
             Ok(owners)
         })
     });
-    remembered.unwrap_or_else(|_| ask_for_owners(files))
+    let mut owners = remembered.unwrap_or_else(|_| dpkgs_owners(files));
+    if owners.is_empty() {
+        let format = "[%{=NAME} %{FILENAMES}\\n]";
+        for line in ask("rpm", &["-qf", "--queryformat", format], files.iter().cloned().collect()).lines() {
+            let owned = line.split_once(' ').filter(|(_, file)| files.contains(Path::new(file)));
+            owners.extend(owned.map(|(package, file)| (file.into(), package.to_owned())));
+        }
+    }
+    owners
 }
 
-fn ask_for_owners(files: &BTreeSet<PathBuf>) -> HashMap<PathBuf, String> {
-    let ask = |program: &str, args: &[&str], files: Vec<PathBuf>| {
-        let output = environment::clean(Cmd::new(program)).args(args).args(files).timeout(PROBE_TIME).output();
-        output.map(|output| output.stdout).unwrap_or_default()
-    };
+fn ask(program: &str, args: &[&str], files: Vec<PathBuf>) -> String {
+    let output = environment::clean(Cmd::new(program)).args(args).args(files).timeout(PROBE_TIME).output();
+    output.map(|output| output.stdout).unwrap_or_default()
+}
+
+fn dpkgs_owners(files: &BTreeSet<PathBuf>) -> HashMap<PathBuf, String> {
     // Where /lib is a link into /usr, dpkg may know a file by either name.
     let older_names = files.iter().filter_map(|file| Some(Path::new("/lib").join(file.strip_prefix("/usr/lib").ok()?)));
     let mut owners = HashMap::new();
@@ -71,14 +79,6 @@ fn ask_for_owners(files: &BTreeSet<PathBuf>) -> HashMap<PathBuf, String> {
         let Some((packages, file)) = line.split_once(": ").filter(|_| !line.starts_with("diversion")) else { continue };
         let file = if files.contains(Path::new(file)) { file.to_owned() } else { format!("/usr{file}") };
         owners.insert(file.into(), packages.split([':', ',']).next().unwrap_or_default().to_owned());
-    }
-    if owners.is_empty() {
-        for line in
-            ask("rpm", &["-qf", "--queryformat", "[%{=NAME} %{FILENAMES}\\n]"], files.iter().cloned().collect()).lines()
-        {
-            let owned = line.split_once(' ').filter(|(_, file)| files.contains(Path::new(file)));
-            owners.extend(owned.map(|(package, file)| (file.into(), package.to_owned())));
-        }
     }
     owners
 }

@@ -191,3 +191,21 @@ fn steps_tests_and_stores_bring_in_nothing_of_the_host() {
     sandbox.append("parts/recipe-tool.toml", "steps = [{ copy = '/etc/passwd', to = 'users' }]\n");
     build(&sandbox, Kind::Root, "tool").exits(1).says("the seal hides this machine's /etc/passwd");
 }
+
+/// GDB's header has this pragma, which GCC 14 does not keep in a precompiled header.
+#[test]
+fn a_precompiled_header_gives_the_plain_object_with_the_locked_compiler() {
+    let rules = "made: a.cc\n\t$(CXX) $(CXXFLAGS) -include $(srcdir)/all.h -MMD -MF a.d -c $< -o a.o\n\
+                 \tfind .. -name '*.gch' | wc -l > made\ninstall:\n\tinstall -D -t $(out) made a.o\n";
+    for kind in BOTH {
+        let sandbox = sandbox();
+        sandbox.make_component("tool", &[], rules);
+        sandbox.write("parts/tool/all.h", "#pragma GCC optimize(\"-fno-ipa-modref\")\n#include <string>\n");
+        sandbox
+            .write("parts/tool/a.cc", "std::string twice(int n) { return std::to_string(n) + std::to_string(n); }\n");
+        build(&sandbox, kind, "--build-dir plain");
+        build(sandbox.append("parts/recipe-tool.toml", "precompile_include = true\n"), kind, "");
+        assert_eq!(made(&sandbox), "1");
+        sandbox.sh("cmp build/dist/demo/a.o plain/dist/demo/a.o");
+    }
+}

@@ -27,13 +27,14 @@ fn project() -> Sandbox {
 fn calls(sandbox: &Sandbox) -> [usize; 3] {
     let calls = sandbox.sh("cat ../calls; rm ../calls");
     let count = |start: &str, end: &str| calls.lines().filter(|it| it.contains(start) && it.contains(end)).count();
-    [count("c++-header", ""), count("-include", "/forced.h "), count("-include", "/all.h ")]
+    [count("c++-header", ".gch"), count("-include", "/forced.h "), count("-include", "/all.h ")]
 }
 
 #[test]
 fn the_header_is_parsed_once_and_the_objects_are_those_of_a_plain_build() {
     let sandbox = project();
-    build(&sandbox, "-j2");
+    // GDB avoids a fault of GCC's with such a pragma.
+    build(sandbox.append(HEADER, "#pragma GCC optimize(\"O0\")\n"), "-j2");
     assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 2, 0], "11".into()));
     assert_eq!(sandbox.sh("find build -name '*.gch'"), "");
     build(sandbox.edit(RECIPE, "include = true", "include = false"), "--build-dir plain");
@@ -71,7 +72,31 @@ fn debug_information_warnings_and_errors_come_from_the_plain_command() {
     build(&sandbox, "--cxxflags -g");
     assert_eq!(calls(&sandbox), [0, 0, 2]);
     build(sandbox.append(HEADER, "#warning look here\n"), "").says("look here");
-    assert_eq!(calls(&sandbox), [1, 0, 2]);
+    assert_eq!(calls(&sandbox), [0, 0, 2]);
     sandbox.edit(HEADER, "#warning look here\n", "").edit("parts/tool/b.cc", "int sum", "long sum");
     build_with(&sandbox, "--rebuild tool", &[]).exits(1).says("parts/tool/b.cc:2").never_says("forced.h");
+}
+
+#[test]
+fn a_header_that_is_generated_meanwhile_may_hide_one_that_was_read() {
+    let sandbox = project();
+    let rules = "b.o: | hiding\nhiding: a.o\n\techo '#define HOST 300' > host.h\n";
+    build(sandbox.append("parts/tool/Makefile.in", rules), "");
+    assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 1, 1], "301".into()));
+}
+
+#[test]
+fn a_header_whose_meaning_gcc_would_not_keep_is_read_by_each_file() {
+    for (text, precompiled) in [
+        ("#pragma pack(1)", 0),
+        ("#pragma GCC visibility push(hidden)", 0),
+        ("#pragma GCC diagnostic error \"-Wshadow\"", 0),
+        ("#pragma GCC diagnostic push\n#pragma pack(1)\n#pragma GCC diagnostic pop", 0),
+        ("static const char *const base = __BASE_FILE__;", 0),
+        ("#pragma pack(push, 1)\nstruct tight { char a; int b; };\n#pragma pack(pop)", 1),
+    ] {
+        let sandbox = project();
+        build(sandbox.append(HEADER, &format!("{text}\n")), "");
+        assert_eq!(calls(&sandbox), [precompiled, 2 * precompiled, 2 - 2 * precompiled], "{text}");
+    }
 }

@@ -251,6 +251,12 @@ pub fn run_in_place(words: &[OsString]) -> Result<ExitCode> {
     Ok(exit_code(status))
 }
 
+/// The same, but it keeps what is printed.
+pub(crate) fn capture_in_place(words: &[impl AsRef<OsStr>]) -> Result<std::process::Output> {
+    let (program, args) = words.split_first().context("no command is given")?;
+    Ok(Command::new(program).args(args).output()?)
+}
+
 /// What a shell would report for `status`.
 pub fn exit_code(status: ExitStatus) -> ExitCode {
     let code = status.code().or(os::fatal_signal(status).map(|signal| 128 + signal)).unwrap_or(1);

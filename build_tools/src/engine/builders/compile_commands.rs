@@ -12,7 +12,6 @@ use crate::base::{files, process, tree};
 use crate::engine::build_env::{BuildEnv, text};
 use crate::engine::layout;
 use crate::engine::unit::Job;
-use crate::host::probes::{Probes, Watched};
 
 pub const FILE: &str = "compile_commands.json";
 const FORMAT: u32 = 1;
@@ -44,11 +43,7 @@ fn is_compiler(job: &Job, word: &str) -> bool {
 
 /// The flag for the C++ dialect that `compiler` takes when it is given none.
 fn default_dialect(compiler: &str) -> Option<String> {
-    let ask = |watched: &mut Watched| {
-        watched.extend(which::which(compiler));
-        process::Cmd::new(compiler).args(["-x", "c++", "-dM", "-E", "-"]).read()
-    };
-    let macros = Probes::open().ok()?.ask(&("macros", which::which(compiler).ok()), ask).ok()?;
+    let macros = crate::base::process::Cmd::new(compiler).args(["-x", "c++", "-dM", "-E", "-"]).read().ok()?;
     let year = macros.lines().find_map(|line| line.strip_prefix("#define __cplusplus 20")?.get(..2))?;
     Some(format!("-std=gnu++{year}"))
 }

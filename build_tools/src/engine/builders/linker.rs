@@ -10,8 +10,10 @@ const QUICKEST_FIRST: [&str; 3] = ["mold", "lld", "gold"];
 pub fn quickest(job: &Job) -> Result<Option<String>> {
     let (host, variables) = (job.session.host, &job.flags.variables);
     let flags = variables.values().flat_map(|value| value.split_whitespace());
-    let flags = Vec::from_iter(flags.chain(host.c.args.iter().map(String::as_str)));
-    let is_chosen = flags.iter().any(|flag| flag.starts_with("-fuse-ld") || flag.starts_with("--ld-path"));
+    let others = host.cxx.iter().chain([&host.c]).flat_map(|it| &it.args).chain(&job.flags.args);
+    let flags = Vec::from_iter(flags.chain(others.map(String::as_str)));
+    let is_chosen =
+        flags.iter().any(|flag| ["-fuse-ld", "--ld-path", "LINKER_TYPE"].iter().any(|it| flag.contains(it)));
     let has_own_compiler = ["CC", "CXX"].iter().any(|name| job.recipe.env.contains_key(*name));
     if !job.recipe.any_linker || !job.is_personal() || is_chosen || has_own_compiler || !cfg!(target_os = "linux") {
         return Ok(None);

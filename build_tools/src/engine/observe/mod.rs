@@ -51,6 +51,8 @@ pub struct Observer<'a> {
 struct Seen {
     /// Where each path leads that has been used since the last link was made: to a last link, and through it.
     places: [HashMap<OsString, (Arc<Path>, Zone)>; 2],
+    /// The same for the folders above them.
+    folders: HashMap<OsString, PathBuf>,
     outside: Sightings,
     inherited: Observations,
     refused: IndexSet<PathBuf>,
@@ -179,18 +181,32 @@ impl<'a> Observer<'a> {
         if let Some(known) = seen.places[usize::from(follows)].get(spelled.as_os_str()) {
             return known.clone();
         }
-        // A compiler seeks thousands of names in a few folders.
-        let parts = spelled.parent().zip(spelled.file_name());
-        let (start, rest) = match parts.filter(|(folder, _)| folder.has_root()) {
-            Some((folder, name)) => (self.place(seen, folder, true).0.to_path_buf(), Path::new(name)),
+        let path = self.resolve(seen, spelled, follows);
+        let climbs = path.iter().any(|part| part == "..");
+        let zone = self.zones.zone(&if climbs { layout::resolve(&path) } else { path.clone() });
+        seen.places[usize::from(follows)].entry(spelled.into()).or_insert((path.into(), zone)).clone()
+    }
+
+    fn resolve(&self, seen: &mut Seen, spelled: &Path, follows: bool) -> PathBuf {
+        let (start, rest) = match spelled.parent().zip(spelled.file_name()).filter(|(folder, _)| folder.has_root()) {
+            Some((folder, name)) => (self.resolve_folder(seen, folder), Path::new(name)),
             None => (PathBuf::new(), spelled),
         };
         let outside =
             |target: PathBuf| self.seal.as_ref().and_then(|seal| seal.outside_path(&target)).unwrap_or(target);
-        let path = Zones::resolve_in(&self.job.session.layout.work, start, rest, follows, outside);
-        let climbs = path.iter().any(|part| part == "..");
-        let zone = self.zones.zone(&if climbs { layout::resolve(&path) } else { path.clone() });
-        seen.places[usize::from(follows)].entry(spelled.into()).or_insert((path.into(), zone)).clone()
+        Zones::resolve_in(&self.job.session.layout.work, start, rest, follows, outside)
+    }
+
+    /// A compiler seeks thousands of names in a few folders. One that is absent may be about to become a link.
+    fn resolve_folder(&self, seen: &mut Seen, spelled: &Path) -> PathBuf {
+        if let Some(known) = seen.folders.get(spelled.as_os_str()) {
+            return known.clone();
+        }
+        let folder = self.resolve(seen, spelled, true);
+        if !zones::is_in(&folder, &self.job.session.layout.work) || folder.is_dir() {
+            seen.folders.insert(spelled.into(), folder.clone());
+        }
+        folder
     }
 
     /// In place, the tools can read folders that are no part of the source, such as a cache. Those are like the host's.

@@ -17,7 +17,7 @@ impl Observer<'_> {
         // A link may come or go with its folder, or as a second name.
         let moves_links = || path.symlink_metadata().is_ok_and(|it| !it.is_file());
         if what == Use::CreateLink || (matches!(what, Use::Remove | Use::Replace | Use::Hardlink) && moves_links()) {
-            seen.places = Default::default();
+            (seen.places, seen.folders) = Default::default();
         }
         if what == Use::Hardlink {
             seen.linked.extend(

@@ -82,8 +82,8 @@ pub struct Build {
     /// CMake only: `false` turns the project's `-Werror`, `-Werror=…` and `-pedantic-errors` back into warnings. Those
     /// that you give yourself stay.
     pub(crate) werror: Option<bool>,
-    /// Has GCC parse only once the C++ header that a project gives to all its files with `-include`. GCC forgets some
-    /// pragmas of such a header, `pack` among them, so compare a result with and without this before you set it.
+    /// Has GCC parse only once the C++ header that a project gives to all its files with `-include`, in a build from an
+    /// empty folder and without debug information. The objects stay the same.
     pub(crate) precompile_include: bool,
     /// The project links with mold, lld and gold too. Built in place, it gets the first of them that works.
     pub(crate) any_linker: bool,

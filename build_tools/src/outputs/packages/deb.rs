@@ -1,10 +1,10 @@
 //! Writes one Debian package.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tar::{EntryType, Header};
 
 use super::debian_needs::{self, Packages};
@@ -12,21 +12,16 @@ use super::split::Package;
 use super::{Shipment, one_line};
 use crate::base::archive::disk::Disk;
 use crate::base::archive::{Codec, Kind, MTIME, Member, Name, PackOptions, write_error};
-use crate::base::{files, process, tree};
+use crate::base::{process, tree};
 
 /// Each further thread would take more memory than it saves time.
 const MOST_THREADS: usize = 4;
-/// Half of what zstd takes at its low levels, so that two packages at once fit into the memory of one.
+/// Half of what zstd takes at levels 3 to 8, so that two packages at once fit into the memory of one.
 const JOB_SIZE: u32 = 4 << 20;
 pub const LAST_LOW_LEVEL: i32 = 8;
 
 /// The files come from below `root`. `hosts` knows the libraries that the package needs.
-pub fn write(
-    shipment: &Shipment,
-    package: &Package,
-    hosts: &Packages,
-    [root, out, scratch]: [&Path; 3],
-) -> Result<PathBuf> {
+pub fn write(shipment: &Shipment, package: &Package, hosts: &Packages, root: &Path, out: &Path) -> Result<PathBuf> {
     let (pack, version) = (&shipment.pack, shipment.naming.for_system());
     let architecture = match std::env::consts::ARCH {
         "x86_64" => "amd64",
@@ -35,11 +30,9 @@ pub fn write(
         other => other,
     };
     let file = out.join(format!("{}_{version}_{architecture}.deb", package.name));
-    let scratch = scratch.join("parts").join(&package.name);
-    files::create_dir(&scratch)?;
-    let [control, data] = ["control", "data"].map(|name| scratch.join(format!("{name}{}", pack.codec.suffix())));
-    let mut kilobytes = 0;
-    write_tar(&data, pack, |tar| add_files(tar, package, root).map(|size| kilobytes = size))?;
+    let members = members(package, root)?;
+    let kilobytes = |member: &Member| if let Kind::File { size } = member.kind { size.div_ceil(1024) } else { 1 };
+    let kilobytes: u64 = members.iter().map(|(_, member)| kilobytes(member)).sum();
 
     let ours = package.depends.iter().map(|name| format!("{name} (= {version})"));
     let hosts = hosts.required(&package.needs);
@@ -61,40 +54,42 @@ pub fn write(
     text.extend(package.license.iter().map(|license| format!(" Its licence is {}.\n", one_line(license))));
     let removal = |folder: &String| format!("rm -rf \"$DPKG_ROOT\"{}\n", process::shell_line([folder]));
     let removals: String = package.bytecode_folders().iter().map(removal).collect();
-    write_tar(&control, &PackOptions { threads: 1, ..*pack }, |tar| {
+    let add_control = |tar: &mut Tar| {
         let script = (!removals.is_empty()).then(|| ("prerm", 0o755, format!("#!/bin/sh\nset -e\n{removals}")));
         for (name, mode, text) in [("control", 0o644, text)].into_iter().chain(script) {
             tar.append_data(&mut header(EntryType::Regular, mode, text.len() as u64), name, text.as_bytes())?;
         }
         Ok(())
-    })?;
-
-    let join = || {
-        let mut archive = ar::Builder::new(BufWriter::with_capacity(1 << 20, File::create_new(&file)?));
-        let mut append = |name: &[u8], size, content: &mut dyn Read| {
-            let mut header = ar::Header::new(name.to_vec(), size);
-            header.set_mtime(MTIME);
-            header.set_mode(0o100644);
-            archive.append(&header, content)
-        };
-        append(b"debian-binary", 4, &mut &b"2.0\n"[..])?;
-        for part in [&control, &data] {
-            append(
-                part.file_name().unwrap_or_default().as_encoded_bytes(),
-                files::length(part),
-                &mut File::open(part)?,
-            )?;
-        }
-        archive.into_inner()?.flush()
     };
-    join().map_err(|error| write_error(file.display(), error))?;
-    files::remove(&scratch).map(|()| file)
+    let write = || {
+        let (mut deb, suffix) = (File::create_new(&file)?, pack.codec.suffix());
+        deb.write_all(b"!<arch>\n")?;
+        add_part(&mut deb, "debian-binary", |out| Ok(out.write_all(b"2.0\n")?))?;
+        let alone = PackOptions { threads: 1, ..*pack };
+        add_part(&mut deb, &format!("control{suffix}"), |out| write_tar(out, &alone, add_control))?;
+        add_part(&mut deb, &format!("data{suffix}"), |out| write_tar(out, pack, |tar| add_files(tar, members, root)))
+    };
+    write().map_err(|error| error.downcast().map_or_else(|other| other, |error| write_error(file.display(), error)))?;
+    Ok(file)
+}
+
+/// Appends a member to the ar archive. Its header is written last, so that the content needs no file of its own.
+fn add_part(deb: &mut File, name: &str, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    const HEADER: u64 = 60;
+    let start = deb.seek(SeekFrom::Current(HEADER as i64))?;
+    fill(deb)?;
+    let size = deb.stream_position()? - start;
+    ensure!(size < 10_000_000_000, "a deb holds at most 10 GB; divide the component");
+    deb.write_all(&b"\n"[..size as usize % 2])?;
+    deb.seek(SeekFrom::Start(start - HEADER))?;
+    deb.write_all(format!("{name:16}{MTIME:<12}0     0     100644  {size:<10}`\n").as_bytes())?;
+    Ok(deb.seek(SeekFrom::End(0)).map(drop)?)
 }
 
 type Tar<'a> = tar::Builder<&'a mut dyn Write>;
 
 /// dpkg reads neither pax headers nor a second zstd frame, which rules out the writer of our own archives.
-fn write_tar(file: &Path, pack: &PackOptions, fill: impl FnOnce(&mut Tar) -> Result<()>) -> Result<()> {
+fn write_tar(out: &mut File, pack: &PackOptions, fill: impl FnOnce(&mut Tar) -> Result<()>) -> Result<()> {
     let (level, threads) = (pack.codec.level(pack.level)?, pack.threads.clamp(1, MOST_THREADS) as u32);
     let through = |encoder: &mut dyn Write| {
         let mut buffered = BufWriter::with_capacity(128 << 10, encoder);
@@ -104,44 +99,41 @@ fn write_tar(file: &Path, pack: &PackOptions, fill: impl FnOnce(&mut Tar) -> Res
         // A flush would reach the encoder, and make it end a block.
         anyhow::Ok(buffered.into_inner().map(drop).map_err(io::IntoInnerError::into_error)?)
     };
-    let write = || {
-        let out = File::create(file)?;
-        match pack.codec {
-            Codec::Zstd => {
-                let mut encoder = zstd::Encoder::new(out, level)?;
-                encoder.multithread(threads)?;
-                if level <= LAST_LOW_LEVEL {
-                    encoder.set_parameter(zstd::stream::raw::CParameter::JobSize(JOB_SIZE))?;
-                }
-                encoder.include_checksum(true)?;
-                through(&mut encoder)?;
-                encoder.finish()?
+    match pack.codec {
+        Codec::Zstd => {
+            let mut encoder = zstd::Encoder::new(out, level)?;
+            encoder.multithread(threads)?;
+            if (3..=LAST_LOW_LEVEL).contains(&level) {
+                encoder.set_parameter(zstd::stream::raw::CParameter::JobSize(JOB_SIZE))?;
             }
-            Codec::Xz => {
-                let mut options = xz2::stream::MtStreamBuilder::new();
-                let stream =
-                    options.preset(level as u32).check(xz2::stream::Check::Crc64).threads(threads).encoder()?;
-                let mut encoder = xz2::write::XzEncoder::new_stream(out, stream);
-                through(&mut encoder)?;
-                encoder.finish()?
-            }
-        };
-        anyhow::Ok(())
+            encoder.include_checksum(true)?;
+            through(&mut encoder)?;
+            encoder.finish()?
+        }
+        Codec::Xz => {
+            let mut options = xz2::stream::MtStreamBuilder::new();
+            let stream = options.preset(level as u32).check(xz2::stream::Check::Crc64).threads(threads).encoder()?;
+            let mut encoder = xz2::write::XzEncoder::new_stream(out, stream);
+            through(&mut encoder)?;
+            encoder.finish()?
+        }
     };
-    write().map_err(|error| error.downcast().map_or_else(|other| other, |error| write_error(file.display(), error)))
+    Ok(())
 }
 
-/// Gives the installed size in KiB.
-fn add_files(tar: &mut Tar, package: &Package, root: &Path) -> Result<u64> {
-    let (mut disk, mut kilobytes) = (Disk::default(), 0);
+fn members<'a>(package: &'a Package, root: &Path) -> Result<Vec<(&'a str, Member)>> {
+    let mut disk = Disk::default();
     let member = |name| Ok((name, disk.member(Name::parse(str::as_bytes(name))?, &tree::join(root, name))?));
     let mut members = package.entries().into_iter().map(member).collect::<Result<Vec<_>>>()?;
     // dpkg wants a link's target to be there before the link.
     members.sort_by_key(|(_, member)| matches!(member.kind, Kind::Symlink(_)));
+    Ok(members)
+}
+
+fn add_files(tar: &mut Tar, members: Vec<(&str, Member)>, root: &Path) -> Result<()> {
     for (name, Member { kind, mode, .. }) in members {
         process::check_interrupt()?;
         let path = tree::join(root, name);
-        kilobytes += if let Kind::File { size } = kind { size.div_ceil(1024) } else { 1 };
         match kind {
             Kind::File { size } => append(tar, header(EntryType::Regular, mode, size), name, b"", File::open(&path)?),
             Kind::Dir => append(tar, header(EntryType::Directory, 0o755, 0), &format!("{name}/"), b"", io::empty()),
@@ -153,7 +145,7 @@ fn add_files(tar: &mut Tar, package: &Package, root: &Path) -> Result<u64> {
             }
         }?;
     }
-    Ok(kilobytes)
+    Ok(())
 }
 
 /// Spells names as dpkg-deb does, with a leading `./` that the crate's own setters would drop.

@@ -120,7 +120,7 @@ impl Shipment<'_> {
         let hosts = Packages::of(packages.iter().flat_map(|it| it.needs.required.keys()), self.report)?;
         // A package of small files keeps only one thread busy. Higher levels and xz take too much memory for a second.
         let is_light = self.pack.codec == Codec::Zstd && self.pack.codec.level(self.pack.level)? <= deb::LAST_LOW_LEVEL;
-        let write = |it: &Package| announced(it, &|| deb::write(self, it, &hosts, [&root, out, scratch]));
+        let write = |it: &Package| announced(it, &|| deb::write(self, it, &hosts, &root, out));
         parallel::try_map(&packages, if is_light { self.pack.threads.min(2) } else { 1 }, write).map(drop)
     }
 

@@ -1,18 +1,21 @@
 //! Parses once the header that a project forces into all its files with `-include`, which is a third of GDB's build.
 //!
-//! A precompiled header lasts for one compilation from an empty folder, so no edit can leave it stale.
+//! A precompiled header lasts for one compilation from an empty folder, and is used only while its files are as they were.
+
+mod state;
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::Result;
 
+use self::state::Headers;
 use super::staleness;
 use crate::base::hash::Digest;
-use crate::base::tree::Fingerprint;
+use crate::base::report::Silent;
 use crate::base::{depfile, files, process};
 use crate::engine::unit::{Job, Unit};
 use crate::engine::{build_env, helpers};
@@ -24,8 +27,6 @@ const FORMAT: u32 = 1;
 /// With these, the output may tell how its headers were read, or is no object.
 const UNSUITED: [&str; 10] =
     ["-g", "-flto", "--coverage", "-fprofile", "-fmodule", "-save-temps", "-imacros", "-E", "-S", "@"];
-
-type Headers = Vec<(PathBuf, Option<Fingerprint>)>;
 
 /// Launchers such as ccache and distcc work on preprocessed text, and would gain nothing.
 pub fn launcher(job: &Job, other_launcher: &[String]) -> Option<String> {
@@ -45,6 +46,10 @@ pub fn during<T>(unit: &Unit, from_empty: bool, compile: impl FnOnce() -> Result
     }
     let compiled = compile();
     files::remove(&folder(unit)).and(compiled)
+}
+
+fn sequel_of(stub: &str) -> String {
+    format!("{stub}.sequel")
 }
 
 /// A command that compiles one file with a forced header, and writes a depfile.
@@ -80,47 +85,48 @@ impl<'a> Compilation<'a> {
         is_suited.then_some(Compilation { common, header_at, header, depfile: depfile? })
     }
 
-    /// The file to include in the header's place, and the headers that it stands for. The first who asks makes it.
+    /// The file to include in the header's place, and what it stands for. The first who asks makes it.
     fn precompiled(&self, folder: &Path) -> Option<(String, Headers)> {
         let key = (std::env::current_dir().ok()?, &self.common, self.header);
         let dir = folder.join(Digest::of(serde_json::to_vec(&key).ok()?).short());
         let (stub, list) = (build_env::text(&dir.join("forced.h")), dir.join("headers"));
-        files::create_dir(&dir).ok()?;
-        let turn = File::create(dir.join("lock")).ok()?;
-        turn.lock().ok()?;
+        let turn = files::lock(&dir.join("lock"), &Silent).ok()?;
         if !list.exists() {
-            files::write_packed(&list, FORMAT, &self.precompile(&stub)).ok()?;
+            files::write_packed(&list, FORMAT, &self.precompile(&stub, folder.parent()?)).ok()?;
         }
         drop(turn);
         let headers: Headers = files::read_packed::<Option<_>>(&list, FORMAT).ok()???;
-        // GCC does not look whether they have changed, as a generated one might.
-        headers.iter().all(|(path, then)| Fingerprint::of_path(path) == *then).then_some((stub, headers))
+        headers.are_unchanged().then_some((stub, headers))
     }
 
     /// `None` also for a header that gives warnings, which each file must repeat, and for a compiler that is not GCC.
-    fn precompile(&self, stub: &str) -> Option<Headers> {
+    fn precompile(&self, stub: &str, unit_dir: &Path) -> Option<Headers> {
         fs::write(stub, format!("#include \"{}\"\n", self.header)).ok()?;
-        let (output, depfile) = (format!("{stub}.gch"), format!("{stub}.d"));
-        let own = ["-fpch-deps", "-MD", "-MF", &depfile, "-x", "c++-header", stub, "-o", &output];
-        let made = Command::new(self.common[0]).args(&self.common[1..]).args(own).output().ok()?;
-        (made.status.success() && made.stderr.is_empty()).then_some(())?;
-        let headers = depfile::prerequisites(&fs::read_to_string(depfile).ok()?).into_iter().filter(|it| it != stub);
-        Some(headers.map(|name| (PathBuf::from(&name), Fingerprint::of_path(name.as_ref()))).collect())
+        let compile = |own: &[&str]| {
+            let words = [&self.common[..], own, &["-fpch-deps", "-x", "c++-header", stub]].concat();
+            let ended = process::capture_in_place(&words).ok()?;
+            (ended.status.success() && ended.stderr.is_empty()).then_some(ended.stdout)
+        };
+        let (start, depfile) = (state::settled_time(), format!("{stub}.d"));
+        fs::write(sequel_of(stub), state::sequel(&String::from_utf8_lossy(&compile(&["-E"])?), stub)?).ok()?;
+        compile(&["-MD", "-MF", &depfile, "-o", &format!("{stub}.gch")])?;
+        let read = depfile::prerequisites(&fs::read_to_string(depfile).ok()?).into_iter().filter(|it| it != stub);
+        Headers::note(read.collect(), &self.common, unit_dir, start)
     }
 
     /// `None` if the plain command must run, which then has the last word on what is wrong.
     fn run(&self, words: &[OsString], folder: &Path) -> Option<()> {
         let (stub, headers) = self.precompiled(folder)?;
         let mut words = words.to_vec();
-        words[self.header_at] = stub.clone().into();
-        let compiled = Command::new(&words[0]).args(&words[1..]).output().ok()?;
+        words.splice(self.header_at..=self.header_at, [&stub, "-include", &sequel_of(&stub)].map(OsString::from));
+        let compiled = process::capture_in_place(&words).ok()?;
         let names_stub = String::from_utf8_lossy(&compiled.stderr).contains(&stub);
         (compiled.status.success() && !names_stub).then_some(())?;
 
         // The compiler has listed only what came after the precompiled headers.
         let listed = fs::read_to_string(self.depfile).ok()?;
         let own = depfile::prerequisites(&listed).into_iter().filter(|name| !name.starts_with(&stub));
-        let all = own.chain(headers.iter().map(|(path, _)| build_env::text(path)));
+        let all = own.chain(headers.read);
         let names = Vec::from_iter(indexmap::IndexSet::<String>::from_iter(all));
         fs::write(self.depfile, depfile::rule(listed.split_once(": ")?.0, &names)).ok()?;
         std::io::stdout().write_all(&compiled.stdout).and(std::io::stderr().write_all(&compiled.stderr)).ok()
