@@ -40,6 +40,14 @@ fn each_kind_of_outside_change_is_named_and_reaches_this_folder_and_other_machin
             "echo 2 > a/v.h",
             "host/a/v.h is new",
         ),
+        (
+            "ln -sfn a $(H)/now; cat $(H)/now/v; rm $(H)/now",
+            "mkdir a; echo 1 > a/v",
+            "echo 2 > a/v",
+            "host/a/v changed",
+        ),
+        ("cd $(H); cat /proc/self/cwd/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
+        ("exec 5< $(H); cat /dev/fd/5/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
         ("ln -s $(H) out; cat out/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
         (
             "mkdir new; ln -s $(H) new/out; test -e in/out/other; mv new in; cat in/out/file",
@@ -188,6 +196,14 @@ fn a_file_that_changes_during_the_build_keeps_the_result_out_of_every_cache_even
 
     let sandbox = printing("cat $(H)/file; ln $(H)/file linked");
     build(sandbox.write("../host/file", "1"), SHARE).says("tool: added to");
+}
+
+#[test]
+fn a_build_that_moves_an_outside_folder_is_not_shared_unless_it_made_that_folder() {
+    let sandbox = printing("mv $(H)/a here; cat here/file; mv here $(H)/a");
+    build(sandbox.write("../host/a/file", "1"), SHARE).says("host/a changed during the build").never_says(": added to");
+    let sandbox = printing("mkdir $(H)/a; echo 1 > $(H)/a/file; mv $(H)/a here; cat here/file");
+    build(&sandbox, SHARE).says("tool: added to");
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn calls(sandbox: &Sandbox) -> [usize; 3] {
 fn the_header_is_parsed_once_and_the_objects_are_those_of_a_plain_build() {
     let sandbox = project();
     // GDB avoids a fault of GCC's with such a pragma.
-    build(sandbox.append(HEADER, "#pragma GCC optimize(\"O0\")\n"), "-j2");
+    build(sandbox.append(HEADER, "#pragma GCC optimize(\"-fno-ipa-modref\")\n"), "-j2");
     assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 2, 0], "11".into()));
     assert_eq!(sandbox.sh("find build -name '*.gch'"), "");
     build(sandbox.edit(RECIPE, "include = true", "include = false"), "--build-dir plain");
@@ -83,12 +83,39 @@ fn a_header_that_is_generated_meanwhile_may_hide_one_that_was_read() {
     let rules = "b.o: | hiding\nhiding: a.o\n\techo '#define HOST 300' > host.h\n";
     build(sandbox.append("parts/tool/Makefile.in", rules), "");
     assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 1, 1], "301".into()));
+
+    let sandbox = project();
+    sandbox.append(HEADER, "#if __has_include(<late.h>)\n#undef VALUE\n#define VALUE 2\n#endif\n");
+    build(sandbox.append("parts/tool/Makefile.in", "b.o: | late\nlate: a.o\n\ttouch late.h\n"), "");
+    assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 1, 1], "12".into()));
+}
+
+#[test]
+fn a_macro_that_the_header_undefines_and_a_warning_that_it_silences_stay_so() {
+    let sandbox = project();
+    sandbox.append(HEADER, "#undef NDEBUG\n#undef linux\n#pragma GCC diagnostic ignored \"-Wunused-variable\"\n");
+    sandbox.append("parts/tool/b.cc", "int NDEBUG, linux;\nvoid idle() { int unused; }\n");
+    build(&sandbox, "--cxxflags -DNDEBUG --cxxflags -Wunused-variable");
+    assert_eq!(calls(&sandbox), [1, 2, 0]);
+}
+
+#[test]
+fn a_file_with_a_further_forced_header_or_a_search_path_of_its_own_gets_them() {
+    for rule in ["b.o: LATE = --include=$(H)/own/host.h", "b.o: export CPATH = $(H)/own"] {
+        let sandbox = project();
+        sandbox.write("../host/own/host.h", "#undef HOST\n#define HOST 20\n");
+        sandbox.edit("parts/tool/Makefile.in", "all.h -MMD", "all.h $(LATE) -MMD");
+        build(sandbox.append("parts/tool/Makefile.in", &format!("{rule}\n")), "");
+        assert_eq!(made(&sandbox), "21", "{rule}");
+    }
 }
 
 #[test]
 fn a_header_whose_meaning_gcc_would_not_keep_is_read_by_each_file() {
     for (text, precompiled) in [
         ("#pragma pack(1)", 0),
+        ("#pragma GCC optimize(\"Ofast\")", 0),
+        ("#pragma GCC push_options\n#pragma GCC optimize(\"O0\")\n#pragma GCC pop_options", 0),
         ("#pragma GCC visibility push(hidden)", 0),
         ("#pragma GCC diagnostic error \"-Wshadow\"", 0),
         ("#pragma GCC diagnostic push\n#pragma pack(1)\n#pragma GCC diagnostic pop", 0),

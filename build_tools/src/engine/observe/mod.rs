@@ -194,7 +194,7 @@ impl<'a> Observer<'a> {
         };
         let outside =
             |target: PathBuf| self.seal.as_ref().and_then(|seal| seal.outside_path(&target)).unwrap_or(target);
-        Zones::resolve_in(&self.job.session.layout.work, start, rest, follows, outside)
+        Zones::resolve_in(&self.job.session.layout.work, |it| seen.outside.is_made(it), start, rest, follows, outside)
     }
 
     /// A compiler seeks thousands of names in a few folders. One that is absent may be about to become a link.
@@ -203,7 +203,8 @@ impl<'a> Observer<'a> {
             return known.clone();
         }
         let folder = self.resolve(seen, spelled, true);
-        if !zones::is_in(&folder, &self.job.session.layout.work) || folder.is_dir() {
+        let is_own = zones::is_in(&folder, &self.job.session.layout.work) || seen.outside.is_made(&folder);
+        if !is_own || folder.is_dir() {
             seen.folders.insert(spelled.into(), folder.clone());
         }
         folder

@@ -70,6 +70,14 @@ impl Sightings {
         if is_whole { &mut self.made } else { &mut self.changed }.insert(path.to_owned());
     }
 
+    /// Under their new names, the files that were there before the build would pass for its own.
+    pub fn moves_folder(&mut self, folder: &Path) {
+        let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        if entries.any(|entry| !self.is_made(&entry.path())) {
+            self.unsteady.get_or_insert_with(|| text(folder));
+        }
+    }
+
     pub fn begins(&mut self, path: &Path) {
         self.made.insert(path.to_owned());
         self.begun.insert(path.to_owned());

@@ -54,7 +54,11 @@ impl Observer<'_> {
             Zone::Scratch if what == Use::Change && path.symlink_metadata().is_err() => seen.outside.begins(&path),
             // A folder that was there keeps what it held. `mv FILE FOLDER` first tries to replace it.
             Zone::Scratch => {
-                seen.outside.writes(&path, !matches!(what, Use::Change | Use::ChangeLink) && !path.is_dir())
+                let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
+                if is_folder && what == Use::Remove {
+                    seen.outside.moves_folder(&path);
+                }
+                seen.outside.writes(&path, !matches!(what, Use::Change | Use::ChangeLink) && !is_folder)
             }
             _ if path.iter().any(|part| part == "__pycache__") => return Answer::ReadOnly,
             _ => {

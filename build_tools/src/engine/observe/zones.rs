@@ -102,10 +102,12 @@ impl Zones {
         self.landmarks.iter().any(|landmark| is_in(landmark, folder))
     }
 
-    /// `path`, after the resolved `start`, with the symlinks and `..` resolved that lie in the folder `work`. The rest stays as it is spelled, so that
-    /// a later check follows the links of that day. `outside` gives the host's path for a link's target.
+    /// `path`, after the resolved `start`, with the symlinks and `..` resolved that lie in the folder `work` or that the
+    /// build has made. The rest stays as it is spelled, so that a later check follows the links of that day. `outside`
+    /// gives the host's path for a link's target.
     pub fn resolve_in(
         work: &Path,
+        is_made: impl Fn(&Path) -> bool,
         start: PathBuf,
         path: &Path,
         follows_last: bool,
@@ -113,13 +115,14 @@ impl Zones {
     ) -> PathBuf {
         let parts_of = |path: &Path| VecDeque::from_iter(path.components().map(|part| part.as_os_str().to_owned()));
         let (mut at, mut rest, mut links): (_, VecDeque<OsString>, _) = (start, parts_of(path), 0);
+        let is_own = |path: &Path| is_in(path, work) || is_made(path);
         while let Some(part) = rest.pop_front() {
             match part.to_str() {
                 Some(".") => {}
-                Some("..") if is_in(&at, work) || is_in(work, &at) => drop(at.pop()),
+                Some("..") if is_own(&at) || is_in(work, &at) => drop(at.pop()),
                 _ => at.push(part),
             }
-            if is_in(&at, work)
+            if is_own(&at)
                 && (follows_last || !rest.is_empty())
                 && links < MOST_LINKS
                 && let Ok(target) = std::fs::read_link(&at)

@@ -269,6 +269,21 @@ fn folder_of(id: u32, descriptor: i32) -> io::Result<PathBuf> {
     std::fs::read_link(format!("/proc/{id}/{name}"))
 }
 
+/// Where a path such as `/proc/self/cwd/name` or `/dev/fd/3/name` leads for the process `id`.
+fn behind_descriptor(id: u32, path: &Path) -> Option<PathBuf> {
+    let text = path.as_os_str().as_bytes();
+    let own =
+        ["/proc/self/", "/proc/thread-self/", "/dev/"].iter().find_map(|top| text.strip_prefix(top.as_bytes()))?;
+    let mut rest = Path::new(OsStr::from_bytes(own)).iter();
+    let link = match rest.next()?.to_str()? {
+        "fd" => format!("fd/{}", rest.next()?.to_str()?),
+        name @ ("cwd" | "root") => name.to_owned(),
+        _ => return None,
+    };
+    rest.clone().next()?;
+    Some(std::fs::read_link(format!("/proc/{id}/{link}")).ok().filter(|it| it.has_root())?.join(rest))
+}
+
 /// `None` for an empty one, which means the descriptor itself.
 fn path_at(process: &Process, folder: i32, address: u64) -> io::Result<Option<PathBuf>> {
     let (mut text, mut length) = ([0; PAGE], 0);
@@ -282,7 +297,7 @@ fn path_at(process: &Process, folder: i32, address: u64) -> io::Result<Option<Pa
         let path = Path::new(OsStr::from_bytes(found.to_bytes()));
         return Ok(match (found.to_bytes().first(), &process.gcc_folder) {
             (None, _) => None,
-            (Some(b'/'), _) => Some(path.to_owned()),
+            (Some(b'/'), _) => Some(behind_descriptor(process.id, path).unwrap_or_else(|| path.to_owned())),
             (_, Some(fixed)) if folder == libc::AT_FDCWD => Some(fixed.join(path)),
             _ => Some(folder_of(process.id, folder)?.join(path)),
         });

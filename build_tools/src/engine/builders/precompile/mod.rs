@@ -2,6 +2,7 @@
 //!
 //! A precompiled header lasts for one compilation from an empty folder, and is used only while its files are as they were.
 
+mod meaning;
 mod state;
 
 use std::ffi::OsString;
@@ -25,8 +26,9 @@ pub const PROGRAM: &str = "rockwright-precompile";
 pub const FOLDER_VARIABLE: &str = "ROCKWRIGHT_PRECOMPILED";
 const FORMAT: u32 = 1;
 /// With these, the output may tell how its headers were read, or is no object.
-const UNSUITED: [&str; 10] =
-    ["-g", "-flto", "--coverage", "-fprofile", "-fmodule", "-save-temps", "-imacros", "-E", "-S", "@"];
+const UNSUITED: [&str; 9] = ["-g", "-flto", "--coverage", "-fprofile", "-fmodule", "-save-temps", "-E", "-S", "@"];
+/// Further ways to force a header.
+const FORCING: [&str; 6] = ["-include", "--include", "-imacros", "--imacros", "-Wp,-i", "-Xpreprocessor"];
 
 /// Launchers such as ccache and distcc work on preprocessed text, and would gain nothing.
 pub fn launcher(job: &Job, other_launcher: &[String]) -> Option<String> {
@@ -73,7 +75,9 @@ impl<'a> Compilation<'a> {
                 "-MF" => depfile = Some(rest.next()?.1),
                 "-o" | "-MT" | "-MQ" => _ = rest.next()?,
                 "-MD" | "-MMD" | "-MP" => {}
-                _ if word != "-g0" && UNSUITED.iter().any(|start| word.starts_with(start)) => return None,
+                _ if word != "-g0" && UNSUITED.iter().chain(&FORCING).any(|start| word.starts_with(start)) => {
+                    return None;
+                }
                 _ if !word.starts_with('-') && staleness::is_compiled(word) => sources += 1,
                 _ => common.push(word),
             }
@@ -87,9 +91,10 @@ impl<'a> Compilation<'a> {
 
     /// The file to include in the header's place, and what it stands for. The first who asks makes it.
     fn precompiled(&self, folder: &Path) -> Option<(String, Headers)> {
-        let key = (std::env::current_dir().ok()?, &self.common, self.header);
+        let variables = state::SEARCH_VARIABLES.iter().chain(&["PATH", "SOURCE_DATE_EPOCH"]).map(std::env::var_os);
+        let key = (std::env::current_dir().ok()?, &self.common, self.header, Vec::from_iter(variables));
         let dir = folder.join(Digest::of(serde_json::to_vec(&key).ok()?).short());
-        let (stub, list) = (build_env::text(&dir.join("forced.h")), dir.join("headers"));
+        let (stub, list) = (build_env::text(&dir.join(meaning::STUB)), dir.join("headers"));
         let turn = files::lock(&dir.join("lock"), &Silent).ok()?;
         if !list.exists() {
             files::write_packed(&list, FORMAT, &self.precompile(&stub, folder.parent()?)).ok()?;
@@ -108,20 +113,19 @@ impl<'a> Compilation<'a> {
             (ended.status.success() && ended.stderr.is_empty()).then_some(ended.stdout)
         };
         let (start, depfile) = (state::settled_time(), format!("{stub}.d"));
-        fs::write(sequel_of(stub), state::sequel(&String::from_utf8_lossy(&compile(&["-E"])?), stub)?).ok()?;
+        fs::write(sequel_of(stub), meaning::sequel(&String::from_utf8_lossy(&compile(&["-E", "-dD"])?))?).ok()?;
         compile(&["-MD", "-MF", &depfile, "-o", &format!("{stub}.gch")])?;
         let read = depfile::prerequisites(&fs::read_to_string(depfile).ok()?).into_iter().filter(|it| it != stub);
         Headers::note(read.collect(), &self.common, unit_dir, start)
     }
 
-    /// `None` if the plain command must run, which then has the last word on what is wrong.
+    /// `None` if the plain command must run, which then has the last word on errors and warnings.
     fn run(&self, words: &[OsString], folder: &Path) -> Option<()> {
         let (stub, headers) = self.precompiled(folder)?;
         let mut words = words.to_vec();
         words.splice(self.header_at..=self.header_at, [&stub, "-include", &sequel_of(&stub)].map(OsString::from));
         let compiled = process::capture_in_place(&words).ok()?;
-        let names_stub = String::from_utf8_lossy(&compiled.stderr).contains(&stub);
-        (compiled.status.success() && !names_stub).then_some(())?;
+        (compiled.status.success() && compiled.stderr.is_empty()).then_some(())?;
 
         // The compiler has listed only what came after the precompiled headers.
         let listed = fs::read_to_string(self.depfile).ok()?;
@@ -129,7 +133,7 @@ impl<'a> Compilation<'a> {
         let all = own.chain(headers.read);
         let names = Vec::from_iter(indexmap::IndexSet::<String>::from_iter(all));
         fs::write(self.depfile, depfile::rule(listed.split_once(": ")?.0, &names)).ok()?;
-        std::io::stdout().write_all(&compiled.stdout).and(std::io::stderr().write_all(&compiled.stderr)).ok()
+        std::io::stdout().write_all(&compiled.stdout).ok()
     }
 }
 
