@@ -89,6 +89,26 @@ fn only_the_named_folders_are_unpacked() {
 }
 
 #[test]
+fn folders_can_be_left_out_but_not_behind_a_link_or_with_an_edit() {
+    let (f, [_, upstream]) = with_two_copies();
+    f.write("../outside/doc/kept", "mine")
+        .sh(&format!("rm ../web/{TARBALL}; ln -s $PWD/../outside ../pack/gdb-1/link"));
+    let linked = f.sh(&format!("tar czf ../web/{UPSTREAM} -C ../pack gdb-1; sha256sum ../web/{UPSTREAM} | cut -c -64"));
+    let files = || f.inside("sources/debian/gdb", "find * -type f -path '*doc*' | sort");
+    f.edit(SOURCES, &upstream, &linked).run(FETCH).ok();
+    f.append(SOURCES, "without = ['doc/']\n").write("sources/debian/gdb/doc/manual", "edited");
+    f.run(FETCH).exits(1).says("doc/manual");
+    f.write("sources/debian/gdb/doc/manual", "text").run(FETCH).ok();
+    assert_eq!((files(), &*in_use(&f)[0]), ("bulk/doc/other".into(), "at pin"));
+
+    f.edit(SOURCES, "'doc/'", "'link/doc'").run(FETCH).exits(1).says("has no folder link/doc; check `without`");
+    f.edit(SOURCES, "'link/doc'", "'link/'").run(FETCH).exits(1).says("has no folder link/; check `without`");
+    f.edit(SOURCES, "'link/'", "'../outside'").run(FETCH).exits(1).says("`without` must lie below");
+    f.edit(SOURCES, "'../outside'", "'bulk', 'bulk/doc'").run(FETCH).ok();
+    assert_eq!((files(), f.sh("cat ../outside/doc/kept")), ("doc/manual".into(), "mine".into()));
+}
+
+#[test]
 fn a_stamp_that_names_no_file_is_still_current() {
     let (f, [debian, _]) = with_two_copies();
     f.run(FETCH).ok();

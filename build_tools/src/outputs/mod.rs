@@ -57,7 +57,12 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     let current = outdated::Current::default();
     let dist = layout.dist(project);
     let survey = || Survey::take(&dist, Rules::Exact).map(|it| it.stamp());
-    let (early_stamp, done) = parallel::both(survey, || {
+    let shipping = || match plan.shipped(&[]) {
+        all if all.len() == plan.components.len() => anyhow::Ok(all),
+        _ => Ok(plan.shipped(&dist_components(project, layout)?)),
+    };
+    let meanwhile = || (survey(), shipping());
+    let ((early_stamp, ships), done) = parallel::both(meanwhile, || {
         session.stage_each(
             &|name, family, stage| options.prebuilt.unpack(session, name, family, stage),
             |name, staged, deps| {
@@ -78,10 +83,7 @@ pub fn build(session: &Session, options: &Options) -> Result<Delivery> {
     let done = done.and_then(|done| withdrawn.map(|()| done))?;
     // With the same stages and nothing written in dist, the last merge stands.
     let stamp_file = layout.shared("dist.stamp");
-    let mut ships = plan.shipped(&[]);
-    if ships.len() < plan.components.len() {
-        ships = plan.shipped(&dist_components(project, layout)?);
-    }
+    let ships = ships?;
     let shipped = || done.iter().filter(|(name, _)| ships.contains(name.as_str()));
     let layers: Vec<_> = shipped().map(|(name, (staged, unshipped))| (name, staged.digest, unshipped)).collect();
     let known = Vec::from_iter(project.topology.artifacts.keys());

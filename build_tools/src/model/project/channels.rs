@@ -112,6 +112,9 @@ pub struct Tarball {
     /// The only folders to unpack; none means everything.
     #[serde(default)]
     pub(crate) folders: Vec<String>,
+    /// Folders that no build needs.
+    #[serde(default)]
+    pub(crate) without: Vec<String>,
     /// The version that this copy holds, where it is not the pinned one.
     pub(crate) other_version: Option<String>,
     /// Files with other bytes that serve as well.
@@ -160,7 +163,9 @@ impl Tarball {
         ensure!(self.debian.is_none(), "`debian` names the file; remove `file`");
         ensure!(is_file_name(&self.file), "`file` must be a plain file name");
         ensure!(self.sha256.len() == 64 && is_hex(&self.sha256), "`sha256` must be 64 hex digits");
-        ensure!(self.folders.iter().all(|it| is_source_path(it)), "`folders` must lie below the tarball's top");
+        for (key, folders) in [("folders", &self.folders), ("without", &self.without)] {
+            ensure!(folders.iter().all(|it| is_source_path(it)), "`{key}` must lie below the tarball's top");
+        }
         for copy in &self.copies {
             ensure!(copy.copies.is_empty(), "a copy cannot have `copies`; list them all in the source");
             copy.check().with_context(|| format!("copy `{}`", copy.file))?;

@@ -36,6 +36,8 @@ struct Stamp {
     sha256: String,
     urls: Vec<String>,
     folders: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    without: Vec<String>,
     patches: String,
 }
 
@@ -71,7 +73,8 @@ pub fn is_current(tree: &Tree, tarball: &Tarball) -> Result<bool> {
     let stamp = read_stamp(tree)?;
     // Another name may be another version whose hash was forgotten, which only a download can tell.
     let has_name = |copy: &Tarball| stamp.file.is_empty() || copy.file == stamp.file;
-    Ok(tarball.copies().any(|copy| copy.pin() == stamp.sha256 && copy.folders == stamp.folders && has_name(copy))
+    let has_parts = |copy: &Tarball| copy.folders == stamp.folders && copy.without == stamp.without;
+    Ok(tarball.copies().any(|copy| copy.pin() == stamp.sha256 && has_parts(copy) && has_name(copy))
         && stamp.patches == tree.patches.digest()
         && !folder::is_emptied(&tree.dir))
 }
@@ -142,11 +145,13 @@ pub fn update(session: &Session, tree: &Tree, tarball: &Tarball, scratch: &Path)
     session.report.step(&tree.name, &format!("unpacking {}", copy.file));
     let top = unpack(&file, &copy.folders, scratch.join("tree"), session.report)?;
     tree.patches.apply_in(&top, scratch).with_context(|| format!("cannot patch {}", copy.file))?;
+    leave_out(copy, &top)?;
     let stamp = Stamp {
         file: copy.file.clone(),
         sha256: copy.pin(),
         urls: copy.urls.clone(),
         folders: copy.folders.clone(),
+        without: copy.without.clone(),
         patches: tree.patches.digest(),
     };
     files::write_record(&top.join(RECORDS).join("contents"), FORMAT, &contents(&top, None)?)?;
@@ -176,6 +181,16 @@ fn unpack(file: &Path, folders: &[String], dest: PathBuf, report: &dyn Report) -
         Some(folder) => bail!("{} has no folder {folder}; check `folders` in features/sources.toml", file.display()),
         None => Ok(top),
     }
+}
+
+fn leave_out(copy: &Tarball, top: &Path) -> Result<()> {
+    for folder in &copy.without {
+        // A symlink on the way could lead anywhere.
+        let is_folder = |path: &Path| top.join(path).symlink_metadata().is_ok_and(|it| it.is_dir());
+        let is_real = PathBuf::from_iter(Path::new(folder)).ancestors().all(is_folder);
+        ensure!(is_real, "{} has no folder {folder}; check `without` in features/sources.toml", copy.file);
+    }
+    copy.without.iter().try_for_each(|folder| files::remove_in_parallel(&top.join(folder)))
 }
 
 /// Removes the file `._X` in which macOS keeps the attributes of `X`, as its own tar does. CMake's globs would match it.
