@@ -71,7 +71,8 @@ impl World {
     fn serve(&self, copy: &mut Table) -> Copy {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         let list = |key| copy.get(key).and_then(Value::as_array).into_iter().flatten().map(text).collect::<Vec<_>>();
-        let (file, folders, urls) = (text(&copy["file"]), list("folders").join(" "), list("urls"));
+        let (file, folders, urls) =
+            (text(&copy["file"]), [list("folders"), list("without")].concat().join(" "), list("urls"));
         let paths: Vec<&str> = urls.iter().map(|url| url.strip_prefix("https://").unwrap()).collect();
         let hash = self.sandbox.sh(&format!(
             "cd ../files; rm -rf top; for dir in . {folders}; do mkdir -p top/$dir; echo {file} > top/$dir/origin; done

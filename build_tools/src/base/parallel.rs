@@ -55,6 +55,11 @@ fn map_until<I: Sync, T: Send>(
     Ok(results.into_iter().map(|(_, result)| result).collect())
 }
 
+/// Frees something large while the caller goes on.
+pub fn drop_aside(value: impl Send + 'static) {
+    rayon::spawn(|| drop(value));
+}
+
 /// A thread that panics ends the run, so what it left behind may be read until then.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

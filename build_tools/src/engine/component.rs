@@ -138,6 +138,9 @@ impl<'a> Component<'a> {
             stamp: unit.job.stamp().filter(|_| unit.job.uses_stamp()),
             imports: unit.job.import.iter().flat_map(|listing| listing.ingredients()).collect(),
         }));
+        let shares = Vec::from_iter(shares.into_iter().map(|(_, share)| share));
+        drop(units);
+        parallel::drop_aside((shares, Vec::from_iter(jobs.into_iter().map(|job| job.source))));
         Ok(staged)
     }
 

@@ -35,7 +35,7 @@ fn the_written_project_fetches_on_every_channel_outside_git() {
     sandbox.run("init").ok();
     // One local repository and one tarball stand in for every upstream, and only the pins are changed to theirs.
     sandbox.sh("git init -q ../upstream; cd ../upstream; mkdir -p projects/rocdbgapi projects/rocr-debug-agent
-         for dir in . projects/*; do echo here > $dir/README; done; git add -A; git commit -qm Start
+         mkdir gas gprof gprofng ld; for dir in . */ projects/*; do echo here > $dir/README; done; git add -A; git commit -qm Start
          git config uploadpack.allowFilter true; git archive --prefix top/ -o ../upstream.tar.gz HEAD
          pins=../project/features/sources.toml; mkdir ../mirror
          sed -i \"s/^commit = .*/commit = '$(git rev-parse HEAD)'/\" $pins

@@ -96,6 +96,10 @@ impl Piece {
         name.as_bytes()
     }
 
+    fn count(&self) -> usize {
+        if let Piece::Below(_, pieces) = self { pieces.iter().map(Piece::count).sum() } else { 1 }
+    }
+
     fn add_to(self, found: &mut Vec<Found>) {
         match self {
             Piece::One(one) => found.push(one),
@@ -127,7 +131,7 @@ impl Survey {
                 Walk { real_root: real_root.clone(), rules }.folder(&real_root, "", 0)?
             }
         };
-        let mut found = Vec::new();
+        let mut found = Vec::with_capacity(pieces.iter().flatten().map(Piece::count).sum());
         pieces.into_iter().flatten().for_each(|piece| piece.add_to(&mut found));
         Ok(Survey { root: root.to_owned(), start, found })
     }
@@ -265,12 +269,12 @@ impl Walk<'_> {
     /// All that lies in `dir`, sorted by name. `None` for a folder that is no part of a source.
     fn folder(&self, dir: &Path, prefix: &str, followed: u8) -> Result<Option<Vec<Piece>>> {
         process::check_interrupt()?;
-        let children = fs::read_dir(dir).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let children = children.with_context(|| format!("cannot read {}", dir.display()))?;
+        let failure = || format!("cannot read {}", dir.display());
         let is_source = matches!(self.rules, Rules::Source { .. });
         // A folder's content sorts under its name and a slash, so one sort of these pieces orders all below them.
-        let (mut pieces, mut subfolders) = (Vec::with_capacity(children.len()), Vec::new());
-        for child in &children {
+        let (mut pieces, mut subfolders) = (Vec::new(), Vec::new());
+        for child in fs::read_dir(dir).with_context(failure)? {
+            let child = &child.with_context(failure)?;
             if cfg!(windows) {
                 super::check_name(&child.file_name(), child.path().display())?;
             }
@@ -280,7 +284,9 @@ impl Walk<'_> {
                 return Ok(None);
             }
             let Some((kind, is_link)) = self.child(child, &own_name, prefix, followed)? else { continue };
-            let name = [prefix, &own_name].concat();
+            let mut name = String::with_capacity(prefix.len() + own_name.len());
+            name.push_str(prefix);
+            name.push_str(&own_name);
             match kind {
                 Kind::Folder => subfolders.push((child.path(), name, followed + u8::from(is_link))),
                 _ => pieces.push(Piece::One(Found { name, kind })),

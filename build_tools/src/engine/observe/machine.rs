@@ -6,11 +6,12 @@ use std::sync::{LazyLock, Mutex};
 use std::time::SystemTime;
 
 use indexmap::IndexSet;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::inputs::{Input, Observations, State, UNOBSERVABLE};
 use crate::base::hash::Digest;
-use crate::base::parallel::locked;
+use crate::base::parallel::{self, locked};
 use crate::base::process::trace;
 use crate::base::tree::{self, Fingerprint};
 use crate::base::{files, os};
@@ -19,6 +20,7 @@ use crate::model::glob;
 
 const FORMAT: u32 = 1;
 const MOST_DIGESTS: usize = 20_000;
+const INPUTS_AT_ONCE: usize = 128;
 
 type Digests = FxHashMap<String, (Fingerprint, Digest)>;
 
@@ -95,26 +97,36 @@ impl Machine {
     pub fn changes<'a>(&'a self, observations: &'a Observations) -> impl Iterator<Item = String> + 'a {
         let unsteady = observations.unsteady.iter().map(|what| format!("{what} changed while it was being built"));
         let was_blind = observations.gap.as_deref() == Some(UNOBSERVABLE) && trace::obstacle().is_none();
-        unsteady.chain(was_blind.then(|| "its last build was not observed".to_owned())).chain(
-            observations.inputs.iter().filter_map(|(input, then)| {
-                let known = locked(&self.checked).get(input).copied();
-                // What was checked before a build ran may have changed since.
-                let now = known.filter(|known| known == then).unwrap_or_else(|| {
-                    let now = self.state_of(input);
-                    locked(&self.checked).insert(input.clone(), now);
-                    now
-                });
-                let how = match (then, &now) {
-                    _ if *then == now => return None,
-                    _ if matches!(input, Input::Listing(..)) => "changed",
-                    (None, _) => "is new",
-                    (_, None) => "is gone",
-                    _ => "changed",
-                };
-                let path = input.path().map(|name| crate::engine::shown(&self.path_of(name))).unwrap_or_default();
-                Some(format!("{} {how}", input.with_path(path).subject()))
-            }),
-        )
+        let changed = observations.inputs.par_chunks(INPUTS_AT_ONCE).flat_map_iter(|some| self.changes_among(some));
+        let changed = std::iter::once_with(|| changed.collect::<Vec<_>>()).flatten();
+        unsteady.chain(was_blind.then(|| "its last build was not observed".to_owned())).chain(changed)
+    }
+
+    fn changes_among(&self, inputs: &[(Input, State)]) -> Vec<String> {
+        // Neighbours share their folder, and a compiler seeks most of its headers in folders that do not exist.
+        let mut last_folder = ("", false);
+        let changed = inputs.iter().filter_map(|(input, then)| {
+            // What was checked before a build ran may have changed since, so a difference is checked again.
+            if locked(&self.checked).get(input) == Some(then) {
+                return None;
+            }
+            let folder = input.path().filter(|_| then.is_none()).map_or("", |name| tree::split(name).0);
+            if folder != last_folder.0 {
+                last_folder = (folder, !folder.is_empty() && !self.path_of(&format!("{folder}/")).exists());
+            }
+            let now = if last_folder.1 { None } else { self.state_of(input) };
+            locked(&self.checked).insert(input.clone(), now);
+            let how = match (then, &now) {
+                _ if *then == now => return None,
+                _ if matches!(input, Input::Listing(..)) => "changed",
+                (None, _) => "is new",
+                (_, None) => "is gone",
+                _ => "changed",
+            };
+            let path = input.path().map(|name| crate::engine::shown(&self.path_of(name))).unwrap_or_default();
+            Some(format!("{} {how}", input.with_path(path).subject()))
+        });
+        changed.collect()
     }
 
     pub fn holds(&self, observations: &Observations) -> bool {
@@ -193,6 +205,7 @@ impl Machine {
 
     /// Keeps the digests for the next run, which is only slower without them.
     pub fn save(&self) {
+        parallel::drop_aside(std::mem::take(&mut *locked(&self.checked)));
         let mut digests = std::mem::take(&mut *locked(&self.hashed));
         let Some(file) = digests_file().filter(|_| !digests.is_empty()) else { return };
         for (name, known) in Some(stored_digests()).filter(|it| it.len() < MOST_DIGESTS).unwrap_or_default() {
