@@ -105,6 +105,7 @@ fn folders_can_be_left_out_but_not_behind_a_link_or_with_an_edit() {
     f.edit(SOURCES, "'link/doc'", "'link/'").run(FETCH).exits(1).says("has no folder link/; check `without`");
     f.edit(SOURCES, "'link/'", "'../outside'").run(FETCH).exits(1).says("`without` must lie below");
     f.edit(SOURCES, "'../outside'", "'bulk', 'bulk/doc'").run(FETCH).ok();
+    f.edit(SOURCES, "'bulk', 'bulk/doc'", "'bulk/doc', 'bulk'").run(FETCH).ok().never_says("unpacking");
     assert_eq!((files(), f.sh("cat ../outside/doc/kept")), ("doc/manual".into(), "mine".into()));
 }
 

@@ -46,6 +46,15 @@ fn each_kind_of_outside_change_is_named_and_reaches_this_folder_and_other_machin
             "echo 2 > a/v",
             "host/a/v changed",
         ),
+        (
+            "touch log; mv log $(H)/now; rmdir $(H)/now || :; cat $(H)/now/v",
+            "mkdir a b; echo 1 > a/v; echo 2 > b/v; ln -s a now",
+            "ln -sfn b now",
+            "host/now",
+        ),
+        ("cat $(H)/a/v || echo 1; mkdir -p $(H)/a", ":", "echo 2 > a/v", "host/a/v is new"),
+        ("mkdir -p $(H)/a; cat $(H)/a/v || echo 1", ":", "echo 2 > a/v", "host/a/v is new"),
+        ("mkdir -p $(H)/a; cat $(H)/a/* || echo 1", ":", "echo 2 > a/v", "host/a"),
         ("cd $(H); cat /proc/self/cwd/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
         ("exec 5< $(H); cat /dev/fd/5/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
         ("ln -s $(H) out; cat out/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
@@ -204,6 +213,8 @@ fn a_build_that_moves_an_outside_folder_is_not_shared_unless_it_made_that_folder
     build(sandbox.write("../host/a/file", "1"), SHARE).says("host/a changed during the build").never_says(": added to");
     let sandbox = printing("mkdir $(H)/a; echo 1 > $(H)/a/file; mv $(H)/a here; cat here/file");
     build(&sandbox, SHARE).says("tool: added to");
+    let sandbox = printing("rmdir $(H)/a || cat $(H)/a/file");
+    build(sandbox.write("../host/a/file", "1"), SHARE).says("tool: added to");
 }
 
 #[test]

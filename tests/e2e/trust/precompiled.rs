@@ -84,17 +84,25 @@ fn a_header_that_is_generated_meanwhile_may_hide_one_that_was_read() {
     build(sandbox.append("parts/tool/Makefile.in", rules), "");
     assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 1, 1], "301".into()));
 
-    let sandbox = project();
-    sandbox.append(HEADER, "#if __has_include(<late.h>)\n#undef VALUE\n#define VALUE 2\n#endif\n");
-    build(sandbox.append("parts/tool/Makefile.in", "b.o: | late\nlate: a.o\n\ttouch late.h\n"), "");
-    assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 1, 1], "12".into()));
+    for (asking, flags) in [
+        ("#if __cplusplus >= 201103L && __has_include(<late.h>)", ""),
+        ("#include \"name.h\"\n#if __has_include(LATE)", ""),
+        ("#if __has_include(LATE)", r"--cxxflags -DLATE=\<late.h\>"),
+    ] {
+        let sandbox = project();
+        sandbox.write("parts/tool/name.h", "#define LATE \"late.h\"\n");
+        sandbox.append(HEADER, &format!("{asking}\n#undef VALUE\n#define VALUE 2\n#endif\n"));
+        build(sandbox.append("parts/tool/Makefile.in", "b.o: | late\nlate: a.o\n\ttouch late.h\n"), flags);
+        assert_eq!((calls(&sandbox), made(&sandbox)), ([1, 1, 1], "12".into()), "{asking}");
+    }
 }
 
 #[test]
 fn a_macro_that_the_header_undefines_and_a_warning_that_it_silences_stay_so() {
     let sandbox = project();
     sandbox.append(HEADER, "#undef NDEBUG\n#undef linux\n#pragma GCC diagnostic ignored \"-Wunused-variable\"\n");
-    sandbox.append("parts/tool/b.cc", "int NDEBUG, linux;\nvoid idle() { int unused; }\n");
+    sandbox.append(HEADER, "#pragma push_macro(\"unix\")\n#undef unix\n#pragma pop_macro(\"unix\")\n");
+    sandbox.append("parts/tool/b.cc", "int NDEBUG, linux = unix;\nvoid idle() { int unused; }\n");
     build(&sandbox, "--cxxflags -DNDEBUG --cxxflags -Wunused-variable");
     assert_eq!(calls(&sandbox), [1, 2, 0]);
 }

@@ -60,7 +60,11 @@ impl Observer<'_> {
         }
         if what == Use::Read || what == Use::Run || what == Use::Look {
             seen.missed.files.extend((!process.is_loading).then(|| path.to_owned()));
-        } else if !what.only_reads() && what != Use::Remove && !is_in_any(&["/tmp"]) && path.parent().is_some() {
+        } else if !what.only_reads()
+            && !matches!(what, Use::Remove | Use::Move)
+            && !is_in_any(&["/tmp"])
+            && path.parent().is_some()
+        {
             seen.refused.insert(path.to_owned());
         }
         ControlFlow::Break(Answer::Allow)

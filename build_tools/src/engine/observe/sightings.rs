@@ -24,8 +24,9 @@ pub struct Sightings {
     changed: HashSet<PathBuf>,
     /// What it has made by adding to a file that was not there.
     begun: HashSet<PathBuf>,
-    /// Of what it has made, what it reads, and what it first looked for in vain.
+    /// Of what it has made, what it reads and lists, and what it first looked for in vain.
     read_back: HashSet<PathBuf>,
+    listed_back: HashSet<PathBuf>,
     missed: HashSet<PathBuf>,
     unsteady: Option<String>,
 }
@@ -104,6 +105,7 @@ impl Sightings {
         let reads = matches!(what, Use::Read | Use::Run);
         if self.is_made(path) {
             self.missed.extend((!path.exists()).then(|| path.to_owned()));
+            self.listed_back.extend((what == Use::List).then(|| path.to_owned()));
             return self.read_back.extend(reads.then(|| path.to_owned()));
         }
         if reads && self.changed.contains(path) {
@@ -158,6 +160,15 @@ impl Sightings {
             let input = Input::Read(machine.name_of(path));
             found.push((input.clone(), machine.state_of(&input)));
         }
+        // Others may fill a folder that the build has made, such as `~/.config`, before the next build looks into it.
+        let missed_earlier = self.files.iter().filter(|(_, it)| it.fingerprint.is_none()).map(|it| Path::new(it.0));
+        let missed = missed_earlier.filter(|path| self.is_made(path)).chain(self.missed.iter().map(PathBuf::as_path));
+        for path in missed.filter(|path| !self.made.contains(*path) && !path.exists()) {
+            found.push((Input::Look(machine.name_of(path)), None));
+        }
+        // Files that it has left there would tie the result to this machine's temporary folders.
+        let listed = self.listed_back.iter().map(|it| Input::Listing(machine.name_of(it), vec!["*".to_owned()]));
+        found.extend(listed.filter(|input| machine.state_of(input).is_none()).map(|input| (input, None)));
         for (folder, (names, programs)) in &self.listings {
             for program in programs {
                 let patterns = narrow(program, folder).unwrap_or_else(|| vec!["*".to_owned()]);

@@ -16,7 +16,9 @@ impl Observer<'_> {
         let id = || os::file_id(&path.symlink_metadata().ok()?);
         // A link may come or go with its folder, or as a second name.
         let moves_links = || path.symlink_metadata().is_ok_and(|it| !it.is_file());
-        if what == Use::CreateLink || (matches!(what, Use::Remove | Use::Replace | Use::Hardlink) && moves_links()) {
+        if what == Use::CreateLink
+            || (matches!(what, Use::Remove | Use::Move | Use::Replace | Use::Hardlink) && moves_links())
+        {
             (seen.places, seen.folders) = Default::default();
         }
         if what == Use::Hardlink {
@@ -33,7 +35,7 @@ impl Observer<'_> {
         }
         let is_in_vain = || match path.symlink_metadata() {
             Ok(_) => matches!(what, Use::Create | Use::CreateLink),
-            Err(_) => what == Use::Remove,
+            Err(_) => matches!(what, Use::Remove | Use::Move),
         };
         if zone == Zone::Own {
             if is_in(&path, &self.view) && !is_in_vain() {
@@ -52,10 +54,10 @@ impl Observer<'_> {
         match self.zones.zone(&real) {
             Zone::Own => {}
             Zone::Scratch if what == Use::Change && path.symlink_metadata().is_err() => seen.outside.begins(&path),
-            // A folder that was there keeps what it held. `mv FILE FOLDER` first tries to replace it.
             Zone::Scratch => {
-                let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
-                if is_folder && what == Use::Remove {
+                // A folder that was there keeps what it held, and so does a link to one, unless it is replaced.
+                let is_folder = path.is_dir() && !(what == Use::Replace && path.is_symlink());
+                if what == Use::Move && is_folder && !path.is_symlink() {
                     seen.outside.moves_folder(&path);
                 }
                 seen.outside.writes(&path, !matches!(what, Use::Change | Use::ChangeLink) && !is_folder)

@@ -1,5 +1,6 @@
 //! `features/sources.toml`: where each source comes from on each channel.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -114,7 +115,7 @@ pub struct Tarball {
     pub(crate) folders: Vec<String>,
     /// Folders that no build needs.
     #[serde(default)]
-    pub(crate) without: Vec<String>,
+    pub(crate) without: BTreeSet<String>,
     /// The version that this copy holds, where it is not the pinned one.
     pub(crate) other_version: Option<String>,
     /// Files with other bytes that serve as well.
@@ -163,8 +164,12 @@ impl Tarball {
         ensure!(self.debian.is_none(), "`debian` names the file; remove `file`");
         ensure!(is_file_name(&self.file), "`file` must be a plain file name");
         ensure!(self.sha256.len() == 64 && is_hex(&self.sha256), "`sha256` must be 64 hex digits");
-        for (key, folders) in [("folders", &self.folders), ("without", &self.without)] {
-            ensure!(folders.iter().all(|it| is_source_path(it)), "`{key}` must lie below the tarball's top");
+        let keyed = self.folders.iter().map(|it| ("folders", it)).chain(self.without.iter().map(|it| ("without", it)));
+        for (key, folder) in keyed {
+            ensure!(
+                is_source_path(folder),
+                "`{key}` must lie below the tarball's top, spelled like `a/b`; {folder} is not"
+            );
         }
         for copy in &self.copies {
             ensure!(copy.copies.is_empty(), "a copy cannot have `copies`; list them all in the source");

@@ -3,7 +3,7 @@
 pub mod debian;
 pub mod download;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -36,8 +36,8 @@ struct Stamp {
     sha256: String,
     urls: Vec<String>,
     folders: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    without: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    without: BTreeSet<String>,
     patches: String,
 }
 
@@ -188,7 +188,11 @@ fn leave_out(copy: &Tarball, top: &Path) -> Result<()> {
         // A symlink on the way could lead anywhere.
         let is_folder = |path: &Path| top.join(path).symlink_metadata().is_ok_and(|it| it.is_dir());
         let is_real = PathBuf::from_iter(Path::new(folder)).ancestors().all(is_folder);
-        ensure!(is_real, "{} has no folder {folder}; check `without` in features/sources.toml", copy.file);
+        ensure!(
+            is_real,
+            "what is unpacked of {} has no folder {folder}; check `without` in features/sources.toml, which omits the top folder",
+            copy.file
+        );
     }
     copy.without.iter().try_for_each(|folder| files::remove_in_parallel(&top.join(folder)))
 }

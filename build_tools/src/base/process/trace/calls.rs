@@ -21,6 +21,7 @@ pub enum Call {
     /// With the position of the flags.
     ChangeAt(usize),
     Rename(Argument, Argument),
+    RenameWithFlags,
     Link(Argument, Argument),
     List,
     Connect,
@@ -54,7 +55,7 @@ const CALLS: &[(c_long, Call)] = &[
     (libc::SYS_symlinkat, Call::Uses(Use::CreateLink, (Some(1), 2))),
     (libc::SYS_unlinkat, Call::Uses(Use::Remove, AT)),
     (RENAMEAT, Call::Rename(AT, (Some(2), 3))),
-    (libc::SYS_renameat2, Call::Rename(AT, (Some(2), 3))),
+    (libc::SYS_renameat2, Call::RenameWithFlags),
     (libc::SYS_linkat, Call::Link(AT, (Some(2), 3))),
     (libc::SYS_truncate, Call::Uses(Use::Change, FIRST)),
     (libc::SYS_fchmodat, Call::Uses(Use::Change, AT)),

@@ -40,6 +40,8 @@ pub enum Use {
     /// Puts another file or folder in its place.
     Replace,
     Remove,
+    /// Takes it away to another name.
+    Move,
 }
 
 impl Use {

@@ -177,7 +177,11 @@ fn answer(request: &seccomp_notif, processes: &mut HashMap<u32, Process>, tracer
             &[(Use::ChangeLink, (Some(0), 1))]
         }
         Some(Call::ChangeAt(_)) => &[(Use::Change, (Some(0), 1))],
-        Some(Call::Rename(from, to)) => &[(Use::Read, from), (Use::Remove, from), (Use::Replace, to)],
+        Some(Call::Rename(from, to)) => &[(Use::Read, from), (Use::Move, from), (Use::Replace, to)],
+        Some(Call::RenameWithFlags) => {
+            let (from, spares) = ((Some(0), 1), args[4] as u32 & libc::RENAME_NOREPLACE != 0);
+            &[(Use::Read, from), (Use::Move, from), (if spares { Use::Create } else { Use::Replace }, (Some(2), 3))]
+        }
         Some(Call::Link(from, to)) => &[(Use::Read, from), (Use::Hardlink, from), (Use::Create, to)],
         Some(Call::List | Call::Connect) => &[],
         Some(Call::SetSignal) => return restart_after_handler(id, args[1]).map(|()| Answer::Allow),

@@ -1,6 +1,6 @@
-//! What a header does that GCC does not keep in its precompiled form. It is read from the output of `-E -dD`.
+//! What a header does that GCC does not keep in its precompiled form.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The file that is precompiled, which only includes the header.
 pub const STUB: &str = "forced.h";
@@ -11,13 +11,17 @@ const REPEATABLE_PRAGMAS: [&str; 3] =
     ["GCC diagnostic ignored", r#"GCC optimize("-fno-ipa-modref")"#, r#"GCC optimize("-fno-hoist-adjacent-loads")"#];
 
 /// What must follow the precompiled header for it to mean what its text does. `None` if nothing can.
-pub fn sequel(preprocessed: &str) -> Option<String> {
+/// The texts are the output of `-E -dD` and of `-E -dM`.
+pub fn sequel(preprocessed: &str, final_macros: &str) -> Option<String> {
     let named_stub = format!("/{STUB}\"");
     // `__BASE_FILE__` would be wrong.
     let names_stub = preprocessed.lines().any(|line| !line.starts_with("# ") && line.contains(&named_stub));
     (!names_stub).then_some(())?;
-    let lines = lasting_pragmas(preprocessed)?.into_iter().chain(lasting_undefs(preprocessed, &named_stub));
-    Some(lines.flat_map(|line| [line, "\n"]).collect())
+    let pragmas = lasting_pragmas(preprocessed)?.into_iter().map(|line| format!("{line}\n"));
+    // GCC defines its own macros and those of the command line again if the precompiled header lacks them.
+    let (before_stub, _) = preprocessed.rsplit_once(&format!("{named_stub}\n"))?;
+    let lost = &macros_in(before_stub) - &macros_in(final_macros);
+    Some(pragmas.chain(lost.iter().map(|name| format!("#undef {name}\n"))).collect())
 }
 
 /// Those still in force at the end. `None` if one cannot be repeated, such as `pack`.
@@ -48,19 +52,6 @@ fn lasting_pragmas(preprocessed: &str) -> Option<Vec<&str>> {
     pushed.values().all(|depth| *depth == 0).then_some(lasting)
 }
 
-/// GCC defines its own macros and those of the command line again if the precompiled header lacks them.
-fn lasting_undefs<'a>(preprocessed: &'a str, named_stub: &str) -> Vec<&'a str> {
-    let (mut last_undefs, mut is_given) = (HashMap::new(), false);
-    for line in preprocessed.lines() {
-        let mut words = line.split([' ', '(']);
-        match (words.next(), words.next()) {
-            (Some("#"), _) => is_given = !line.contains(named_stub) && (is_given || line.contains("\"<built-in>\"")),
-            (Some("#define"), Some(name)) if is_given || last_undefs.contains_key(name) => {
-                last_undefs.insert(name, None);
-            }
-            (Some("#undef"), Some(name)) => last_undefs.get_mut(name).into_iter().for_each(|last| *last = Some(line)),
-            _ => {}
-        }
-    }
-    last_undefs.into_values().flatten().collect()
+fn macros_in(text: &str) -> BTreeSet<&str> {
+    text.lines().filter_map(|line| line.strip_prefix("#define ")?.split([' ', '(']).next()).collect()
 }

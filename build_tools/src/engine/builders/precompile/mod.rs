@@ -113,7 +113,8 @@ impl<'a> Compilation<'a> {
             (ended.status.success() && ended.stderr.is_empty()).then_some(ended.stdout)
         };
         let (start, depfile) = (state::settled_time(), format!("{stub}.d"));
-        fs::write(sequel_of(stub), meaning::sequel(&String::from_utf8_lossy(&compile(&["-E", "-dD"])?))?).ok()?;
+        let preprocess = |dump| Some(String::from_utf8_lossy(&compile(&["-E", dump])?).into_owned());
+        fs::write(sequel_of(stub), meaning::sequel(&preprocess("-dD")?, &preprocess("-dM")?)?).ok()?;
         compile(&["-MD", "-MF", &depfile, "-o", &format!("{stub}.gch")])?;
         let read = depfile::prerequisites(&fs::read_to_string(depfile).ok()?).into_iter().filter(|it| it != stub);
         Headers::note(read.collect(), &self.common, unit_dir, start)

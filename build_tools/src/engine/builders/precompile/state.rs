@@ -22,7 +22,7 @@ pub fn settled_time() -> SystemTime {
 #[derive(Serialize, Deserialize)]
 pub struct Headers {
     pub read: Vec<String>,
-    /// The words of the lines that may ask for a header without reading it.
+    /// The words that may ask for a header without reading it.
     sought: BTreeSet<String>,
     /// The build's own folders in which headers are sought.
     folders: BTreeSet<PathBuf>,
@@ -41,7 +41,7 @@ impl Headers {
         let folders = folders.filter_map(|it| std::path::absolute(Path::new(".").join(it)).ok());
         let is_own = |folder: &PathBuf| crate::engine::layout::resolve(folder).starts_with(unit_dir);
         let folders = BTreeSet::from_iter(folders).into_iter().filter(is_own).collect();
-        let sought = read.iter().flat_map(|name| sought_by(name)).collect();
+        let sought = sought_by(&read, flags);
         let mut headers = Headers { read, sought, folders, state: Vec::new() };
         headers.state = headers.state_now()?;
         headers.state.iter().all(|(_, it)| it.is_settled(start)).then_some(headers)
@@ -65,10 +65,15 @@ impl Headers {
     }
 }
 
-fn sought_by(header: &str) -> Vec<String> {
-    let text = String::from_utf8_lossy(&std::fs::read(header).unwrap_or_default()).replace("\\\n", "");
+fn sought_by(headers: &[String], flags: &[&str]) -> BTreeSet<String> {
+    let text = |name| String::from_utf8_lossy(&std::fs::read(name).unwrap_or_default()).replace("\\\n", "");
+    let texts = Vec::from_iter(headers.iter().map(text));
     // The name may come from a macro.
-    let is_asking = text.contains("__has_include");
-    let lines = text.lines().filter(|line| is_asking && (line.contains("__has_include") || line.contains("define")));
-    lines.flat_map(|line| line.split(['"', '<', '>']).skip(1).step_by(2)).map(str::to_owned).collect()
+    let may_name =
+        |line: &&str| line.contains("__has_include") || line.trim_start_matches(['#', ' ', '\t']).starts_with("define");
+    let lines = texts.iter().flat_map(|text| text.lines().filter(may_name)).chain(flags.iter().copied());
+    let names = lines
+        .flat_map(|line| line.split_inclusive(['"', '<', '>']).skip(1))
+        .filter_map(|it| it.strip_suffix(['"', '>']));
+    names.map(str::to_owned).collect()
 }
