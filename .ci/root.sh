@@ -21,3 +21,7 @@ inside() {
     pivot_root . mnt; umount --lazy /mnt; cd /; exec "$@"' \
     "$root" env -i HOME=/root PATH=/opt/rocm/bin:/opt/rust/bin:/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin "$@"
 }
+
+apt_install() {
+  inside DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
