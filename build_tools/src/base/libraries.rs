@@ -53,11 +53,15 @@ pub(crate) struct HostNeeds {
 }
 
 impl HostNeeds {
-    /// Of the loadable files `names` below `root`, in a tree whose names `holds` knows.
-    pub fn of<'a>(root: &Path, names: impl Iterator<Item = &'a String>, holds: &dyn Fn(&str) -> bool) -> Result<Self> {
+    /// Of the loadable files `names`, which `read` opens, in a tree whose names `holds` knows.
+    pub fn of<'a>(
+        names: impl Iterator<Item = &'a String>,
+        read: &dyn Fn(&str) -> Result<Option<elf::Needs>>,
+        holds: &dyn Fn(&str) -> bool,
+    ) -> Result<Self> {
         let mut all = HostNeeds::default();
         for name in names {
-            let Some(needs) = elf::needs(&tree::join(root, name))?.filter(elf::Needs::is_native) else { continue };
+            let Some(needs) = read(name)?.filter(elf::Needs::is_native) else { continue };
             let folders = Vec::from_iter(needs.dynamic.runpath.iter().filter_map(|dir| runpath_folder(name, dir)));
             let is_reached =
                 |library: &str| folders.iter().any(|dir| holds(format!("{dir}/{library}").trim_matches('/')));

@@ -131,7 +131,7 @@ pub fn package(
         own_trees,
         destination: &dir,
     };
-    shipment.deliver(&dir, |out, scratch| bundler.write(out, scratch))
+    shipment.deliver(&dir, |out, scratch| bundler.write(out, scratch).map(|()| Default::default()))
 }
 
 /// The CycloneDX bill of what `request` selects.

@@ -129,3 +129,47 @@ fn a_file_that_two_components_hold_stays_in_the_run_time_package() {
         "demo-1-b (= 1)"
     );
 }
+
+/// A library of several frames that a program reaches through a link, and data that is linked, shared and out of order.
+#[test]
+fn a_deb_holds_every_byte_of_its_artifacts_however_they_were_compressed() {
+    let sandbox = Sandbox::new();
+    let rules = "all:\n\tseq 5000000 > numbers; $(LD) -r -b binary -z noexecstack numbers -o numbers.o\n\
+                 \t$(CC) -shared $(LDFLAGS) numbers.o -Wl,--no-as-needed,-soname,libbig.so.1 -lz -o libbig.so.1.0\n\
+                 \techo 'int main(void) { return 0; }' | $(CC) $(LDFLAGS) -o tool -xc - -xnone -Wl,--no-as-needed libbig.so.1.0\n\
+                 install:\n\tinstall -D -t $(out)/lib libbig.so.1.0; ln -s libbig.so.1.0 $(out)/lib/libbig.so.1\n\
+                 \tinstall -D -t $(out)/bin tool; mkdir -p $(out)/share/a $(out)/.info; echo theirs > $(out)/.info/version\n\
+                 \tcd $(out)/share; seq 7 3000000 > a/long; for it in a/b a-b common linked; do echo $$it > $$it; done\n\
+                 \tcd $(out)/share; ln linked another; touch empty\n";
+    sandbox.make_component("big", &[], rules).append("parts/recipe-big.toml", "host = ['zlib']\n");
+    sandbox.make_component(
+        "small",
+        &[],
+        "all:\ninstall:\n\tmkdir -p $(out)/share; echo common > $(out)/share/common\n",
+    );
+    sandbox.build("");
+    let package = |out: &str| sandbox.run(&format!("package --format deb --version 1 --name demo -o {out}")).ok();
+    package("out");
+    sandbox.sh("for deb in out/*.deb; do dpkg-deb -x $deb root; done");
+    sandbox.sh("diff -r --no-dereference -x .info -x sbom -x therock build/dist/* root/opt/demo-1; root/opt/demo-1/bin/tool");
+    assert_eq!(sandbox.read("root/opt/demo-1/.info/version"), "1\n");
+    assert_eq!(sandbox.inode("root/opt/demo-1/share/linked"), sandbox.inode("root/opt/demo-1/share/another"));
+    assert_eq!(sandbox.sh("dpkg-deb --field out/demo-1-big_* Depends"), "libc6 (>= 2.34), zlib1g");
+
+    // A frame from a pipe states no size, so nothing in or after it can be read later.
+    for sized in [0, 20_000_000] {
+        sandbox.sh(&format!(
+            "cd build/artifacts; for archive in big_*.tar.zst; do
+               old=$(sha256sum < $archive | cut -c-64); zstd -qdc $archive > plain; head -c {sized} plain > start
+               {{ zstd -qc1 start; tail -c +$(({sized} + 1)) plain | zstd -qc1; }} > $archive
+               sed -i s/$old/$(sha256sum < $archive | cut -c-64)/ $(grep -rl $old .)
+             done; rm plain start"
+        ));
+        package("again");
+        sandbox.sh("for deb in out/*.deb; do dpkg-deb -x again/${deb#*/} other; done; diff -r --no-dereference -x sbom root other");
+        assert_eq!(
+            sandbox.sh("dpkg-deb --field again/demo-1-big_* Depends; rm -r again other"),
+            "libc6 (>= 2.34), zlib1g"
+        );
+    }
+}

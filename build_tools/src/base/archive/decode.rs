@@ -5,6 +5,7 @@ use std::io;
 use std::io::{BufRead, BufReader, BufWriter, Cursor, Read};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::sync::{Arc, Mutex, mpsc};
 
@@ -12,6 +13,7 @@ use anyhow::{Result, bail};
 use xz2::stream::{Action, MtStreamBuilder, Status, Stream};
 use zstd::zstd_safe;
 
+use super::deferred::{Deferred, Frame};
 use super::encode::LARGEST_FRAME;
 use super::workers::{Pending, Workers};
 use super::{damaged, zip};
@@ -30,6 +32,8 @@ type Spares = Arc<Mutex<Vec<Vec<u8>>>>;
 struct Chunk {
     buffer: Vec<u8>,
     len: usize,
+    /// Where it can be had again. `buffer` is empty if nobody wanted the content.
+    frame: Option<Frame>,
     spares: Spares,
 }
 
@@ -37,7 +41,7 @@ impl Chunk {
     fn with_room(room: usize, spares: &Spares) -> Chunk {
         let spare = locked(spares).pop();
         let buffer = spare.filter(|buffer| buffer.len() >= room).unwrap_or_else(|| vec![0; room]);
-        Chunk { buffer, len: 0, spares: Arc::clone(spares) }
+        Chunk { buffer, len: 0, frame: None, spares: Arc::clone(spares) }
     }
 }
 
@@ -65,6 +69,9 @@ pub(super) struct Decoder {
     chunks: Receiver<Pending<Chunk>>,
     current: Arc<Chunk>,
     position: usize,
+    /// How much came before `current`.
+    passed: u64,
+    unwanted_until: Arc<AtomicU64>,
 }
 
 impl Decoder {
@@ -73,26 +80,53 @@ impl Decoder {
         let mut magic = Vec::new();
         file.by_ref().take(6).read_to_end(&mut magic)?;
         let (sender, chunks) = mpsc::sync_channel(workers.count());
-        let feed = Feed { sender, spares: Spares::default(), workers: workers.clone() };
+        let unwanted_until = Arc::<AtomicU64>::default();
+        let feed = Feed {
+            sender,
+            spares: Spares::default(),
+            workers: workers.clone(),
+            unwanted_until: unwanted_until.clone(),
+        };
         // The thread ends at its next chunk once the decoder is dropped.
         std::thread::Builder::new().spawn(move || {
             if let Err(error) = feed.run(magic, file) {
                 let _ = feed.send(Pending::ready(Err(error)));
             }
         })?;
-        Ok(Decoder { chunks, current: Arc::default(), position: 0 })
+        Ok(Decoder { chunks, current: Arc::default(), position: 0, passed: 0, unwanted_until })
     }
 
     /// Between one and `most` bytes, or `None` at the end.
     pub fn next_slice(&mut self, most: u64) -> Result<Option<Slice>> {
-        while self.position == self.current.len {
-            process::check_interrupt()?;
-            let Ok(next) = self.chunks.recv() else { return Ok(None) };
-            (self.current, self.position) = (Arc::new(next.wait()?), 0);
+        if !self.has_more()? {
+            return Ok(None);
         }
         let start = self.position;
         self.position += most.min((self.current.len - start) as u64) as usize;
         Ok(Some(Slice(Arc::clone(&self.current), start..self.position)))
+    }
+
+    /// Passes over the next `size` bytes, as far as they lie in frames that can be decoded later, and notes those.
+    pub fn defer(&mut self, size: u64, file: &mut Deferred) -> Result<()> {
+        self.unwanted_until.store((self.passed + self.position as u64).saturating_add(size), Ordering::Relaxed);
+        while file.size < size
+            && self.has_more()?
+            && let Some(frame) = self.current.frame
+            && let Some(Slice(_, range)) = self.next_slice(size - file.size)?
+        {
+            file.push(frame, range);
+        }
+        Ok(())
+    }
+
+    fn has_more(&mut self) -> Result<bool> {
+        while self.position == self.current.len {
+            process::check_interrupt()?;
+            let Ok(next) = self.chunks.recv() else { return Ok(false) };
+            self.passed += self.current.len as u64;
+            (self.current, self.position) = (Arc::new(next.wait()?), 0);
+        }
+        Ok(true)
     }
 
     /// Fills `buffer`, or gives `false` if the data ends first.
@@ -112,6 +146,8 @@ struct Feed {
     sender: SyncSender<Pending<Chunk>>,
     spares: Spares,
     workers: Workers,
+    /// The end of the last deferred file in the decompressed stream.
+    unwanted_until: Arc<AtomicU64>,
 }
 
 impl Feed {
@@ -153,19 +189,25 @@ impl Feed {
 
     /// Frames that state a modest size, as ours do, are decoded side by side; from the first other one on, in turn.
     fn zstd(&self, mut input: Vec<u8>, mut file: File) -> Result<()> {
-        let mut start = 0;
+        let (mut start, mut offset, mut end) = (0, 0, 0);
         loop {
             let rest = &input[start..];
             let size = zstd_safe::get_frame_content_size(rest).ok().flatten();
             let size = size.filter(|&size| size <= LARGEST_FRAME as u64).map(|size| size as usize);
             if let (Some(size), Ok(length)) = (size, zstd_safe::find_frame_compressed_size(rest)) {
-                let (frame, spares) = (rest[..length].to_vec(), Arc::clone(&self.spares));
+                let (bytes, spares) = (rest[..length].to_vec(), Arc::clone(&self.spares));
+                let (frame, unwanted_until) =
+                    (Some(Frame { offset, length, content_size: size }), self.unwanted_until.clone());
+                (start, offset, end) = (start + length, offset + length as u64, end + size as u64);
                 self.send(self.workers.start(move || {
+                    if size > 0 && end <= unwanted_until.load(Ordering::Relaxed) {
+                        return Ok(Chunk { buffer: Vec::new(), len: size, frame, spares: Spares::default() });
+                    }
                     let mut chunk = Chunk::with_room(size, &spares);
-                    chunk.len = zstd::bulk::decompress_to_buffer(&frame, &mut chunk.buffer[..]).map_err(damaged)?;
+                    chunk.len = zstd::bulk::decompress_to_buffer(&bytes, &mut chunk.buffer[..]).map_err(damaged)?;
+                    chunk.frame = frame;
                     Ok(chunk)
                 }))?;
-                start += length;
                 continue;
             }
             let may_be_partial = rest.len() < FRAME_HEADER + size.map_or(0, zstd_safe::compress_bound);

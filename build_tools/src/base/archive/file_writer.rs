@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::decode::Slice;
+use super::deferred::{Deferred, LastFrames};
 use super::workers::Pending;
 use super::{Name, Reader, Workers, write_error};
 use crate::base::{os, process};
@@ -30,6 +31,22 @@ impl NewFile {
         let mut file = os::create_new(&self.path, self.mode).map_err(|error| self.error(error))?;
         fill(&mut file)?;
         self.mtime.map_or(Ok(()), |mtime| file.set_modified(mtime)).map_err(|error| self.error(error))
+    }
+
+    /// Writes `start`, and then what `rest` has left of its current member.
+    pub fn write_deferred(
+        &self,
+        start: &Deferred,
+        frames: &mut LastFrames,
+        mut rest: Option<&mut Reader>,
+    ) -> Result<()> {
+        self.write(|file| {
+            io::copy(&mut start.open(frames), file).map_err(|error| self.error(error))?;
+            while let Some((_, slice)) = rest.as_mut().map_or(Ok(None), |reader| reader.next_piece())? {
+                file.write_all(slice.bytes()).map_err(|error| self.error(error))?;
+            }
+            Ok(())
+        })
     }
 
     pub fn error(&self, error: io::Error) -> anyhow::Error {

@@ -1,6 +1,7 @@
 //! Compressed tar archives: a reproducible writer, and the one extractor that every archive goes through.
 
 mod decode;
+mod deferred;
 pub(crate) mod disk;
 mod encode;
 mod file_writer;
@@ -21,6 +22,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, anyhow};
 
 pub use self::decode::Slice;
+pub(crate) use self::deferred::{Deferred, LastFrames, OpenArchive};
 pub use self::encode::{Codec, PackOptions, Packed};
 pub use self::limits::{Limit, Limits, OverLimit};
 pub use self::name::{Name, show};

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tar::{EntryType, Header};
 
 use super::decode::{Decoder, Slice};
+use super::deferred::Deferred;
 use super::name::show;
 use super::sparse::Extent;
 use super::{Limit, Limits, Name, Workers, damaged, sparse};
@@ -131,6 +132,15 @@ impl Reader {
         *extent = Extent { offset: offset + count, length: extent.length - count };
         self.tap.iter_mut().for_each(|tap| tap(offset, slice.clone()));
         Ok(Some((offset, slice)))
+    }
+
+    /// Passes over as much of the current file, which has `size` bytes, as can be read later. A sparse file cannot.
+    pub(super) fn defer(&mut self, size: u64, file: &mut Deferred) -> Result<()> {
+        if let Some(extent) = self.extents.front_mut().filter(|extent| extent.length == size) {
+            self.decoder.defer(size, file)?;
+            *extent = Extent { offset: file.size, length: size - file.size };
+        }
+        Ok(())
     }
 
     /// Passes the current file, which has `size` bytes, to `sink`, with zeros for its holes.

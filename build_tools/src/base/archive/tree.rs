@@ -3,7 +3,7 @@
 //! Every path is checked against a table of what has been added, and links are made only after the last file, so no
 //! write can pass through one, even where the file system takes two spellings for one name.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,7 @@ use std::{fs, io};
 use anyhow::{Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
+use super::deferred::{Deferred, LastFrames, OpenArchive};
 use super::disk::Disk;
 use super::file_writer::{FileWriter, NewFile};
 use super::{Kind, Limit, Limits, Member, Name, Reader, Workers, write_error};
@@ -78,6 +79,8 @@ pub struct Tree {
     nodes: HashMap<Name, (Node, Origin)>,
     implied_dirs: u64,
     inodes: Vec<Inode>,
+    /// The inodes that are not on disk.
+    deferred: BTreeMap<usize, (NewFile, Deferred)>,
     links: Vec<Name>,
     rivals: Vec<Rival>,
     rivals_dir: Option<TempDir>,
@@ -97,6 +100,7 @@ impl Tree {
             nodes: HashMap::from([(Name::default(), (Node::Dir, Origin::from("the output")))]),
             implied_dirs: 0,
             inodes: Vec::new(),
+            deferred: BTreeMap::new(),
             links: Vec::new(),
             rivals: Vec::new(),
             rivals_dir: None,
@@ -107,6 +111,44 @@ impl Tree {
     /// Adds the current member of `reader`, whose name and hardlink target the caller may have changed.
     pub fn add_member(&mut self, member: Member, reader: &mut Reader, origin: &Origin) -> Result<()> {
         self.add(member, origin, |writer, new, size| writer.extract(new, size, reader))
+    }
+
+    /// Like [`Tree::add_member`], but a file stays in `archive` if that allows it. [`Tree::take_deferred`] must follow.
+    pub(crate) fn defer_member(
+        &mut self,
+        member: Member,
+        reader: &mut Reader,
+        archive: &OpenArchive,
+        origin: &Origin,
+    ) -> Result<()> {
+        let (mut file, mut whole) = (Deferred::empty(archive, member.mode & 0o111 != 0), None);
+        let inode = self.inodes.len();
+        self.add(member, origin, |writer, new, size| {
+            reader.defer(size, &mut file)?;
+            match file.size {
+                0 => writer.extract(new, size, reader)?,
+                _ if file.size < size => new.write_deferred(&file, &mut LastFrames::default(), Some(reader))?,
+                _ => whole = Some((inode, (new, file))),
+            }
+            Ok(())
+        })?;
+        self.deferred.extend(whole);
+        Ok(())
+    }
+
+    /// The files that stay in their archives. Those that must be compared or linked are written after all.
+    pub(crate) fn take_deferred(&mut self) -> Result<Vec<(Name, Deferred)>> {
+        let mut wanted = BTreeSet::from_iter(self.rivals.iter().flat_map(|rival| rival.inodes));
+        for name in &self.links {
+            if let Node::File(inode) = self.nodes[name].0 {
+                wanted.insert(inode);
+            }
+        }
+        let mut frames = LastFrames::default();
+        for (new, file) in wanted.iter().filter_map(|inode| self.deferred.remove(inode)) {
+            new.write_deferred(&file, &mut frames, None)?;
+        }
+        Ok(std::mem::take(&mut self.deferred).into_values().map(|(new, file)| (new.name, file)).collect())
     }
 
     /// Adds a copy of the file or symlink `source`, or an empty folder for a folder. Two names of one file stay so.

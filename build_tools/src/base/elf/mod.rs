@@ -42,6 +42,10 @@ pub struct Needs {
 }
 
 impl Needs {
+    pub(crate) fn of(dynamic: Dynamic) -> Option<Needs> {
+        dynamic.processor.map(|_| Needs { versions: dynamic.needed_versions.clone(), dynamic })
+    }
+
     /// As Rust names it; `None` for a GPU, or a processor that we do not know.
     pub(crate) fn processor(&self) -> Option<&'static str> {
         self.dynamic.processor.filter(|name| !name.is_empty())
@@ -70,8 +74,7 @@ pub fn read(path: &Path) -> Result<Option<Dynamic>> {
 
 /// `None` for anything but a dynamically linked 64-bit program or library.
 pub fn needs(path: &Path) -> Result<Option<Needs>> {
-    let dynamic = read(path)?.filter(|dynamic| dynamic.processor.is_some());
-    Ok(dynamic.map(|dynamic| Needs { versions: dynamic.needed_versions.clone(), dynamic }))
+    Ok(read(path)?.and_then(Needs::of))
 }
 
 /// A digest of what linking against a 64-bit shared library can learn from it: its names, and the sizes of its data.

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
+use super::Digests;
 use crate::base::archive::{Kind, Limits, Reader, Workers};
 use crate::base::hash::Digest;
 use crate::base::report::Report;
@@ -14,7 +15,7 @@ use crate::base::{files, tree};
 const LARGEST_CONTROL: u64 = 16 << 20;
 
 /// Writes `Packages` and `Release` into `new`, for the debs there and those that `dir` has already.
-pub fn write_index(new: &Path, dir: &Path, scratch: &Path, report: &dyn Report) -> Result<()> {
+pub fn write_index(new: &Path, known: &Digests, dir: &Path, scratch: &Path, report: &dyn Report) -> Result<()> {
     let entries = dir.read_dir()?.chain(new.read_dir()?).flatten();
     let debs =
         entries.map(|entry| (tree::name_of(&entry.file_name()), entry.path())).filter(|it| it.0.ends_with(".deb"));
@@ -23,7 +24,7 @@ pub fn write_index(new: &Path, dir: &Path, scratch: &Path, report: &dyn Report) 
     {
         let control = control_of(file, scratch);
         let control = control.with_context(|| format!("cannot index {}; move it out of the folder", file.display()))?;
-        let (size, sha256) = (files::length(file), Digest::of_file(file)?);
+        let (size, sha256) = (files::length(file), known.get(file).copied().map_or_else(|| Digest::of_file(file), Ok)?);
         index += &format!("{}\nFilename: ./{name}\nSize: {size}\nSHA256: {sha256}\n\n", control.trim_end());
     }
     // apt warns of a file without a date, and takes an equal one.

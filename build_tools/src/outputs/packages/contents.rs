@@ -1,22 +1,33 @@
-//! The chosen archives, unpacked into one tree, with the names that each gave.
+//! The chosen archives, as one tree, with the names that each gave.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Shipment;
-use crate::base::archive::{Kind, Limits, Reader, Times, Tree, Workers};
+use super::{Format, Shipment};
+use crate::base::archive::{Deferred, Kind, LastFrames, Limits, Member, OpenArchive, Reader, Times, Tree, Workers};
 use crate::base::hash::Digest;
 use crate::base::libraries::{self, HostNeeds};
-use crate::base::{os, parallel, tree};
+use crate::base::{elf, os, parallel, tree};
 use crate::model::record::Record;
+use crate::outputs::release;
 use crate::storage::artifact::Layout;
 use crate::storage::store::Wanted;
 
+/// A quarter of the open files that a process commonly may have.
+const MOST_OPEN_ARCHIVES: usize = 256;
+/// Finding what a file needs decodes several frames, so a smaller program is read sooner from the disk.
+const LARGE_PROGRAM: u64 = 32 << 20;
+/// As in Linux.
+const MOST_LINKS: usize = 40;
+
 pub struct Contents<'a> {
     pub root: PathBuf,
+    /// The files that are not below `root`: those of a deb go straight from their archives into it.
+    pub deferred: BTreeMap<String, Deferred>,
     pub parts: Vec<Part<'a>>,
 }
 
@@ -45,15 +56,19 @@ impl<'a> Contents<'a> {
         let fill = || {
             let (workers, mut parts) = (Workers::new(shipment.pack.threads)?, Vec::new());
             let mut tree = Tree::new(root, Times::Now, Limits::default(), &workers)?;
-            for (&(record, archive), file) in archives.iter().zip(&files) {
-                let names = add_archive(&mut tree, file, &workers)
+            for (index, (&(record, archive), file)) in archives.iter().zip(&files).enumerate() {
+                let defers =
+                    shipment.format == Format::Deb && !record.making.rewrite_prefix && index < MOST_OPEN_ARCHIVES;
+                let names = add_archive(&mut tree, file, defers, &workers)
                     .with_context(|| format!("cannot unpack {}", file.display()))?;
                 parts.push(Part { record, kind: &archive.component, names });
             }
-            tree.finish().map(|_| parts)
+            let deferred =
+                tree.take_deferred()?.into_iter().map(|(name, file)| (tree::name_of(name.path().as_os_str()), file));
+            tree.finish().map(|_| Contents { root: root.to_owned(), deferred: deferred.collect(), parts })
         };
-        let (checked, parts) = parallel::both(check, fill)?;
-        Ok(Contents { root: root.to_owned(), parts: checked.and(parts)? })
+        let (checked, contents) = parallel::both(check, fill)?;
+        checked.and(contents)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -67,27 +82,59 @@ impl<'a> Contents<'a> {
     /// Each symlink with its target.
     pub fn links(&self) -> BTreeMap<&String, String> {
         let target = |name: &str| Some(tree::name_of(self.path(name).read_link().ok()?.as_os_str()));
-        self.names().into_iter().filter_map(|name| Some((name, target(name)?))).collect()
+        self.names()
+            .into_iter()
+            .filter(|name| !self.deferred.contains_key(*name))
+            .filter_map(|name| Some((name, target(name)?)))
+            .collect()
     }
 
     /// The name that `name` leads to, if that is in the tree.
     pub fn resolve(&self, name: &str) -> Option<String> {
-        let [root, real] = [self.root.clone(), self.path(name)].map(|path| dunce::canonicalize(path).ok());
-        Some(tree::name_of(real?.strip_prefix(root?).ok()?.as_os_str()))
+        // The system follows no link to a deferred file.
+        let steps =
+            std::iter::successors(Some(self.path(name)), |path| Some(path.parent()?.join(path.read_link().ok()?)));
+        let last = steps.take(MOST_LINKS).last()?;
+        let real = |path: &Path| dunce::canonicalize(path).ok();
+        let name_in_tree = |path: PathBuf| Some(tree::name_of(path.strip_prefix(real(&self.root)?).ok()?.as_os_str()));
+        match real(&last) {
+            Some(path) => name_in_tree(path),
+            None => {
+                name_in_tree(real(last.parent()?)?.join(last.file_name()?)).filter(|it| self.deferred.contains_key(it))
+            }
+        }
     }
 
     pub fn is_loadable(&self, name: &str) -> bool {
-        let found = self.path(name).symlink_metadata();
-        found.is_ok_and(|it| it.is_file() && (os::is_executable(&it) || libraries::is_library(name)))
+        let on_disk =
+            || self.path(name).symlink_metadata().ok().filter(|it| it.is_file()).map(|it| os::is_executable(&it));
+        let executable = self.deferred.get(name).map(|file| file.executable).or_else(on_disk);
+        executable.is_some_and(|executable| executable || libraries::is_library(name))
     }
 
     pub fn host_needs<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<HostNeeds> {
-        HostNeeds::of(&self.root, names.filter(|name| self.is_loadable(name)), &|name| self.resolve(name).is_some())
+        let read = |name: &str| match self.deferred.get(name) {
+            Some(file) => {
+                Ok(elf::parse(&object::ReadCache::new(file.open(&mut LastFrames::default()))).and_then(elf::Needs::of))
+            }
+            None => elf::needs(&self.path(name)),
+        };
+        HostNeeds::of(names.filter(|name| self.is_loadable(name)), &read, &|name| self.resolve(name).is_some())
     }
 }
 
-fn add_archive(tree: &mut Tree, file: &Path, workers: &Workers) -> Result<BTreeSet<String>> {
+/// Whether a file is wanted on disk: to learn what it needs, or since a file of our own may take its place.
+fn belongs_on_disk(name: &str, member: &Member, ours: &[&str]) -> bool {
+    let is_small = !matches!(member.kind, Kind::File { size: LARGE_PROGRAM.. });
+    is_small && (member.mode & 0o111 != 0 || libraries::is_library(name)) || ours.iter().any(|end| name.ends_with(end))
+}
+
+fn add_archive(tree: &mut Tree, file: &Path, defers: bool, workers: &Workers) -> Result<BTreeSet<String>> {
     let (origin, mut names) = (Rc::from(file.display().to_string()), BTreeSet::new());
+    let archive = defers.then(|| File::open(file)).transpose()?.map(|file| OpenArchive::new(file.into()));
+    let any_bill = release::bill_file("");
+    let ours = Vec::from_iter(release::VERSION_FILE.split('/').chain(any_bill.split('/')));
+    let (mut last_deferred, mut folders) = (String::new(), Vec::new());
     Layout::Flatten.each_member(
         || Reader::open(file, Limits::default(), workers),
         |member, reader| {
@@ -100,10 +147,28 @@ fn add_archive(tree: &mut Tree, file: &Path, workers: &Workers) -> Result<BTreeS
                 member.name
             );
             let name = tree::name_of(member.name.path().as_os_str());
+            folders.extend(matches!(member.kind, Kind::Dir).then(|| name.clone()));
+            // A deb is sorted, and a file that is out of that order would cost a frame's decoding.
+            let stays = matches!(member.kind, Kind::File { .. })
+                && name > last_deferred
+                && !belongs_on_disk(&name, &member, &ours);
+            match archive.as_ref().filter(|_| stays) {
+                Some(archive) => {
+                    last_deferred.clone_from(&name);
+                    tree.defer_member(member, reader, archive, &origin)?;
+                }
+                None => tree.add_member(member, reader, &origin)?,
+            }
             names.extend(Some(name).filter(|name| !name.is_empty()));
-            tree.add_member(member, reader, &origin)
+            Ok(())
         },
     )?;
-    let parents = BTreeSet::from_iter(names.iter().flat_map(|name| tree::parents(name)).map(str::to_owned));
-    Ok(&names - &parents)
+    // A name's children, if it has any, are the first names from `name/` on.
+    let is_parent = |name: &str| {
+        let folder = format!("{name}/");
+        names.range(folder.clone()..).next().is_some_and(|next| next.starts_with(&folder))
+    };
+    let parents = Vec::from_iter(folders.into_iter().filter(|name| is_parent(name)));
+    parents.iter().for_each(|name| _ = names.remove(name));
+    Ok(names)
 }

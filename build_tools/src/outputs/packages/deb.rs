@@ -11,14 +11,13 @@ use super::debian_needs::{self, Packages};
 use super::split::Package;
 use super::{Shipment, one_line};
 use crate::base::archive::disk::Disk;
-use crate::base::archive::{Codec, Kind, MTIME, Member, Name, PackOptions, write_error};
+use crate::base::archive::{Codec, Kind, LastFrames, MTIME, Member, Name, PackOptions, write_error};
 use crate::base::{process, tree};
 
 /// Each further thread would take more memory than it saves time.
 const MOST_THREADS: usize = 4;
-/// Half of what zstd takes at levels 3 to 8, so that two packages at once fit into the memory of one.
+/// Half of what zstd takes at levels 3 to 8, which saves memory and lets the threads share a small package.
 const JOB_SIZE: u32 = 4 << 20;
-pub const LAST_LOW_LEVEL: i32 = 8;
 
 /// The files come from below `root`. `hosts` knows the libraries that the package needs.
 pub fn write(shipment: &Shipment, package: &Package, hosts: &Packages, root: &Path, out: &Path) -> Result<PathBuf> {
@@ -67,7 +66,9 @@ pub fn write(shipment: &Shipment, package: &Package, hosts: &Packages, root: &Pa
         add_part(&mut deb, "debian-binary", |out| Ok(out.write_all(b"2.0\n")?))?;
         let alone = PackOptions { threads: 1, ..*pack };
         add_part(&mut deb, &format!("control{suffix}"), |out| write_tar(out, &alone, add_control))?;
-        add_part(&mut deb, &format!("data{suffix}"), |out| write_tar(out, pack, |tar| add_files(tar, members, root)))
+        add_part(&mut deb, &format!("data{suffix}"), |out| {
+            write_tar(out, pack, |tar| add_files(tar, members, package, root))
+        })
     };
     write().map_err(|error| error.downcast().map_or_else(|other| other, |error| write_error(file.display(), error)))?;
     Ok(file)
@@ -103,7 +104,7 @@ fn write_tar(out: &mut File, pack: &PackOptions, fill: impl FnOnce(&mut Tar) -> 
         Codec::Zstd => {
             let mut encoder = zstd::Encoder::new(out, level)?;
             encoder.multithread(threads)?;
-            if (3..=LAST_LOW_LEVEL).contains(&level) {
+            if (3..=8).contains(&level) {
                 encoder.set_parameter(zstd::stream::raw::CParameter::JobSize(JOB_SIZE))?;
             }
             encoder.include_checksum(true)?;
@@ -123,19 +124,32 @@ fn write_tar(out: &mut File, pack: &PackOptions, fill: impl FnOnce(&mut Tar) -> 
 
 fn members<'a>(package: &'a Package, root: &Path) -> Result<Vec<(&'a str, Member)>> {
     let mut disk = Disk::default();
-    let member = |name| Ok((name, disk.member(Name::parse(str::as_bytes(name))?, &tree::join(root, name))?));
+    let member = |text: &'a str| {
+        let name = Name::parse(text.as_bytes())?;
+        let Some(file) = package.deferred.get(text) else {
+            return Ok((text, disk.member(name, &tree::join(root, text))?));
+        };
+        let mode = if file.executable { 0o755 } else { 0o644 };
+        Ok((text, Member { name, kind: Kind::File { size: file.size }, mode, mtime: None }))
+    };
     let mut members = package.entries().into_iter().map(member).collect::<Result<Vec<_>>>()?;
     // dpkg wants a link's target to be there before the link.
     members.sort_by_key(|(_, member)| matches!(member.kind, Kind::Symlink(_)));
     Ok(members)
 }
 
-fn add_files(tar: &mut Tar, members: Vec<(&str, Member)>, root: &Path) -> Result<()> {
+fn add_files(tar: &mut Tar, members: Vec<(&str, Member)>, package: &Package, root: &Path) -> Result<()> {
+    let mut frames = LastFrames::default();
     for (name, Member { kind, mode, .. }) in members {
         process::check_interrupt()?;
-        let path = tree::join(root, name);
         match kind {
-            Kind::File { size } => append(tar, header(EntryType::Regular, mode, size), name, b"", File::open(&path)?),
+            Kind::File { size } => {
+                let header = header(EntryType::Regular, mode, size);
+                match package.deferred.get(name) {
+                    Some(file) => append(tar, header, name, b"", file.open(&mut frames)),
+                    None => append(tar, header, name, b"", File::open(tree::join(root, name))?),
+                }
+            }
             Kind::Dir => append(tar, header(EntryType::Directory, 0o755, 0), &format!("{name}/"), b"", io::empty()),
             Kind::Symlink(to) => {
                 append(tar, header(EntryType::Symlink, 0o777, 0), name, to.as_encoded_bytes(), io::empty())

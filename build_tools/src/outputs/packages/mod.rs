@@ -11,8 +11,10 @@ pub mod source;
 mod split;
 mod wheel;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::{Result, bail, ensure};
 
@@ -21,7 +23,7 @@ use self::debian_needs::Packages;
 pub use self::naming::Naming;
 use self::split::Package;
 use super::release;
-use crate::base::archive::{Codec, PackOptions};
+use crate::base::archive::PackOptions;
 use crate::base::files::{self, durable};
 use crate::base::hash::Digest;
 use crate::base::parallel;
@@ -33,6 +35,9 @@ use crate::storage::store::Store;
 
 /// The folder among the scratch files that holds the artifacts' content.
 const UNPACKED: &str = "tree";
+
+/// Those of new files that are known already.
+pub type Digests = HashMap<PathBuf, Digest>;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 #[non_exhaustive]
@@ -57,21 +62,21 @@ pub struct Shipment<'a> {
 
 impl Shipment<'_> {
     /// `fill` gets a folder for the results and one for its scratch files. Gives the results' paths in `dir`.
-    pub fn deliver(&self, dir: &Path, fill: impl FnOnce(&Path, &Path) -> Result<()>) -> Result<Vec<PathBuf>> {
+    pub fn deliver(&self, dir: &Path, fill: impl FnOnce(&Path, &Path) -> Result<Digests>) -> Result<Vec<PathBuf>> {
         self.check()?;
         ensure!(dir.is_dir() || !dir.exists(), "{} is no folder; name the folder for the packages", dir.display());
         let work = WorkDir::acquire(work_dir::inside(dir), self.report)?;
         work.clear()?;
         let (out, scratch) = (work.new_path(), work.scratch_path());
         [&out, &scratch].into_iter().try_for_each(|folder| files::create_dir(folder))?;
-        fill(&out, &scratch)?;
+        let digests = fill(&out, &scratch)?;
         let unpacked = scratch.join(UNPACKED);
-        parallel::both(|| files::remove_in_parallel(&unpacked), || self.publish(&out, dir, &scratch))?.1
+        parallel::both(|| files::remove_in_parallel(&unpacked), || self.publish(&out, &digests, dir, &scratch))?.1
     }
 
-    fn publish(&self, out: &Path, dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
+    fn publish(&self, out: &Path, digests: &Digests, dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
         if self.format == Format::Deb {
-            apt::write_index(out, dir, scratch, self.report)?;
+            apt::write_index(out, digests, dir, scratch, self.report)?;
         }
         let mut names = Vec::from_iter(out.read_dir()?.flatten().map(|entry| entry.file_name()));
         // An index must not name a package that is not there yet.
@@ -93,7 +98,7 @@ impl Shipment<'_> {
     }
 
     /// For the formats that hold what was built.
-    pub fn write_binaries(&self, out: &Path, scratch: &Path) -> Result<()> {
+    pub fn write_binaries(&self, out: &Path, scratch: &Path) -> Result<Digests> {
         ensure!(cfg!(unix), "deb, rpm and wheel packages are made only on Linux; use `build --release` here");
         for record in &self.records {
             ensure!(record.platform == Platform::Linux, "these formats are for Linux, and {} is not", record.name);
@@ -103,25 +108,33 @@ impl Shipment<'_> {
         }
         if self.format == Format::Wheel {
             let version = self.naming.for_python()?;
-            return wheel::write(self, &version, Contents::unpack(self, &scratch.join(UNPACKED))?, out);
+            wheel::write(self, &version, Contents::unpack(self, &scratch.join(UNPACKED))?, out)?;
+            return Ok(Digests::new());
         }
         let root = scratch.join(UNPACKED);
         let contents = Contents::unpack(self, &root.join(self.naming.folder()))?;
         let packages = split::packages(self, contents, &root)?;
         let announced = |package: &Package, write: &dyn Fn() -> Result<PathBuf>| {
             self.report.step(&package.name, "pack");
-            let size = crate::base::size::text(files::length(&write()?));
-            self.report.done(&package.name, &format!("packed, {size}"));
-            Ok(())
+            let file = write()?;
+            self.report.done(&package.name, &format!("packed, {}", crate::base::size::text(files::length(&file))));
+            anyhow::Ok(file)
         };
         if self.format == Format::Rpm {
-            return packages.iter().try_for_each(|it| announced(it, &|| rpm::write(self, it, &root, out)));
+            packages.iter().try_for_each(|it| announced(it, &|| rpm::write(self, it, &root, out)).map(drop))?;
+            return Ok(Digests::new());
         }
         let hosts = Packages::of(packages.iter().flat_map(|it| it.needs.required.keys()), self.report)?;
-        // A package of small files keeps only one thread busy. Higher levels and xz take too much memory for a second.
-        let is_light = self.pack.codec == Codec::Zstd && self.pack.codec.level(self.pack.level)? <= deb::LAST_LOW_LEVEL;
-        let write = |it: &Package| announced(it, &|| deb::write(self, it, &hosts, &root, out));
-        parallel::try_map(&packages, if is_light { self.pack.threads.min(2) } else { 1 }, write).map(drop)
+        // One deb is hashed and synced while the next is compressed. To compress two would double the memory.
+        let compressor = Mutex::new(());
+        let write = |package: &Package| {
+            let turn = parallel::locked(&compressor);
+            let file = announced(package, &|| deb::write(self, package, &hosts, &root, out))?;
+            drop(turn);
+            durable::sync(&file)?;
+            Digest::of_file(&file).map(|digest| (file, digest))
+        };
+        parallel::try_map(&packages, self.pack.threads.min(2), write).map(Digests::from_iter)
     }
 
     fn check(&self) -> Result<()> {

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::contents::Contents;
 use super::{Format, Shipment, one_line};
+use crate::base::archive::Deferred;
 use crate::base::libraries::HostNeeds;
 use crate::base::tree::rewriting::{self, Holder};
 use crate::base::{names, os, tree};
@@ -20,6 +21,8 @@ pub struct Package {
     pub license: Option<String>,
     /// Below the system's root, without the folders that hold them.
     pub names: BTreeSet<String>,
+    /// Those of `names` that are not on disk.
+    pub deferred: BTreeMap<String, Deferred>,
     /// Our own packages, which it needs in exactly its version.
     pub depends: BTreeSet<String>,
     pub needs: HostNeeds,
@@ -57,7 +60,10 @@ impl Role {
 impl Package {
     /// With its folders, parents first.
     pub fn entries(&self) -> BTreeSet<&str> {
-        self.names.iter().flat_map(|name| tree::parents(name).chain([name.as_str()])).collect()
+        let mut folders = Vec::from_iter(self.names.iter().map(|name| tree::split(name).0));
+        folders.dedup();
+        let folders = folders.into_iter().filter(|it| !it.is_empty()).flat_map(|it| tree::parents(it).chain([it]));
+        folders.chain(self.names.iter().map(String::as_str)).collect()
     }
 
     /// Where Python may write bytecode for its modules, which would outlast the package.
@@ -102,6 +108,7 @@ pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<
             summary: summary.as_deref().unwrap_or(component).to_owned() + role.words()[2],
             license: about.license.clone(),
             names: [add_file(&release::bill_file(&name), sbom::text(&name, &naming.version, &records))?].into(),
+            deferred: BTreeMap::new(),
             depends: splitter.needed_by(component, role),
             needs: contents.host_needs(names.iter().copied())?,
             name,
@@ -112,7 +119,9 @@ pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<
                 owner
                     if *owner == package.name || contents.path(file).is_dir() && !contents.path(file).is_symlink() =>
                 {
-                    package.names.insert(format!("{folder}/{file}"))
+                    let name = format!("{folder}/{file}");
+                    package.deferred.extend(contents.deferred.get(file).map(|it| (name.clone(), it.clone())));
+                    package.names.insert(name)
                 }
                 owner => package.depends.insert(owner.clone()),
             };
@@ -126,6 +135,7 @@ pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<
         summary,
         license: license.clone(),
         names,
+        deferred: BTreeMap::new(),
         depends,
         needs: HostNeeds::default(),
     };
