@@ -151,7 +151,9 @@ fn a_deb_holds_every_byte_of_its_artifacts_however_they_were_compressed() {
     let package = |out: &str| sandbox.run(&format!("package --format deb --version 1 --name demo -o {out}")).ok();
     package("out");
     sandbox.sh("for deb in out/*.deb; do dpkg-deb -x $deb root; done");
-    sandbox.sh("diff -r --no-dereference -x .info -x sbom -x therock build/dist/* root/opt/demo-1; root/opt/demo-1/bin/tool");
+    sandbox.sh(
+        "diff -r --no-dereference -x .info -x sbom -x therock build/dist/* root/opt/demo-1; root/opt/demo-1/bin/tool",
+    );
     assert_eq!(sandbox.read("root/opt/demo-1/.info/version"), "1\n");
     assert_eq!(sandbox.inode("root/opt/demo-1/share/linked"), sandbox.inode("root/opt/demo-1/share/another"));
     assert_eq!(sandbox.sh("dpkg-deb --field out/demo-1-big_* Depends"), "libc6 (>= 2.34), zlib1g");

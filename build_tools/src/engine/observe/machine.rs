@@ -2,7 +2,7 @@
 
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, PoisonError, RwLock, RwLockWriteGuard};
 use std::time::SystemTime;
 
 use indexmap::IndexSet;
@@ -33,7 +33,7 @@ pub struct Machine {
     known: LazyLock<Digests>,
     hashed: Mutex<Digests>,
     /// Units share most inputs, so a run checks each once.
-    checked: Mutex<FxHashMap<Input, State>>,
+    checked: RwLock<FxHashMap<Input, State>>,
 }
 
 fn digests_file() -> Option<PathBuf> {
@@ -75,7 +75,7 @@ impl Machine {
             search_path: search_path.map(|dir| dir.components().collect()).collect(),
             known: LazyLock::new(stored_digests),
             hashed: Mutex::default(),
-            checked: Mutex::default(),
+            checked: RwLock::default(),
         }
     }
 
@@ -103,19 +103,19 @@ impl Machine {
     }
 
     fn changes_among(&self, inputs: &[(Input, State)]) -> Vec<String> {
+        // What was checked before a build ran may have changed since, so a difference is checked again.
+        let checked = self.checked.read().unwrap_or_else(PoisonError::into_inner);
+        let open = Vec::from_iter(inputs.iter().filter(|(input, then)| checked.get(input) != Some(then)));
+        drop(checked);
         // Neighbours share their folder, and a compiler seeks most of its headers in folders that do not exist.
-        let mut last_folder = ("", false);
-        let changed = inputs.iter().filter_map(|(input, then)| {
-            // What was checked before a build ran may have changed since, so a difference is checked again.
-            if locked(&self.checked).get(input) == Some(then) {
-                return None;
-            }
+        let (mut last_folder, mut states) = (("", false), Vec::with_capacity(open.len()));
+        let changed = Vec::from_iter(open.into_iter().filter_map(|(input, then)| {
             let folder = input.path().filter(|_| then.is_none()).map_or("", |name| tree::split(name).0);
             if folder != last_folder.0 {
                 last_folder = (folder, !folder.is_empty() && !self.path_of(&format!("{folder}/")).exists());
             }
             let now = if last_folder.1 { None } else { self.state_of(input) };
-            locked(&self.checked).insert(input.clone(), now);
+            states.push((input.clone(), now));
             let how = match (then, &now) {
                 _ if *then == now => return None,
                 _ if matches!(input, Input::Listing(..)) => "changed",
@@ -125,8 +125,15 @@ impl Machine {
             };
             let path = input.path().map(|name| crate::engine::shown(&self.path_of(name))).unwrap_or_default();
             Some(format!("{} {how}", input.with_path(path).subject()))
-        });
-        changed.collect()
+        }));
+        if !states.is_empty() {
+            self.checked().extend(states);
+        }
+        changed
+    }
+
+    fn checked(&self) -> RwLockWriteGuard<'_, FxHashMap<Input, State>> {
+        self.checked.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn holds(&self, observations: &Observations) -> bool {
@@ -205,7 +212,7 @@ impl Machine {
 
     /// Keeps the digests for the next run, which is only slower without them.
     pub fn save(&self) {
-        parallel::drop_aside(std::mem::take(&mut *locked(&self.checked)));
+        parallel::drop_aside(std::mem::take(&mut *self.checked()));
         let mut digests = std::mem::take(&mut *locked(&self.hashed));
         let Some(file) = digests_file().filter(|_| !digests.is_empty()) else { return };
         for (name, known) in Some(stored_digests()).filter(|it| it.len() < MOST_DIGESTS).unwrap_or_default() {

@@ -20,7 +20,7 @@ use crate::storage::store::Wanted;
 /// A quarter of the open files that a process commonly may have.
 const MOST_OPEN_ARCHIVES: usize = 256;
 /// Finding what a file needs decodes several frames, so a smaller program is read sooner from the disk.
-const LARGE_PROGRAM: u64 = 32 << 20;
+const LARGE_PROGRAM: u64 = 8 << 20;
 /// As in Linux.
 const MOST_LINKS: usize = 40;
 

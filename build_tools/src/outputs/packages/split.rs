@@ -10,7 +10,7 @@ use super::{Format, Shipment, one_line};
 use crate::base::archive::Deferred;
 use crate::base::libraries::HostNeeds;
 use crate::base::tree::rewriting::{self, Holder};
-use crate::base::{names, os, tree};
+use crate::base::{names, os, parallel, tree};
 use crate::model::project::about;
 use crate::model::record::Record;
 use crate::outputs::{release, sbom};
@@ -100,7 +100,9 @@ pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<
     // A file that several hold goes to the package that most users have.
     let mut shares = Vec::from_iter(&splitter.shares);
     shares.sort_by_key(|((_, role), _)| *role);
-    for (&(component, role), names) in shares {
+    let needs =
+        parallel::try_map(&shares, shipment.pack.threads, |(_, names)| contents.host_needs(names.iter().copied()))?;
+    for ((&(component, role), names), needs) in shares.into_iter().zip(needs) {
         let (name, records) = (splitter.name(component, role), splitter.closure(component));
         let about = &records[0].about;
         let summary = about.summary.as_deref().map(one_line).filter(|it| !it.is_empty());
@@ -110,7 +112,7 @@ pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<
             names: [add_file(&release::bill_file(&name), sbom::text(&name, &naming.version, &records))?].into(),
             deferred: BTreeMap::new(),
             depends: splitter.needed_by(component, role),
-            needs: contents.host_needs(names.iter().copied())?,
+            needs,
             name,
         };
         // Two artifacts may hold the same file, but two packages may not.

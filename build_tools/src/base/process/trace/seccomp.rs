@@ -177,10 +177,9 @@ fn answer(request: &seccomp_notif, processes: &mut HashMap<u32, Process>, tracer
             &[(Use::ChangeLink, (Some(0), 1))]
         }
         Some(Call::ChangeAt(_)) => &[(Use::Change, (Some(0), 1))],
-        Some(Call::Rename(from, to)) => &[(Use::Read, from), (Use::Move, from), (Use::Replace, to)],
-        Some(Call::RenameWithFlags) => {
-            let (from, spares) = ((Some(0), 1), args[4] as u32 & libc::RENAME_NOREPLACE != 0);
-            &[(Use::Read, from), (Use::Move, from), (if spares { Use::Create } else { Use::Replace }, (Some(2), 3))]
+        Some(Call::Rename(from, to, flags)) => {
+            let spares = flags.is_some_and(|at| args[at] as u32 & libc::RENAME_NOREPLACE != 0);
+            &[(Use::Read, from), (Use::Move, from), (if spares { Use::Create } else { Use::Replace }, to)]
         }
         Some(Call::Link(from, to)) => &[(Use::Read, from), (Use::Hardlink, from), (Use::Create, to)],
         Some(Call::List | Call::Connect) => &[],
@@ -279,13 +278,14 @@ fn behind_descriptor(id: u32, path: &Path) -> Option<PathBuf> {
     let own =
         ["/proc/self/", "/proc/thread-self/", "/dev/"].iter().find_map(|top| text.strip_prefix(top.as_bytes()))?;
     let mut rest = Path::new(OsStr::from_bytes(own)).iter();
-    let link = match rest.next()?.to_str()? {
-        "fd" => format!("fd/{}", rest.next()?.to_str()?),
-        name @ ("cwd" | "root") => name.to_owned(),
+    let folder = match rest.next()?.to_str()? {
+        "fd" => folder_of(id, rest.next()?.to_str()?.parse().ok()?),
+        "cwd" => folder_of(id, libc::AT_FDCWD),
+        "root" => std::fs::read_link(format!("/proc/{id}/root")),
         _ => return None,
     };
     rest.clone().next()?;
-    Some(std::fs::read_link(format!("/proc/{id}/{link}")).ok().filter(|it| it.has_root())?.join(rest))
+    Some(folder.ok().filter(|it| it.has_root())?.join(rest))
 }
 
 /// `None` for an empty one, which means the descriptor itself.

@@ -25,10 +25,9 @@ use crate::engine::{build_env, helpers};
 pub const PROGRAM: &str = "rockwright-precompile";
 pub const FOLDER_VARIABLE: &str = "ROCKWRIGHT_PRECOMPILED";
 const FORMAT: u32 = 1;
-/// With these, the output may tell how its headers were read, or is no object.
-const UNSUITED: [&str; 9] = ["-g", "-flto", "--coverage", "-fprofile", "-fmodule", "-save-temps", "-E", "-S", "@"];
-/// Further ways to force a header.
-const FORCING: [&str; 6] = ["-include", "--include", "-imacros", "--imacros", "-Wp,-i", "-Xpreprocessor"];
+/// With these, the output may tell how its headers were read, or is no object, or a further header is forced.
+const UNSUITED: &str = "-g -flto --coverage -fprofile -fmodule -save-temps -E -S @ \
+                        -include --include -imacros --imacros -Wp,-i -Xpreprocessor";
 
 /// Launchers such as ccache and distcc work on preprocessed text, and would gain nothing.
 pub fn launcher(job: &Job, other_launcher: &[String]) -> Option<String> {
@@ -75,7 +74,7 @@ impl<'a> Compilation<'a> {
                 "-MF" => depfile = Some(rest.next()?.1),
                 "-o" | "-MT" | "-MQ" => _ = rest.next()?,
                 "-MD" | "-MMD" | "-MP" => {}
-                _ if word != "-g0" && UNSUITED.iter().chain(&FORCING).any(|start| word.starts_with(start)) => {
+                _ if word != "-g0" && UNSUITED.split(' ').any(|start| word.starts_with(start)) => {
                     return None;
                 }
                 _ if !word.starts_with('-') && staleness::is_compiled(word) => sources += 1,
