@@ -56,7 +56,7 @@ impl HostNeeds {
     /// Of the loadable files `names`, which `read` opens, in a tree whose names `holds` knows.
     pub fn of<'a>(
         names: impl Iterator<Item = &'a String>,
-        read: &dyn Fn(&str) -> Result<Option<elf::Needs>>,
+        read: &mut dyn FnMut(&str) -> Result<Option<elf::Needs>>,
         holds: &dyn Fn(&str) -> bool,
     ) -> Result<Self> {
         let mut all = HostNeeds::default();

@@ -330,8 +330,8 @@ impl Packer<'_> {
             let names: Vec<String> = self.names_in(part).collect();
             let is_loadable =
                 |name: &&String| files.entries.get(*name).is_some_and(|it| libraries::is_loadable(name, it));
-            let read = |name: &str| crate::base::elf::needs(&tree::join(stage, name));
-            let needs = libraries::HostNeeds::of(names.iter().filter(is_loadable), &read, &holds)?;
+            let mut read = |name: &str| crate::base::elf::needs(&tree::join(stage, name));
+            let needs = libraries::HostNeeds::of(names.iter().filter(is_loadable), &mut read, &holds)?;
             let host_libraries = needs.required.into_keys().collect();
             let libraries = Some(names.into_iter().filter(|name| libraries::is_library(name)).collect());
             let size = packed.size;

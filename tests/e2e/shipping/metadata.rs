@@ -127,7 +127,7 @@ fn every_build_takes_the_licence_files_at_the_top_and_no_link_leads_them_out_of_
 
     sandbox.sh("mkdir ../outside");
     sandbox.edit("parts/recipe-both.toml", "'data', 'share'", &format!("'{}', 'share'", sandbox.arg("../outside")));
-    sandbox.run("build").exits(1).says("share leads out of the tree");
+    sandbox.run("build").exits(1).says("share is no folder or leads out of the tree");
     assert_eq!(sandbox.sh("ls ../outside"), "");
 }
 

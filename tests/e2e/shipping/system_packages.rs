@@ -175,3 +175,20 @@ fn a_deb_holds_every_byte_of_its_artifacts_however_they_were_compressed() {
         );
     }
 }
+
+#[test]
+fn no_deb_is_made_of_a_tree_that_has_no_room_for_the_version_file() {
+    for (file, cause) in [(".info/version/x", "that is a folder"), (".info", ".info is no folder")] {
+        let sandbox = Sandbox::new();
+        sandbox.make_component(
+            "odd",
+            &[],
+            &format!("all:\ninstall:\n\tinstall -D -m644 $(srcdir)/data $(out)/{file}\n"),
+        );
+        sandbox.write("parts/odd/data", "1").build("");
+        sandbox
+            .run("package --format deb --version 1 -o out")
+            .exits(1)
+            .says(&format!("add .info/version, since {cause}"));
+    }
+}

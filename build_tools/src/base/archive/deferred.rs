@@ -4,10 +4,15 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
 
 use super::damaged;
 use crate::base::parallel::locked;
+use crate::base::process;
 
 /// A zstd frame that can be decoded by itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,11 +23,45 @@ pub(super) struct Frame {
 }
 
 /// An archive that is kept open, so that a build which replaces it changes nothing.
-pub(crate) type OpenArchive = Arc<Mutex<File>>;
+pub(crate) struct OpenArchive {
+    path: PathBuf,
+    file: Mutex<File>,
+    stamp: Stamp,
+}
 
-#[derive(Clone)]
+/// The size and the time of the last write. Removing a file's name changes neither.
+type Stamp = (u64, SystemTime);
+
+fn stamp_of(file: &File) -> io::Result<Stamp> {
+    file.metadata().and_then(|it| Ok((it.len(), it.modified()?)))
+}
+
+impl OpenArchive {
+    pub fn new(path: &Path) -> io::Result<Arc<OpenArchive>> {
+        let file = File::open(path)?;
+        Ok(Arc::new(OpenArchive { path: path.to_owned(), stamp: stamp_of(&file)?, file: Mutex::new(file) }))
+    }
+
+    fn decode(&self, frame: Frame, into: &mut Decoded) -> Result<()> {
+        process::check_interrupt()?;
+        let Decoded { compressed, content, .. } = into;
+        compressed.clear();
+        compressed.reserve_exact(frame.length);
+        let mut file = locked(&self.file);
+        file.seek(SeekFrom::Start(frame.offset))?;
+        file.by_ref().take(frame.length as u64).read_to_end(compressed)?;
+        ensure!(stamp_of(&file)? == self.stamp, "it was written to meanwhile; try again");
+        drop(file);
+        content.clear();
+        content.reserve_exact(frame.content_size);
+        let size = zstd::bulk::Decompressor::new()?.decompress_to_buffer(compressed, content).map_err(damaged)?;
+        ensure!(size == frame.content_size, damaged("a frame has the wrong size"));
+        Ok(())
+    }
+}
+
 pub(crate) struct Deferred {
-    archive: OpenArchive,
+    archive: Arc<OpenArchive>,
     /// Each with its offset in this file, and its range in the frame's content.
     pieces: Vec<(u64, Frame, Range<usize>)>,
     pub size: u64,
@@ -30,7 +69,7 @@ pub(crate) struct Deferred {
 }
 
 impl Deferred {
-    pub(super) fn empty(archive: &OpenArchive, executable: bool) -> Deferred {
+    pub(super) fn empty(archive: &Arc<OpenArchive>, executable: bool) -> Deferred {
         Deferred { archive: Arc::clone(archive), pieces: Vec::new(), size: 0, executable }
     }
 
@@ -49,6 +88,14 @@ impl Deferred {
 #[derive(Default)]
 pub(crate) struct LastFrames(HashMap<usize, Decoded>);
 
+impl LastFrames {
+    /// For a reader that is done with the archives before that of `file`.
+    pub fn keep_only_for(&mut self, file: &Deferred) -> &mut LastFrames {
+        self.0.retain(|archive, _| *archive == Arc::as_ptr(&file.archive).addr());
+        self
+    }
+}
+
 #[derive(Default)]
 struct Decoded {
     frame: Option<Frame>,
@@ -59,19 +106,8 @@ struct Decoded {
 impl Decoded {
     fn content_of(&mut self, archive: &OpenArchive, frame: Frame) -> io::Result<&[u8]> {
         if self.frame.take() != Some(frame) {
-            self.compressed.clear();
-            self.compressed.reserve_exact(frame.length);
-            let mut file = locked(archive);
-            file.seek(SeekFrom::Start(frame.offset))?;
-            file.by_ref().take(frame.length as u64).read_to_end(&mut self.compressed)?;
-            drop(file);
-            self.content.clear();
-            self.content.reserve_exact(frame.content_size);
-            match zstd::bulk::Decompressor::new()?.decompress_to_buffer(&self.compressed, &mut self.content) {
-                Ok(size) if size == frame.content_size => {}
-                Ok(_) => return Err(io::Error::other(damaged("it changed while it was read"))),
-                Err(error) => return Err(io::Error::other(damaged(error))),
-            }
+            let failure = |error| io::Error::other(format!("cannot read {}: {error}", archive.path.display()));
+            archive.decode(frame, self).map_err(failure)?;
         }
         self.frame = Some(frame);
         Ok(&self.content)
@@ -107,5 +143,32 @@ impl Seek for Content<'_> {
         };
         self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
         Ok(self.position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replaced_archive_is_still_read_and_an_overwritten_one_is_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let (path, other) = (dir.path().join("archive"), dir.path().join("other"));
+        let [old, new] = [b"old", b"new"].map(|text| zstd::bulk::compress(text, 3).unwrap());
+        let deferred = || {
+            std::fs::write(&path, &old).unwrap();
+            File::options().write(true).open(&path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+            let mut file = Deferred::empty(&OpenArchive::new(&path).unwrap(), false);
+            file.push(Frame { offset: 0, length: old.len(), content_size: 3 }, 0..3);
+            file
+        };
+        let read = |file: Deferred| io::read_to_string(file.open(&mut LastFrames::default()));
+        let file = deferred();
+        std::fs::write(&other, &new).unwrap();
+        std::fs::rename(&other, &path).unwrap();
+        assert_eq!(read(file).unwrap(), "old");
+        let file = deferred();
+        std::fs::write(&path, &new).unwrap();
+        assert!(read(file).unwrap_err().to_string().contains("archive: it was written to meanwhile"));
     }
 }

@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::{fs, io};
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -118,7 +119,7 @@ impl Tree {
         &mut self,
         member: Member,
         reader: &mut Reader,
-        archive: &OpenArchive,
+        archive: &Arc<OpenArchive>,
         origin: &Origin,
     ) -> Result<()> {
         let (mut file, mut whole) = (Deferred::empty(archive, member.mode & 0o111 != 0), None);
@@ -146,7 +147,7 @@ impl Tree {
         }
         let mut frames = LastFrames::default();
         for (new, file) in wanted.iter().filter_map(|inode| self.deferred.remove(inode)) {
-            new.write_deferred(&file, &mut frames, None)?;
+            new.write_deferred(&file, frames.keep_only_for(&file), None)?;
         }
         Ok(std::mem::take(&mut self.deferred).into_values().map(|(new, file)| (new.name, file)).collect())
     }

@@ -97,14 +97,18 @@ pub(crate) fn add_file(root: &Path, name: &str, content: impl AsRef<[u8]>) -> an
     let mut path = top.clone();
     for folder in folders.split('/').filter(|it| !matches!(*it, "" | ".")) {
         path.push(path_of(folder));
-        if path.is_symlink() {
-            let real = dunce::canonicalize(&path).ok().filter(|real| real.starts_with(&top));
+        if path.symlink_metadata().is_ok() {
+            let real = dunce::canonicalize(&path).ok().filter(|real| real.starts_with(&top) && real.is_dir());
             path = real.with_context(|| {
-                format!("cannot add {name}, since {folder} leads out of the tree; install a folder there")
+                format!(
+                    "cannot add {name}, since {folder} is no folder or leads out of the tree; install a folder there"
+                )
             })?;
         }
     }
     path.push(path_of(file));
+    let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
+    anyhow::ensure!(!is_folder, "cannot add {name}, since that is a folder; install its files elsewhere");
     super::files::remove(&path)?;
     super::files::write(&path, content)?;
     Ok(name_of(path.strip_prefix(&top)?.as_os_str()))

@@ -1,7 +1,6 @@
 //! The chosen archives, as one tree, with the names that each gave.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -113,27 +112,30 @@ impl<'a> Contents<'a> {
     }
 
     pub fn host_needs<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<HostNeeds> {
-        let read = |name: &str| match self.deferred.get(name) {
+        let mut frames = LastFrames::default();
+        let mut read = |name: &str| match self.deferred.get(name) {
             Some(file) => {
-                Ok(elf::parse(&object::ReadCache::new(file.open(&mut LastFrames::default()))).and_then(elf::Needs::of))
+                Ok(elf::parse(&object::ReadCache::new(file.open(frames.keep_only_for(file)))).and_then(elf::Needs::of))
             }
             None => elf::needs(&self.path(name)),
         };
-        HostNeeds::of(names.filter(|name| self.is_loadable(name)), &read, &|name| self.resolve(name).is_some())
+        HostNeeds::of(names.filter(|name| self.is_loadable(name)), &mut read, &|name| self.resolve(name).is_some())
     }
 }
 
 /// Whether a file is wanted on disk: to learn what it needs, or since a file of our own may take its place.
 fn belongs_on_disk(name: &str, member: &Member, ours: &[&str]) -> bool {
     let is_small = !matches!(member.kind, Kind::File { size: LARGE_PROGRAM.. });
-    is_small && (member.mode & 0o111 != 0 || libraries::is_library(name)) || ours.iter().any(|end| name.ends_with(end))
+    // A link may lead one of our folders elsewhere, so only the last part of a name tells.
+    let may_be_ours = |ours: &&str| ours.split('/').any(|part| name.ends_with(part));
+    is_small && (member.mode & 0o111 != 0 || libraries::is_library(name)) || ours.iter().any(may_be_ours)
 }
 
 fn add_archive(tree: &mut Tree, file: &Path, defers: bool, workers: &Workers) -> Result<BTreeSet<String>> {
     let (origin, mut names) = (Rc::from(file.display().to_string()), BTreeSet::new());
-    let archive = defers.then(|| File::open(file)).transpose()?.map(|file| OpenArchive::new(file.into()));
+    let archive = defers.then(|| OpenArchive::new(file)).transpose()?;
     let any_bill = release::bill_file("");
-    let ours = Vec::from_iter(release::VERSION_FILE.split('/').chain(any_bill.split('/')));
+    let ours = [release::VERSION_FILE, &any_bill];
     let (mut last_deferred, mut folders) = (String::new(), Vec::new());
     Layout::Flatten.each_member(
         || Reader::open(file, Limits::default(), workers),

@@ -80,7 +80,7 @@ struct Splitter<'a> {
 }
 
 /// `contents` lie in their versioned folder below `root`, where this adds the files that describe them.
-pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<Vec<Package>> {
+pub fn packages(shipment: &Shipment, mut contents: Contents, root: &Path) -> Result<Vec<Package>> {
     let (naming, stem, folder) = (&shipment.naming, shipment.naming.stem(), shipment.naming.folder());
     write_prefix(&contents, &format!("/{folder}"))?;
     let outward = contents.links().into_iter().filter(|(_, target)| target.starts_with('/'));
@@ -100,8 +100,10 @@ pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<
     // A file that several hold goes to the package that most users have.
     let mut shares = Vec::from_iter(&splitter.shares);
     shares.sort_by_key(|((_, role), _)| *role);
-    let needs =
-        parallel::try_map(&shares, shipment.pack.threads, |(_, names)| contents.host_needs(names.iter().copied()))?;
+    let needs = parallel::try_map(&shares, shipment.pack.threads.min(2), |(_, names)| {
+        contents.host_needs(names.iter().copied())
+    })?;
+    let mut deferred = std::mem::take(&mut contents.deferred);
     for ((&(component, role), names), needs) in shares.into_iter().zip(needs) {
         let (name, records) = (splitter.name(component, role), splitter.closure(component));
         let about = &records[0].about;
@@ -122,7 +124,7 @@ pub fn packages(shipment: &Shipment, contents: Contents, root: &Path) -> Result<
                     if *owner == package.name || contents.path(file).is_dir() && !contents.path(file).is_symlink() =>
                 {
                     let name = format!("{folder}/{file}");
-                    package.deferred.extend(contents.deferred.get(file).map(|it| (name.clone(), it.clone())));
+                    package.deferred.extend(deferred.remove(file).map(|it| (name.clone(), it)));
                     package.names.insert(name)
                 }
                 owner => package.depends.insert(owner.clone()),
