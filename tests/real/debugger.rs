@@ -4,7 +4,7 @@ use std::process::Command;
 
 use crate::Real;
 use crate::support::projects::test_tool;
-use crate::support::{Outcome, Run};
+use crate::support::{Outcome, REPOSITORY, Run, guide};
 
 const C_PROGRAM: &str =
     "#include <stdio.h>\nint twice(int n) {\n  return 2 * n;\n}\nint main(void) { printf(\"%d\\n\", twice(21)); }\n";
@@ -140,4 +140,15 @@ fn the_guide_to_a_first_debugger_prints_what_it_shows() {
     let real = Real::new();
     std::os::unix::fs::symlink(crate::folder("real/build"), real.sandbox.path("build")).unwrap();
     real.sandbox.follow("debugger", "", |command| command.contains("--install-deps"));
+}
+
+#[test]
+#[ignore = "needs the log of the README's command on a new machine, which .ci/fresh-root keeps"]
+fn the_first_build_printed_what_the_guide_shows() {
+    let real = Real::new();
+    let page = real.sandbox.read(&format!("{REPOSITORY}/docs/guides/debugger.md"));
+    let (_, shown) = guide::blocks(&page).flat_map(|(_, block)| guide::steps(block)).next().unwrap();
+    let log = real.sandbox.read(&format!("{REPOSITORY}/target/first-build.log")).replace("target/real/", "");
+    // Cargo's lines come before, and the timings after.
+    assert!(guide::shows(&format!("...\n{}\n...", shown.trim_end()), &log), "{shown}\n--- but it printed\n{log}");
 }

@@ -8,6 +8,7 @@ mod agent;
 mod base;
 mod debugger;
 mod distributed;
+mod objects;
 mod suite;
 mod sysdeps;
 

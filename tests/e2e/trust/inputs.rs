@@ -8,7 +8,8 @@ const PROGRAM: &str = "put() { mkdir -p $(dirname $1); printf '#!/bin/sh\\n%s\\n
 
 #[test]
 fn each_kind_of_outside_change_is_named_and_reaches_this_folder_and_other_machines() {
-    let reader = "echo 'int main(){char b[9];write(1,b,read(open(\"data\",0),b,9));}' | cc -w -static -xc - -o reader";
+    let reader = "echo 'int main(){char b[9];write(1,b,read(open(\"data\",0),b,9));}' \
+                  | cc -w -static -include fcntl.h -include unistd.h -xc - -o reader";
     for (script, before, change, named) in [
         ("cat $(H)/file", "echo 1 > file", "echo 2 > file", "host/file changed"),
         ("cat $(H)/file || echo 1", ":", "echo 2 > file", "host/file is new"),
