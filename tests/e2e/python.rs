@@ -152,3 +152,31 @@ fn variants_compile_only_what_differs_and_each_runs_its_own_python() {
     sandbox.build("--no-python");
     assert_eq!(sandbox.sh(&format!("cd {DIST}; find . ! -type d")), "./bin/host-pynone");
 }
+
+#[test]
+fn a_variant_takes_the_answers_of_anothers_configure_only_where_python_plays_no_part() {
+    for (is_same, answer, probes) in [(true, "my_cv_size", 1), (false, "my_cv_size", 2), (true, "my_cv_Python_size", 2)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.make_component(
+            "host",
+            &[],
+            "all:\n\tmkdir -p app; cd app; $(srcdir)/app/configure -C\ninstall:\n\tinstall -D app/size $(out)/size\n",
+        );
+        let python = format!("[python]\nsubdirs = ['app']\nsame_configure_cache = {is_same}\n");
+        sandbox.append("parts/recipe-host.toml", &format!("steps = [{{ move = 'size', to = '@variant@' }}]\n{python}"));
+        // The flags name the variant's own folder, and Autoconf refuses a cache that was made with others.
+        let script = format!(
+            "AC_INIT([app], [1])\nAC_PROG_CC\nAC_CACHE_CHECK([size], [{answer}], [echo probing; {answer}=8])\n\
+             echo ${answer} > size\nAC_OUTPUT\n"
+        );
+        sandbox.write("parts/host/app/configure.ac", script).sh("cd parts/host/app; autoconf; rm -rf autom4te.cache");
+        sandbox.build(&format!("--python {SYSTEM}"));
+        assert_eq!(sandbox.sh(&format!("cat {DIST}/py*")), "8\n8");
+        assert_eq!(
+            sandbox.sh("cat build/logs/host/*build.log | grep -c probing"),
+            probes.to_string(),
+            "{python}{answer}"
+        );
+    }
+}

@@ -8,7 +8,7 @@ mod agent;
 mod base;
 mod debugger;
 mod distributed;
-mod objects;
+mod shortcuts;
 mod suite;
 mod sysdeps;
 

@@ -308,7 +308,7 @@ fn borrow_from_sibling(env: &BuildEnv, state: &State) -> Result<()> {
             && job.session.machine.holds(&theirs.observations)
         {
             env.observer.inherit(&theirs.observations);
-            return reuse::copy_folders(env, &sibling.join("build"), &variants.subdirs);
+            return reuse::copy_folders(env, &sibling.join("build"), variants);
         }
     }
     Ok(())

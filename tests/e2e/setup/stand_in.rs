@@ -30,7 +30,7 @@ pub fn project() -> Sandbox {
     sandbox.run("init").ok();
     sandbox
         .write("../up/configure", CONFIGURE)
-        .write("../up/program", "#!/bin/sh\necho GNU gdb, in small\n")
+        .write("../up/program", "#!/bin/sh\necho GNU gdb in small\n")
         .write("../up/src/logging.cpp", "void log_it() {}\n")
         .write("../up/README", "1\n");
     for (file, text) in SUITE {

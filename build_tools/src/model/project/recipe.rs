@@ -179,6 +179,9 @@ pub struct PythonVariants {
     /// The folders of an autotools build folder that Python matters to, by default all. The others are built once and
     /// copied.
     pub subdirs: Vec<PathBuf>,
+    /// The `config.cache` in each of `subdirs` has no answer that depends on Python, so one variant starts from
+    /// another's. A cache with "python" in the name of an answer is never shared.
+    pub(crate) same_configure_cache: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use aho_corasick::AhoCorasick;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
 
 use self::invocation::Invocation;
 use crate::base::hash::Digest;
@@ -20,6 +21,7 @@ use crate::base::tree::Fingerprint;
 use crate::base::{depfile, files, os, process};
 use crate::engine::build_env::BuildEnv;
 use crate::engine::observe::inputs::Observations;
+use crate::model::project::recipe::PythonVariants;
 
 /// Under this name our program wraps the compiler.
 pub const PROGRAM: &str = "rockwright-reuse";
@@ -156,17 +158,25 @@ impl Memory {
     }
 }
 
-/// Copies the subfolders of the build folder `from`, but for `except`, with their time stamps and with their text
-/// files speaking of this unit's.
-pub fn copy_folders(env: &BuildEnv, from: &Path, except: &[PathBuf]) -> Result<()> {
+/// Whether `file` is an Autoconf cache that has asked nothing about Python, as far as its names tell.
+fn is_neutral_cache(file: &Path) -> bool {
+    let asks_of_python = |line: &str| line.split('=').next().is_some_and(|name| name.contains("python"));
+    fs::read_to_string(file).is_ok_and(|text| !text.to_lowercase().lines().any(asks_of_python))
+}
+
+/// Copies what Python does not matter to from the subfolders of the build folder `from`, with its time stamps and with
+/// its text files speaking of this unit's.
+pub fn copy_folders(env: &BuildEnv, from: &Path, variants: &PythonVariants) -> Result<()> {
     let to = env.unit.build_dir();
     let (old, new) = (env.spelled(from), env.spelled(&to));
     let old_path = AhoCorasick::new([old.as_os_str().as_encoded_bytes()])?;
-    let is_wanted = |entry: &walkdir::DirEntry| {
-        let is_excepted = except.iter().any(|subdir| entry.path() == from.join(subdir));
+    let is_wanted = |entry: &DirEntry| {
+        let is_excepted = variants.subdirs.iter().any(|subdir| entry.path() == from.join(subdir));
         !is_excepted && (entry.depth() != 1 || entry.file_type().is_dir())
     };
-    for entry in walkdir::WalkDir::new(from).min_depth(1).into_iter().filter_entry(is_wanted) {
+    let caches = variants.subdirs.iter().map(|subdir| from.join(subdir).join("config.cache"));
+    let caches = caches.filter(|file| variants.same_configure_cache && is_neutral_cache(file)).flat_map(WalkDir::new);
+    for entry in WalkDir::new(from).min_depth(1).into_iter().filter_entry(is_wanted).chain(caches) {
         let entry = entry?;
         let copy = to.join(entry.path().strip_prefix(from)?);
         let made = || -> Result<()> {
@@ -185,6 +195,7 @@ pub fn copy_folders(env: &BuildEnv, from: &Path, except: &[PathBuf]) -> Result<(
             if !bytes.contains(&0) {
                 bytes = old_path.replace_all_bytes(&bytes, &[new.as_os_str().as_encoded_bytes()]);
             }
+            copy.parent().map_or(Ok(()), files::create_dir)?;
             fs::write(&copy, bytes)?;
             let metadata = entry.metadata()?;
             File::options().write(true).open(&copy)?.set_modified(metadata.modified()?)?;

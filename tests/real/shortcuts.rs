@@ -1,13 +1,25 @@
-//! Precompiling a header, and sharing objects between variants, leave GDB's code as the plain compiler makes it.
+//! What makes GDB's build quicker leaves its result as the plain tools make it.
 
 use crate::{Real, folder};
 
-#[test]
-fn the_objects_of_a_python_variant_are_those_of_the_plain_compiler() {
+/// With a copy of the build folder of the default Python's variant in `plain`.
+fn with_variant() -> Real {
     let real = Real::new();
-    let step = std::env::var("ROCKWRIGHT_TEST_EVERY").map_or(40, |it| it.parse().unwrap());
     let variant = real.sandbox.sh("python3 -c 'import sys; print(\"py%d.%d\" % sys.version_info[:2])'");
     real.sandbox.copy_in(&folder("real/build/work/rocgdb/gdb").join(variant).join("build"), "plain");
+    real
+}
+
+#[test]
+fn configure_finds_the_same_without_the_answers_of_another_variant() {
+    with_variant().sandbox.sh("cd plain/gdb; mv config.h ours.h; rm config.cache
+         ./config.status --recheck; ./config.status config.h; diff ours.h config.h >&2");
+}
+
+#[test]
+fn objects_that_are_shared_or_have_a_precompiled_header_are_those_of_the_plain_compiler() {
+    let real = with_variant();
+    let step = std::env::var("ROCKWRIGHT_TEST_EVERY").map_or(40, |it| it.parse().unwrap());
     let in_gdb = |script: &str| real.sandbox.sh(&format!("cd plain/gdb; {script}"));
 
     let wrapped = in_gdb("sed -n 's/^CXX = //p' Makefile");
