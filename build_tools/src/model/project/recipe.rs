@@ -179,8 +179,9 @@ pub struct PythonVariants {
     /// The folders of an autotools build folder that Python matters to, by default all. The others are built once and
     /// copied.
     pub subdirs: Vec<PathBuf>,
-    /// The `config.cache` in each of `subdirs` has no answer that depends on Python, so one variant starts from
-    /// another's. A cache with "python" in the name of an answer is never shared.
+    /// Also copies Autoconf's `config.cache` in each folder that `subdirs` lists. It is off by default. Set it only if
+    /// no cached result depends on Python, since a variant would silently take another's. As a precaution, a cache with
+    /// "python" in a result's name is not copied.
     pub(crate) same_configure_cache: bool,
 }
 
