@@ -49,7 +49,7 @@ fn check_python(real: &Real, gdb: &str, python: &str) {
 }
 
 /// The interpreter itself, and its variant.
-fn resolve(python: &str) -> (String, String) {
+pub fn resolve(python: &str) -> (String, String) {
     let code = "import sys; print(sys.executable, 'py%d.%d' % sys.version_info[:2], end='')";
     let said = Command::new(python).args(["-c", code]).run().ok().stdout;
     said.rsplit_once(' ').map(|(path, variant)| (path.to_owned(), variant.to_owned())).unwrap()

@@ -1,11 +1,12 @@
 //! What makes GDB's build quicker leaves its result as the plain tools make it.
 
+use crate::debugger::resolve;
 use crate::{Real, folder};
 
 /// With a copy of the build folder of the default Python's variant in `plain`.
 fn with_variant() -> Real {
     let real = Real::new();
-    let variant = real.sandbox.sh("python3 -c 'import sys; print(\"py%d.%d\" % sys.version_info[:2])'");
+    let (_, variant) = resolve("python3");
     real.sandbox.copy_in(&folder("real/build/work/rocgdb/gdb").join(variant).join("build"), "plain");
     real
 }
