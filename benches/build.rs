@@ -13,6 +13,10 @@ use timing::{Bench, Cost, REPOSITORY, heading, row};
 mod timing;
 
 const EDITED: &str = "gdb-source/gdb/valprint.c";
+/// Breakpoints, the parsers of expressions, C++, DWARF, MI and Python.
+const SUITE: &str = "gdb.base/break.exp gdb.base/exprs.exp gdb.base/printcmds.exp gdb.ada/literals.exp gdb.cp/classes.exp \
+    gdb.cp/overload.exp gdb.cp/templates.exp gdb.dwarf2/dw2-i*.exp gdb.mi/mi-var-cmd.exp gdb.python/py-[ab]*.exp \
+    gdb.python/py-value.exp";
 
 #[derive(Parser)]
 struct Args {
@@ -109,6 +113,8 @@ impl Bench {
             return Ok(());
         }
 
+        self.compare_behaviour(&first)?;
+
         let tidy = || self.run("rm -rf new untarred; mkdir untarred; sync").map(drop);
         let untar = "for archive in ours/artifacts/*.tar.zst; do tar -xf $archive -C untarred; done";
         let [ours, tars] = self.duel(7, tidy, [&format!("{all} --build-dir new"), untar])?;
@@ -123,6 +129,22 @@ impl Bench {
         let [ours, makes] = self.duel(5, edit, [&scripts[0], &scripts[1]])?;
         row("one file edited (s)", ours.wall, makes.wall, 1.25);
         Ok(fs::write(self.dir.join(EDITED), original)?)
+    }
+
+    /// Fails unless our newest Python variant gets the plain build's results in a part of GDB's suite.
+    fn compare_behaviour(&self, python: &str) -> Result<()> {
+        self.run(&format!(
+            "results() {{
+                 make -C hand/gdb/testsuite check TESTS='{SUITE}' RUNTESTFLAGS=\"$1\" > suite.log 2>&1 || :
+                 grep -E '^[A-Z]+: ' hand/gdb/testsuite/gdb.sum | sort; rm hand/gdb/testsuite/gdb.sum
+             }}
+             (export LD_LIBRARY_PATH=$PWD/deps/lib:$(dirname {python})/../lib; results) > plain.sum
+             grep -q ^PASS plain.sum
+             results GDB=$(ls $PWD/ours/dist/rocm/bin/rocgdb-py3* | tail -n 1) | diff plain.sum - >&2"
+        ))?;
+        let count = fs::read_to_string(self.dir.join("plain.sum"))?.lines().count();
+        println!("ours and the plain build have the same {count} results in GDB's suite");
+        Ok(())
     }
 
     /// A project of trivial components. `needs` gives the numbers of a component's dependencies.
