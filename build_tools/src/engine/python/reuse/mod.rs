@@ -195,7 +195,10 @@ pub fn copy_folders(env: &BuildEnv, from: &Path, variants: &PythonVariants) -> R
             if !bytes.contains(&0) {
                 bytes = old_path.replace_all_bytes(&bytes, &[new.as_os_str().as_encoded_bytes()]);
             }
-            copy.parent().map_or(Ok(()), files::create_dir)?;
+            // The walk of a single file passes no folder.
+            if entry.depth() == 0 {
+                files::create_parent(&copy)?;
+            }
             fs::write(&copy, bytes)?;
             let metadata = entry.metadata()?;
             File::options().write(true).open(&copy)?.set_modified(metadata.modified()?)?;
