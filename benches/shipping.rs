@@ -1,6 +1,6 @@
 //! Times `package --format deb` beside `dpkg-deb --build` of the same trees, with the same codec, level and threads.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use build_tools::process::shell_line;
@@ -26,16 +26,17 @@ fn main() -> Result<()> {
     bench.run(&format!("{ours}; mkdir trees; for deb in ours/*.deb; do dpkg-deb -R $deb trees/${{deb#*/}}; done"))?;
     let build = format!("dpkg-deb --root-owner-group -Zzstd -z3 --threads-max={} --build", bench.jobs);
     let theirs = format!("for tree in trees/*; do {build} $tree theirs; done");
-    let tidy = || bench.run("rm -rf ours theirs unpacked; mkdir theirs; sync").map(drop);
-    let unpack = format!("mkdir unpacked; for archive in {store}/*.tar.zst; do tar -xf $archive -C unpacked; done");
+    let tidy = || bench.run("rm -rf ours theirs; mkdir theirs; sync").map(drop);
     heading();
-    // We start from the artifacts, whereas dpkg-deb needs them unpacked.
-    for (what, baseline) in
-        [("debs, against tar and dpkg-deb", format!("{unpack}; {theirs}")), ("debs, against dpkg-deb alone", theirs)]
-    {
-        let [ours, theirs] = bench.duel(9, tidy, [&format!("exec {ours}"), &baseline])?;
-        row(&format!("{what} (s)"), ours.wall, theirs.wall, 1.0);
-        row("the same (MB)", ours.megabytes, 150.0, 1.0);
-    }
+    let [ours, theirs] = bench.duel(21, tidy, [&format!("exec {ours}"), &theirs])?;
+    row("debs, against dpkg-deb (s)", ours.wall, theirs.wall, 1.0);
+    row("the same (MB)", ours.megabytes, 150.0, 1.0);
+    // Time must not be bought with size.
+    row("their size (MB)", megabytes(&bench.dir.join("ours"))?, megabytes(&bench.dir.join("theirs"))?, 1.0);
     Ok(())
+}
+
+fn megabytes(dir: &Path) -> Result<f64> {
+    let sizes = dir.read_dir()?.map(|file| Ok(file?.metadata()?.len() as f64 / f64::from(1 << 20)));
+    sizes.sum()
 }

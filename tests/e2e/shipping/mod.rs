@@ -6,7 +6,7 @@ mod source;
 mod system_packages;
 mod wheels;
 
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Outcome, Run, Sandbox};
 
 /// `hello` uses the shared `words`, which links the static `counter`. It has a Python module, links, a header and a test.
 fn product() -> Sandbox {
@@ -96,6 +96,33 @@ fn a_run_that_fails_leaves_the_folder_as_it_was() {
         sandbox.package(format, "2.0", "../out").exits(1).says("words_lib_generic.tar.zst; build it again");
     }
     assert_eq!(sandbox.listing("../out"), before);
+}
+
+/// Each opening of the archive in turn puts the right one in the place of a wrong one.
+#[test]
+fn an_archive_that_is_replaced_during_the_run_never_ships_unchecked() {
+    let sandbox = Sandbox::new();
+    sandbox.make_component("data", &[], "all:\ninstall:\n\tinstall -D -m644 $(srcdir)/text $(out)/lib/text\n");
+    let archive = "build/artifacts/data_run_generic.tar.zst";
+    for text in ["wrong", "right"] {
+        sandbox.write("parts/data/text", text).build("");
+        sandbox.sh(&format!("cp {archive} ../{text}"));
+    }
+    let code = "#define _GNU_SOURCE\n#include <fcntl.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>
+        int open64(const char *path, int flags, ...) {
+          static _Atomic int count;
+          if (strstr(path, \"data_run_generic.tar.zst\") && ++count == atoi(getenv(\"WHEN\"))) rename(\"../next\", path);
+          return openat(AT_FDCWD, path, flags, 0644); }\n";
+    sandbox.write("../swap.c", code).sh("cc -shared -fPIC ../swap.c -o ../swap.so");
+    for (format, openings) in [("deb", 3), ("rpm", 2), ("wheel", 2)] {
+        for when in 1..=openings {
+            sandbox.sh(&format!("cp ../wrong {archive}; cp ../right ../next"));
+            let mut package = sandbox.rockwright(&format!("package --format {format} --version 1 -o ../out"));
+            let outcome = package.env("LD_PRELOAD", sandbox.path("../swap.so")).env("WHEN", when.to_string()).run();
+            outcome.exits(1).says("data_run_generic.tar.zst changed while it was read; try again");
+            assert!(!sandbox.exists("../out"));
+        }
+    }
 }
 
 #[test]

@@ -158,6 +158,15 @@ fn a_deb_holds_every_byte_of_its_artifacts_however_they_were_compressed() {
     assert_eq!(sandbox.inode("root/opt/demo-1/share/linked"), sandbox.inode("root/opt/demo-1/share/another"));
     assert_eq!(sandbox.sh("dpkg-deb --field out/demo-1-big_* Depends"), "libc6 (>= 2.34), zlib1g");
 
+    // Whichever deb a compressor has served before, and however many threads it has.
+    for options in ["", "--level 9", "--compression xz --level 0"] {
+        let sums = ["-j1", "-j3"].map(|jobs| {
+            package(&format!("again {options} {jobs}"));
+            sandbox.sh("cd again; for deb in *.deb; do dpkg-deb -c $deb > /dev/null; done; sha256sum *; rm *")
+        });
+        assert_eq!(sums[0], sums[1], "{options}");
+    }
+
     // A frame from a pipe states no size, so nothing in or after it can be read later.
     for sized in [0, 20_000_000] {
         sandbox.sh(&format!(

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, bail};
 use xz2::stream::{Action, MtStreamBuilder, Status, Stream};
@@ -15,9 +15,8 @@ use zstd::zstd_safe;
 
 use super::deferred::{Deferred, Frame};
 use super::encode::LARGEST_FRAME;
-use super::workers::{Pending, Workers};
+use super::workers::{Pending, Spares, Workers};
 use super::{damaged, zip};
-use crate::base::parallel::locked;
 use crate::base::process;
 
 const STREAM_CHUNK: usize = 1 << 20;
@@ -25,29 +24,22 @@ const READ_STEP: usize = 256 << 10;
 /// More than any zstd frame header.
 const FRAME_HEADER: usize = 32;
 
-/// Buffers are used again, because faulting in fresh pages costs about as much as decompressing into them.
-type Spares = Arc<Mutex<Vec<Vec<u8>>>>;
-
 #[derive(Default)]
 struct Chunk {
     buffer: Vec<u8>,
     len: usize,
-    /// Where it can be had again. `buffer` is empty if nobody wanted the content.
-    frame: Option<Frame>,
     spares: Spares,
 }
 
 impl Chunk {
     fn with_room(room: usize, spares: &Spares) -> Chunk {
-        let spare = locked(spares).pop();
-        let buffer = spare.filter(|buffer| buffer.len() >= room).unwrap_or_else(|| vec![0; room]);
-        Chunk { buffer, len: 0, frame: None, spares: Arc::clone(spares) }
+        Chunk { buffer: spares.take(room), len: 0, spares: spares.clone() }
     }
 }
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        locked(&self.spares).push(std::mem::take(&mut self.buffer));
+        self.spares.put(std::mem::take(&mut self.buffer));
     }
 }
 
@@ -65,13 +57,29 @@ impl Slice {
     }
 }
 
+/// The end of the last deferred file in the decompressed stream.
+#[derive(Clone, Default)]
+struct Unwanted(Arc<AtomicU64>);
+
+impl Unwanted {
+    /// A frame that ends inside a deferred file is left to that file's reader, which will pass its checksum.
+    fn covers(&self, frame: Frame) -> bool {
+        frame.size > 0 && frame.start + (frame.size as u64) < self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// With the frame that it can be had from again.
+type NextChunk = (Pending<Chunk>, Option<Frame>);
+
 pub(super) struct Decoder {
-    chunks: Receiver<Pending<Chunk>>,
+    chunks: Receiver<NextChunk>,
+    /// It has a length but no buffer if its frame is unwanted.
     current: Arc<Chunk>,
+    frame: Option<Frame>,
     position: usize,
     /// How much came before `current`.
     passed: u64,
-    unwanted_until: Arc<AtomicU64>,
+    unwanted: Unwanted,
 }
 
 impl Decoder {
@@ -80,20 +88,15 @@ impl Decoder {
         let mut magic = Vec::new();
         file.by_ref().take(6).read_to_end(&mut magic)?;
         let (sender, chunks) = mpsc::sync_channel(workers.count());
-        let unwanted_until = Arc::<AtomicU64>::default();
-        let feed = Feed {
-            sender,
-            spares: Spares::default(),
-            workers: workers.clone(),
-            unwanted_until: unwanted_until.clone(),
-        };
+        let unwanted = Unwanted::default();
+        let feed = Feed { sender, spares: workers.spares(), workers: workers.clone(), unwanted: unwanted.clone() };
         // The thread ends at its next chunk once the decoder is dropped.
         std::thread::Builder::new().spawn(move || {
             if let Err(error) = feed.run(magic, file) {
                 let _ = feed.send(Pending::ready(Err(error)));
             }
         })?;
-        Ok(Decoder { chunks, current: Arc::default(), position: 0, passed: 0, unwanted_until })
+        Ok(Decoder { chunks, current: Arc::default(), frame: None, position: 0, passed: 0, unwanted })
     }
 
     /// Between one and `most` bytes, or `None` at the end.
@@ -108,10 +111,10 @@ impl Decoder {
 
     /// Passes over the next `size` bytes, as far as they lie in frames that can be decoded later, and notes those.
     pub fn defer(&mut self, size: u64, file: &mut Deferred) -> Result<()> {
-        self.unwanted_until.store((self.passed + self.position as u64).saturating_add(size), Ordering::Relaxed);
+        self.unwanted.0.store((self.passed + self.position as u64).saturating_add(size), Ordering::Relaxed);
         while file.size < size
             && self.has_more()?
-            && let Some(frame) = self.current.frame
+            && let Some(frame) = self.frame
             && let Some(Slice(_, range)) = self.next_slice(size - file.size)?
         {
             file.push(frame, range);
@@ -122,9 +125,13 @@ impl Decoder {
     fn has_more(&mut self) -> Result<bool> {
         while self.position == self.current.len {
             process::check_interrupt()?;
-            let Ok(next) = self.chunks.recv() else { return Ok(false) };
+            let Ok((next, frame)) = self.chunks.recv() else { return Ok(false) };
+            let chunk = match frame.filter(|&frame| self.unwanted.covers(frame)) {
+                Some(frame) => Chunk { buffer: Vec::new(), len: frame.size, spares: Spares::default() },
+                None => next.wait()?,
+            };
             self.passed += self.current.len as u64;
-            (self.current, self.position) = (Arc::new(next.wait()?), 0);
+            (self.current, self.frame, self.position) = (Arc::new(chunk), frame, 0);
         }
         Ok(true)
     }
@@ -143,11 +150,10 @@ impl Decoder {
 
 /// The decompressing end of a [`Decoder`].
 struct Feed {
-    sender: SyncSender<Pending<Chunk>>,
+    sender: SyncSender<NextChunk>,
     spares: Spares,
     workers: Workers,
-    /// The end of the last deferred file in the decompressed stream.
-    unwanted_until: Arc<AtomicU64>,
+    unwanted: Unwanted,
 }
 
 impl Feed {
@@ -169,7 +175,11 @@ impl Feed {
     }
 
     fn send(&self, chunk: Pending<Chunk>) -> Result<()> {
-        self.sender.send(chunk).or_else(|_| bail!("the reader has stopped"))
+        self.send_next((chunk, None))
+    }
+
+    fn send_next(&self, next: NextChunk) -> Result<()> {
+        self.sender.send(next).or_else(|_| bail!("the reader has stopped"))
     }
 
     fn stream(&self, mut input: impl Read) -> Result<()> {
@@ -179,8 +189,7 @@ impl Feed {
                 match input.read(&mut chunk.buffer[chunk.len..STREAM_CHUNK]) {
                     Ok(0) => return self.send(Pending::ready(Ok(chunk))),
                     Ok(count) => chunk.len += count,
-                    Err(error) if error.raw_os_error().is_some() => return Err(error.into()),
-                    Err(error) => return Err(damaged(error)),
+                    Err(error) => return Err(read_error(error)),
                 }
             }
             self.send(Pending::ready(Ok(chunk)))?;
@@ -195,19 +204,9 @@ impl Feed {
             let size = zstd_safe::get_frame_content_size(rest).ok().flatten();
             let size = size.filter(|&size| size <= LARGEST_FRAME as u64).map(|size| size as usize);
             if let (Some(size), Ok(length)) = (size, zstd_safe::find_frame_compressed_size(rest)) {
-                let (bytes, spares) = (rest[..length].to_vec(), Arc::clone(&self.spares));
-                let (frame, unwanted_until) =
-                    (Some(Frame { offset, length, content_size: size }), self.unwanted_until.clone());
+                let frame = Frame { offset, start: end, size };
+                self.send_next((self.decode_frame(&rest[..length], frame), Some(frame)))?;
                 (start, offset, end) = (start + length, offset + length as u64, end + size as u64);
-                self.send(self.workers.start(move || {
-                    if size > 0 && end <= unwanted_until.load(Ordering::Relaxed) {
-                        return Ok(Chunk { buffer: Vec::new(), len: size, frame, spares: Spares::default() });
-                    }
-                    let mut chunk = Chunk::with_room(size, &spares);
-                    chunk.len = zstd::bulk::decompress_to_buffer(&bytes, &mut chunk.buffer[..]).map_err(damaged)?;
-                    chunk.frame = frame;
-                    Ok(chunk)
-                }))?;
                 continue;
             }
             let may_be_partial = rest.len() < FRAME_HEADER + size.map_or(0, zstd_safe::compress_bound);
@@ -216,13 +215,35 @@ impl Feed {
                 break;
             }
         }
-        padded(rejoin(input, file), |input| {
-            let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
-            // What `zstd --long` may have used.
-            decoder.window_log_max(if usize::BITS < 64 { 30 } else { 31 })?;
-            self.stream(decoder)
+        padded(rejoin(input, file), |input| self.stream(zstd_stream(input)?.single_frame()))
+    }
+
+    fn decode_frame(&self, bytes: &[u8], frame: Frame) -> Pending<Chunk> {
+        if self.unwanted.covers(frame) {
+            return Pending::ready(Ok(Chunk::default()));
+        }
+        let (bytes, unwanted, spares) = (bytes.to_vec(), self.unwanted.clone(), self.spares.clone());
+        self.workers.start(move || {
+            if unwanted.covers(frame) {
+                return Ok(Chunk::default());
+            }
+            let mut chunk = Chunk::with_room(frame.size, &spares);
+            chunk.len = zstd::bulk::decompress_to_buffer(&bytes, &mut chunk.buffer[..]).map_err(damaged)?;
+            Ok(chunk)
         })
     }
+}
+
+pub(super) fn zstd_stream<R: BufRead>(input: R) -> io::Result<zstd::Decoder<'static, R>> {
+    let mut decoder = zstd::Decoder::with_buffer(input)?;
+    // What `zstd --long` may have used.
+    decoder.window_log_max(if usize::BITS < 64 { 30 } else { 31 })?;
+    Ok(decoder)
+}
+
+/// What does not come from the system is a codec's complaint.
+pub(super) fn read_error(error: io::Error) -> anyhow::Error {
+    if error.raw_os_error().is_some() { error.into() } else { damaged(error) }
 }
 
 impl io::Write for &Feed {

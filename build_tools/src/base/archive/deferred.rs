@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -11,15 +11,18 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 
 use super::damaged;
+use super::decode::{read_error, zstd_stream};
 use crate::base::parallel::locked;
 use crate::base::process;
 
-/// A zstd frame that can be decoded by itself.
-#[derive(Clone, Copy, PartialEq)]
+/// A zstd frame, at which decoding can begin.
+#[derive(Clone, Copy)]
 pub(super) struct Frame {
+    /// In the archive's file.
     pub offset: u64,
-    pub length: usize,
-    pub content_size: usize,
+    /// Of its content in the decoded archive.
+    pub start: u64,
+    pub size: usize,
 }
 
 /// An archive that is kept open, so that a build which replaces it changes nothing.
@@ -29,7 +32,7 @@ pub(crate) struct OpenArchive {
     stamp: Stamp,
 }
 
-/// The size and the time of the last write. Removing a file's name changes neither.
+/// The size and the time of the last write. Unlike a `Fingerprint`, it stays the same when the file loses its name.
 type Stamp = (u64, SystemTime);
 
 fn stamp_of(file: &File) -> io::Result<Stamp> {
@@ -42,93 +45,116 @@ impl OpenArchive {
         Ok(Arc::new(OpenArchive { path: path.to_owned(), stamp: stamp_of(&file)?, file: Mutex::new(file) }))
     }
 
-    fn decode(&self, frame: Frame, into: &mut Decoded) -> Result<()> {
-        process::check_interrupt()?;
-        let Decoded { compressed, content, .. } = into;
-        compressed.clear();
-        compressed.reserve_exact(frame.length);
-        let mut file = locked(&self.file);
-        file.seek(SeekFrom::Start(frame.offset))?;
-        file.by_ref().take(frame.length as u64).read_to_end(compressed)?;
-        ensure!(stamp_of(&file)? == self.stamp, "it was written to meanwhile; try again");
-        drop(file);
-        content.clear();
-        content.reserve_exact(frame.content_size);
-        let size = zstd::bulk::Decompressor::new()?.decompress_to_buffer(compressed, content).map_err(damaged)?;
-        ensure!(size == frame.content_size, damaged("a frame has the wrong size"));
-        Ok(())
+    fn is_unchanged(&self) -> bool {
+        stamp_of(&locked(&self.file)).is_ok_and(|stamp| stamp == self.stamp)
+    }
+}
+
+/// An archive's compressed bytes from `offset` on. Several threads may each have one.
+struct Stored {
+    archive: Arc<OpenArchive>,
+    offset: u64,
+}
+
+impl Read for Stored {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut file = locked(&self.archive.file);
+        file.seek(SeekFrom::Start(self.offset))?;
+        file.read(buffer).inspect(|&count| self.offset += count as u64)
     }
 }
 
 pub(crate) struct Deferred {
     archive: Arc<OpenArchive>,
-    /// Each with its offset in this file, and its range in the frame's content.
-    pieces: Vec<(u64, Frame, Range<usize>)>,
+    /// Those that hold it.
+    frames: Vec<Frame>,
+    /// In the decoded archive.
+    start: u64,
     pub size: u64,
     pub executable: bool,
 }
 
 impl Deferred {
     pub(super) fn empty(archive: &Arc<OpenArchive>, executable: bool) -> Deferred {
-        Deferred { archive: Arc::clone(archive), pieces: Vec::new(), size: 0, executable }
+        Deferred { archive: Arc::clone(archive), frames: Vec::new(), start: 0, size: 0, executable }
     }
 
+    /// Adds its next bytes, which are at `range` in the content of `frame`.
     pub(super) fn push(&mut self, frame: Frame, range: Range<usize>) {
-        let start = self.size;
+        self.start = frame.start + range.start as u64 - self.size;
         self.size += range.len() as u64;
-        self.pieces.push((start, frame, range));
+        self.frames.push(frame);
     }
 
-    pub fn open<'a>(&'a self, frames: &'a mut LastFrames) -> impl Read + Seek + 'a {
-        Content { file: self, last: frames.0.entry(Arc::as_ptr(&self.archive).addr()).or_default(), position: 0 }
+    pub fn open<'a>(&'a self, cursors: &'a mut Cursors) -> impl Read + Seek + 'a {
+        Content { file: self, cursor: cursors.0.entry(Arc::as_ptr(&self.archive).addr()).or_default(), position: 0 }
     }
 }
 
-/// The frame of each archive that was read last. Files that are read in their archive's order decode each frame once.
+/// Where each archive was last read. Files that are read in their archive's order decode nothing twice.
 #[derive(Default)]
-pub(crate) struct LastFrames(HashMap<usize, Decoded>);
+pub(crate) struct Cursors(HashMap<usize, Option<Cursor>>);
 
-impl LastFrames {
+impl Cursors {
     /// For a reader that is done with the archives before that of `file`.
-    pub fn keep_only_for(&mut self, file: &Deferred) -> &mut LastFrames {
+    pub fn keep_only_for(&mut self, file: &Deferred) -> &mut Cursors {
         self.0.retain(|archive, _| *archive == Arc::as_ptr(&file.archive).addr());
         self
     }
 }
 
-#[derive(Default)]
-struct Decoded {
-    frame: Option<Frame>,
-    compressed: Vec<u8>,
-    content: Vec<u8>,
+struct Cursor {
+    decoder: zstd::Decoder<'static, BufReader<Stored>>,
+    /// In the decoded archive.
+    position: u64,
 }
 
-impl Decoded {
-    fn content_of(&mut self, archive: &OpenArchive, frame: Frame) -> io::Result<&[u8]> {
-        if self.frame.take() != Some(frame) {
-            let failure = |error| io::Error::other(format!("cannot read {}: {error}", archive.path.display()));
-            archive.decode(frame, self).map_err(failure)?;
-        }
-        self.frame = Some(frame);
-        Ok(&self.content)
+impl Cursor {
+    fn at(archive: &Arc<OpenArchive>, frame: Frame) -> Result<Cursor> {
+        let stored = Stored { archive: Arc::clone(archive), offset: frame.offset };
+        let input = BufReader::with_capacity(zstd::zstd_safe::DCtx::in_size(), stored);
+        Ok(Cursor { decoder: zstd_stream(input)?, position: frame.start })
+    }
+
+    /// `position` must not lie behind this cursor.
+    fn fill_from(&mut self, position: u64, buffer: &mut [u8]) -> Result<()> {
+        let gap = position - self.position;
+        let passed = io::copy(&mut self.decoder.by_ref().take(gap), &mut io::sink()).map_err(read_error)?;
+        ensure!(passed == gap, damaged("it ends inside a member"));
+        self.decoder.read_exact(buffer).map_err(read_error)?;
+        self.position = position + buffer.len() as u64;
+        Ok(())
     }
 }
 
 struct Content<'a> {
     file: &'a Deferred,
-    last: &'a mut Decoded,
+    cursor: &'a mut Option<Cursor>,
     position: u64,
+}
+
+impl Content<'_> {
+    fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
+        process::check_interrupt()?;
+        let Deferred { archive, frames, start, .. } = self.file;
+        let wanted = start + self.position;
+        let frame = frames[frames.partition_point(|frame| frame.start <= wanted) - 1];
+        let near = self.cursor.take().filter(|cursor| (frame.start..=wanted).contains(&cursor.position));
+        let mut cursor = near.map_or_else(|| Cursor::at(archive, frame), Ok)?;
+        let filled = cursor.fill_from(wanted, buffer);
+        ensure!(archive.is_unchanged(), "it was written to meanwhile; try again");
+        filled.map(|()| *self.cursor = Some(cursor))
+    }
 }
 
 impl Read for Content<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Deferred { archive, pieces, size, .. } = self.file;
-        if self.position >= *size {
-            return Ok(0);
+        let count = self.file.size.saturating_sub(self.position).min(buffer.len() as u64) as usize;
+        if count > 0 {
+            let path = self.file.archive.path.display();
+            self.fill(&mut buffer[..count])
+                .map_err(|error| io::Error::other(format!("cannot read {path}: {error}")))?;
         }
-        let (start, frame, range) = &pieces[pieces.partition_point(|piece| piece.0 <= self.position) - 1];
-        let mut rest = &self.last.content_of(archive, *frame)?[range.clone()][(self.position - start) as usize..];
-        let count = rest.read(buffer)?;
         self.position += count as u64;
         Ok(count)
     }
@@ -148,7 +174,81 @@ impl Seek for Content<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
+    use crate::base::archive::{Kind, Limits, Reader, Workers};
+
+    /// A tarball of `files` in frames of random sizes, some of them empty or skippable.
+    fn frames_of(files: &[Vec<u8>], random: &mut fastrand::Rng) -> Vec<Vec<u8>> {
+        let mut tar = tar::Builder::new(Vec::new());
+        for (index, file) in files.iter().enumerate() {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(file.len() as u64);
+            header.set_mode(0o644);
+            tar.append_data(&mut header, index.to_string(), &file[..]).unwrap();
+        }
+        let (tar, mut frames) = (tar.into_inner().unwrap(), Vec::new());
+        let (mut rest, mut compressor) = (&tar[..], zstd::bulk::Compressor::new(1).unwrap());
+        compressor.include_checksum(true).unwrap();
+        while !rest.is_empty() {
+            let size = random.choice([0, 1, 512, 1024, 3000]).unwrap();
+            frames.push(compressor.compress(rest.split_off(..size.min(rest.len())).unwrap()).unwrap());
+            frames.extend((random.u8(..8) == 0).then(|| b"\x50\x2a\x4d\x18\x01\0\0\0x".to_vec()));
+        }
+        frames
+    }
+
+    fn random_files(random: &mut fastrand::Rng) -> Vec<Vec<u8>> {
+        let sizes = Vec::from_iter((0..5).map(|_| random.choice([1, 512, 2048, 9999]).unwrap()));
+        Vec::from_iter(sizes.into_iter().map(|size| Vec::from_iter((0..size).map(|_| random.u8(..)))))
+    }
+
+    fn defer_all(frames: &[Vec<u8>]) -> Result<Vec<Deferred>> {
+        let mut stored = tempfile::NamedTempFile::new()?;
+        stored.write_all(&frames.concat())?;
+        let mut reader = Reader::open(stored.path(), Limits::default(), &Workers::new(2)?)?;
+        let (archive, mut files) = (OpenArchive::new(stored.path())?, Vec::new());
+        while let Some(member) = reader.next_member()? {
+            let (Kind::File { size }, mut file) = (member.kind, Deferred::empty(&archive, false)) else { continue };
+            reader.defer(size, &mut file)?;
+            files.push(file);
+        }
+        Ok(files)
+    }
+
+    #[test]
+    fn any_range_of_any_file_is_read_in_any_order() {
+        for seed in 0..40 {
+            let random = &mut fastrand::Rng::with_seed(seed);
+            let (files, mut cursors) = (random_files(random), Cursors::default());
+            let deferred = defer_all(&frames_of(&files, random)).unwrap();
+            for _ in 0..30 {
+                let index = random.usize(..files.len());
+                let (start, most) = (random.usize(..=files[index].len()), random.usize(..5000));
+                let (mut content, mut read) = (deferred[index].open(&mut cursors), Vec::new());
+                content.seek(SeekFrom::Start(start as u64)).unwrap();
+                content.take(most as u64).read_to_end(&mut read).unwrap();
+                assert!(read.iter().eq(files[index][start..].iter().take(most)), "seed {seed}");
+            }
+        }
+    }
+
+    #[test]
+    fn every_frames_checksum_is_checked_by_the_listing_or_by_the_reading() {
+        for seed in 0..5 {
+            let random = &mut fastrand::Rng::with_seed(seed);
+            let whole = frames_of(&random_files(random), random);
+            for index in (0..whole.len()).filter(|&index| whole[index][0] == 0x28) {
+                let (mut frames, mut cursors) = (whole.clone(), Cursors::default());
+                *frames[index].last_mut().unwrap() ^= 1;
+                let read = |file: &Deferred| Ok(io::copy(&mut file.open(&mut cursors), &mut io::sink()).map(drop)?);
+                let result = defer_all(&frames).and_then(|files| files.iter().try_for_each(read));
+                let error = result.expect_err(&format!("seed {seed}, frame {index}"));
+                assert!(error.to_string().contains("truncated or corrupt"), "{error}");
+            }
+        }
+    }
 
     #[test]
     fn a_replaced_archive_is_still_read_and_an_overwritten_one_is_refused() {
@@ -159,10 +259,10 @@ mod tests {
             std::fs::write(&path, &old).unwrap();
             File::options().write(true).open(&path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
             let mut file = Deferred::empty(&OpenArchive::new(&path).unwrap(), false);
-            file.push(Frame { offset: 0, length: old.len(), content_size: 3 }, 0..3);
+            file.push(Frame { offset: 0, start: 0, size: 3 }, 0..3);
             file
         };
-        let read = |file: Deferred| io::read_to_string(file.open(&mut LastFrames::default()));
+        let read = |file: Deferred| io::read_to_string(file.open(&mut Cursors::default()));
         let file = deferred();
         std::fs::write(&other, &new).unwrap();
         std::fs::rename(&other, &path).unwrap();

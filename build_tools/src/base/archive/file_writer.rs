@@ -10,7 +10,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::decode::Slice;
-use super::deferred::{Deferred, LastFrames};
+use super::deferred::{Cursors, Deferred};
 use super::workers::Pending;
 use super::{Name, Reader, Workers, write_error};
 use crate::base::{os, process};
@@ -34,14 +34,9 @@ impl NewFile {
     }
 
     /// Writes `start`, and then what `rest` has left of its current member.
-    pub fn write_deferred(
-        &self,
-        start: &Deferred,
-        frames: &mut LastFrames,
-        mut rest: Option<&mut Reader>,
-    ) -> Result<()> {
+    pub fn write_deferred(&self, start: &Deferred, cursors: &mut Cursors, mut rest: Option<&mut Reader>) -> Result<()> {
         self.write(|file| {
-            io::copy(&mut start.open(frames), file).map_err(|error| self.error(error))?;
+            io::copy(&mut start.open(cursors), file).map_err(|error| self.error(error))?;
             while let Some((_, slice)) = rest.as_mut().map_or(Ok(None), |reader| reader.next_piece())? {
                 file.write_all(slice.bytes()).map_err(|error| self.error(error))?;
             }

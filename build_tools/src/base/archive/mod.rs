@@ -22,7 +22,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, anyhow};
 
 pub use self::decode::Slice;
-pub(crate) use self::deferred::{Deferred, LastFrames, OpenArchive};
+pub(crate) use self::deferred::{Cursors, Deferred, OpenArchive};
 pub use self::encode::{Codec, PackOptions, Packed};
 pub use self::limits::{Limit, Limits, OverLimit};
 pub use self::name::{Name, show};

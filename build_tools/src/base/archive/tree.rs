@@ -14,7 +14,7 @@ use std::{fs, io};
 use anyhow::{Result, anyhow, bail, ensure};
 use tempfile::TempDir;
 
-use super::deferred::{Deferred, LastFrames, OpenArchive};
+use super::deferred::{Cursors, Deferred, OpenArchive};
 use super::disk::Disk;
 use super::file_writer::{FileWriter, NewFile};
 use super::{Kind, Limit, Limits, Member, Name, Reader, Workers, write_error};
@@ -128,7 +128,7 @@ impl Tree {
             reader.defer(size, &mut file)?;
             match file.size {
                 0 => writer.extract(new, size, reader)?,
-                _ if file.size < size => new.write_deferred(&file, &mut LastFrames::default(), Some(reader))?,
+                _ if file.size < size => new.write_deferred(&file, &mut Cursors::default(), Some(reader))?,
                 _ => whole = Some((inode, (new, file))),
             }
             Ok(())
@@ -145,9 +145,9 @@ impl Tree {
                 wanted.insert(inode);
             }
         }
-        let mut frames = LastFrames::default();
+        let mut cursors = Cursors::default();
         for (new, file) in wanted.iter().filter_map(|inode| self.deferred.remove(inode)) {
-            new.write_deferred(&file, frames.keep_only_for(&file), None)?;
+            new.write_deferred(&file, cursors.keep_only_for(&file), None)?;
         }
         Ok(std::mem::take(&mut self.deferred).into_values().map(|(new, file)| (new.name, file)).collect())
     }

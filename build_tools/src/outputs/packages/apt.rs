@@ -1,12 +1,11 @@
 //! The index that makes a folder of debs a flat apt repository.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::Digests;
 use crate::base::archive::{Kind, Limits, Reader, Workers};
 use crate::base::hash::Digest;
 use crate::base::report::Report;
@@ -14,17 +13,29 @@ use crate::base::{files, tree};
 
 const LARGEST_CONTROL: u64 = 16 << 20;
 
+/// What the index says of a deb.
+#[derive(Clone)]
+pub struct Entry {
+    pub control: String,
+    pub sha256: Digest,
+}
+
+/// Those of the debs that were just written.
+pub type Entries = HashMap<PathBuf, Entry>;
+
 /// Writes `Packages` and `Release` into `new`, for the debs there and those that `dir` has already.
-pub fn write_index(new: &Path, known: &Digests, dir: &Path, scratch: &Path, report: &dyn Report) -> Result<()> {
+pub fn write_index(new: &Path, known: &Entries, dir: &Path, scratch: &Path, report: &dyn Report) -> Result<()> {
     let entries = dir.read_dir()?.chain(new.read_dir()?).flatten();
     let debs =
         entries.map(|entry| (tree::name_of(&entry.file_name()), entry.path())).filter(|it| it.0.ends_with(".deb"));
     let mut index = String::new();
     for (name, file) in BTreeMap::from_iter(debs).iter().filter(|it| it.1.is_file() && !it.0.contains(char::is_control))
     {
-        let control = control_of(file, scratch);
-        let control = control.with_context(|| format!("cannot index {}; move it out of the folder", file.display()))?;
-        let (size, sha256) = (files::length(file), known.get(file).copied().map_or_else(|| Digest::of_file(file), Ok)?);
+        let read = || anyhow::Ok(Entry { control: control_of(file, scratch)?, sha256: Digest::of_file(file)? });
+        let entry = known.get(file).cloned().map_or_else(read, Ok);
+        let Entry { control, sha256 } =
+            entry.with_context(|| format!("cannot index {}; move it out of the folder", file.display()))?;
+        let size = files::length(file);
         index += &format!("{}\nFilename: ./{name}\nSize: {size}\nSHA256: {sha256}\n\n", control.trim_end());
     }
     // apt warns of a file without a date, and takes an equal one.

@@ -6,20 +6,19 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 
+use super::inputs::{Input, Inputs};
 use super::{Format, Shipment};
-use crate::base::archive::{Deferred, Kind, LastFrames, Limits, Member, OpenArchive, Reader, Times, Tree, Workers};
-use crate::base::hash::Digest;
+use crate::base::archive::{Cursors, Deferred, Kind, Limits, Member, OpenArchive, Reader, Times, Tree, Workers};
 use crate::base::libraries::{self, HostNeeds};
-use crate::base::{elf, os, parallel, tree};
+use crate::base::{elf, os, tree};
 use crate::model::record::Record;
 use crate::outputs::release;
 use crate::storage::artifact::Layout;
-use crate::storage::store::Wanted;
 
 /// A quarter of the open files that a process commonly may have.
 const MOST_OPEN_ARCHIVES: usize = 256;
 /// Finding what a file needs decodes several frames, so a smaller program is read sooner from the disk.
-const LARGE_PROGRAM: u64 = 8 << 20;
+const LARGE_PROGRAM: u64 = 32 << 20;
 /// As in Linux.
 const MOST_LINKS: usize = 40;
 
@@ -39,35 +38,18 @@ pub struct Part<'a> {
 }
 
 impl<'a> Contents<'a> {
-    pub fn unpack(shipment: &Shipment<'a>, root: &Path) -> Result<Contents<'a>> {
-        let archives = Vec::from_iter(
-            shipment.records.iter().flat_map(|&it| it.archives.iter().map(move |archive| (it, archive))),
-        );
-        let wanted = Vec::from_iter(archives.iter().map(|(_, it)| Wanted { key: &it.file, sha256: Some(&it.sha256) }));
-        let files = shipment.store.fetch(&wanted, shipment.report)?;
-        let failure = |file: &Path| format!("cannot use {}; build it again", file.display());
-        let check = || {
-            let mut pairs = archives.iter().zip(&files);
-            pairs.try_for_each(|((_, archive), file)| {
-                Digest::check_file(file, &archive.sha256).with_context(|| failure(file))
-            })
-        };
-        let fill = || {
-            let (workers, mut parts) = (Workers::new(shipment.pack.threads)?, Vec::new());
-            let mut tree = Tree::new(root, Times::Now, Limits::default(), &workers)?;
-            for (index, (&(record, archive), file)) in archives.iter().zip(&files).enumerate() {
-                let defers =
-                    shipment.format == Format::Deb && !record.making.rewrite_prefix && index < MOST_OPEN_ARCHIVES;
-                let names = add_archive(&mut tree, file, defers, &workers)
-                    .with_context(|| format!("cannot unpack {}", file.display()))?;
-                parts.push(Part { record, kind: &archive.component, names });
-            }
-            let deferred =
-                tree.take_deferred()?.into_iter().map(|(name, file)| (tree::name_of(name.path().as_os_str()), file));
-            tree.finish().map(|_| Contents { root: root.to_owned(), deferred: deferred.collect(), parts })
-        };
-        let (checked, contents) = parallel::both(check, fill)?;
-        checked.and(contents)
+    pub fn unpack(shipment: &Shipment, inputs: &Inputs<'a>, root: &Path) -> Result<Contents<'a>> {
+        let (workers, mut parts) = (Workers::new(shipment.pack.threads)?, Vec::new());
+        let mut tree = Tree::new(root, Times::Now, Limits::default(), &workers)?;
+        for (index, Input { record, archive, file, .. }) in inputs.0.iter().enumerate() {
+            let defers = shipment.format == Format::Deb && !record.making.rewrite_prefix && index < MOST_OPEN_ARCHIVES;
+            let names = add_archive(&mut tree, file, defers, &workers)
+                .with_context(|| format!("cannot unpack {}", file.display()))?;
+            parts.push(Part { record, kind: &archive.component, names });
+        }
+        let deferred =
+            tree.take_deferred()?.into_iter().map(|(name, file)| (tree::name_of(name.path().as_os_str()), file));
+        tree.finish().map(|_| Contents { root: root.to_owned(), deferred: deferred.collect(), parts })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -112,10 +94,10 @@ impl<'a> Contents<'a> {
     }
 
     pub fn host_needs<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<HostNeeds> {
-        let mut frames = LastFrames::default();
+        let mut cursors = Cursors::default();
         let mut read = |name: &str| match self.deferred.get(name) {
             Some(file) => {
-                Ok(elf::parse(&object::ReadCache::new(file.open(frames.keep_only_for(file)))).and_then(elf::Needs::of))
+                Ok(elf::parse(&object::ReadCache::new(file.open(cursors.keep_only_for(file)))).and_then(elf::Needs::of))
             }
             None => elf::needs(&self.path(name)),
         };
@@ -124,18 +106,18 @@ impl<'a> Contents<'a> {
 }
 
 /// Whether a file is wanted on disk: to learn what it needs, or since a file of our own may take its place.
-fn belongs_on_disk(name: &str, member: &Member, ours: &[&str]) -> bool {
+fn belongs_on_disk(name: &str, member: &Member, parts_of_ours: &[&str]) -> bool {
     let is_small = !matches!(member.kind, Kind::File { size: LARGE_PROGRAM.. });
     // A link may lead one of our folders elsewhere, so only the last part of a name tells.
-    let may_be_ours = |ours: &&str| ours.split('/').any(|part| name.ends_with(part));
-    is_small && (member.mode & 0o111 != 0 || libraries::is_library(name)) || ours.iter().any(may_be_ours)
+    let may_be_ours = || parts_of_ours.iter().any(|part| name.ends_with(part));
+    is_small && (member.mode & 0o111 != 0 || libraries::is_library(name)) || may_be_ours()
 }
 
 fn add_archive(tree: &mut Tree, file: &Path, defers: bool, workers: &Workers) -> Result<BTreeSet<String>> {
     let (origin, mut names) = (Rc::from(file.display().to_string()), BTreeSet::new());
     let archive = defers.then(|| OpenArchive::new(file)).transpose()?;
     let any_bill = release::bill_file("");
-    let ours = [release::VERSION_FILE, &any_bill];
+    let parts_of_ours = Vec::from_iter(release::VERSION_FILE.split('/').chain(any_bill.split('/')));
     let (mut last_deferred, mut folders) = (String::new(), Vec::new());
     Layout::Flatten.each_member(
         || Reader::open(file, Limits::default(), workers),
@@ -153,7 +135,7 @@ fn add_archive(tree: &mut Tree, file: &Path, defers: bool, workers: &Workers) ->
             // A deb is sorted, and a file that is out of that order would cost a frame's decoding.
             let stays = matches!(member.kind, Kind::File { .. })
                 && name > last_deferred
-                && !belongs_on_disk(&name, &member, &ours);
+                && !belongs_on_disk(&name, &member, &parts_of_ours);
             match archive.as_ref().filter(|_| stays) {
                 Some(archive) => {
                     last_deferred.clone_from(&name);

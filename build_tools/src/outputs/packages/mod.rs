@@ -4,6 +4,7 @@ mod apt;
 mod contents;
 mod deb;
 mod debian_needs;
+mod inputs;
 mod manylinux;
 mod naming;
 mod rpm;
@@ -11,15 +12,14 @@ pub mod source;
 mod split;
 mod wheel;
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use anyhow::{Result, bail, ensure};
 
+pub use self::apt::Entries;
 use self::contents::Contents;
-use self::debian_needs::Packages;
+use self::inputs::Inputs;
 pub use self::naming::Naming;
 use self::split::Package;
 use super::release;
@@ -35,9 +35,6 @@ use crate::storage::store::Store;
 
 /// The folder among the scratch files that holds the artifacts' content.
 const UNPACKED: &str = "tree";
-
-/// Those of new files that are known already.
-pub type Digests = HashMap<PathBuf, Digest>;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 #[non_exhaustive]
@@ -62,21 +59,21 @@ pub struct Shipment<'a> {
 
 impl Shipment<'_> {
     /// `fill` gets a folder for the results and one for its scratch files. Gives the results' paths in `dir`.
-    pub fn deliver(&self, dir: &Path, fill: impl FnOnce(&Path, &Path) -> Result<Digests>) -> Result<Vec<PathBuf>> {
+    pub fn deliver(&self, dir: &Path, fill: impl FnOnce(&Path, &Path) -> Result<Entries>) -> Result<Vec<PathBuf>> {
         self.check()?;
         ensure!(dir.is_dir() || !dir.exists(), "{} is no folder; name the folder for the packages", dir.display());
         let work = WorkDir::acquire(work_dir::inside(dir), self.report)?;
         work.clear()?;
         let (out, scratch) = (work.new_path(), work.scratch_path());
         [&out, &scratch].into_iter().try_for_each(|folder| files::create_dir(folder))?;
-        let digests = fill(&out, &scratch)?;
+        let entries = fill(&out, &scratch)?;
         let unpacked = scratch.join(UNPACKED);
-        parallel::both(|| files::remove_in_parallel(&unpacked), || self.publish(&out, &digests, dir, &scratch))?.1
+        parallel::both(|| files::remove_in_parallel(&unpacked), || self.publish(&out, &entries, dir, &scratch))?.1
     }
 
-    fn publish(&self, out: &Path, digests: &Digests, dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
+    fn publish(&self, out: &Path, entries: &Entries, dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
         if self.format == Format::Deb {
-            apt::write_index(out, digests, dir, scratch, self.report)?;
+            apt::write_index(out, entries, dir, scratch, self.report)?;
         }
         let mut names = Vec::from_iter(out.read_dir()?.flatten().map(|entry| entry.file_name()));
         // An index must not name a package that is not there yet.
@@ -84,9 +81,9 @@ impl Shipment<'_> {
         if let Some(folder) = names.iter().map(|name| dir.join(name)).find(|path| path.is_dir()) {
             bail!("{} is a folder; move it away", folder.display());
         }
-        let differs = |name: &&OsString| {
-            Digest::of_file(&dir.join(name)).is_ok_and(|old| Digest::of_file(&out.join(name)).ok() != Some(old))
-        };
+        let new = |file: PathBuf| entries.get(&file).map(|it| it.sha256).or_else(|| Digest::of_file(&file).ok());
+        let differs =
+            |name: &&OsString| Digest::of_file(&dir.join(name)).is_ok_and(|old| new(out.join(name)) != Some(old));
         let replaced = names.iter().filter(|name| Path::new(name).extension().is_some()).filter(differs);
         let replaced = crate::base::names::bullet_list(replaced.map(|name| name.display()));
         if !replaced.is_empty() {
@@ -98,7 +95,7 @@ impl Shipment<'_> {
     }
 
     /// For the formats that hold what was built.
-    pub fn write_binaries(&self, out: &Path, scratch: &Path) -> Result<Digests> {
+    pub fn write_binaries(&self, out: &Path, scratch: &Path) -> Result<Entries> {
         ensure!(cfg!(unix), "deb, rpm and wheel packages are made only on Linux; use `build --release` here");
         for record in &self.records {
             ensure!(record.platform == Platform::Linux, "these formats are for Linux, and {} is not", record.name);
@@ -106,35 +103,28 @@ impl Shipment<'_> {
                 bail!("{} is for {other}; package it on such a machine", record.name);
             }
         }
+        let (inputs, root) = (Inputs::fetch(self)?, scratch.join(UNPACKED));
         if self.format == Format::Wheel {
             let version = self.naming.for_python()?;
-            wheel::write(self, &version, Contents::unpack(self, &scratch.join(UNPACKED))?, out)?;
-            return Ok(Digests::new());
+            let contents = Contents::unpack(self, &inputs, &root);
+            return inputs.check_beside(|| wheel::write(self, &version, contents?, out).map(|_| Entries::new()));
         }
-        let root = scratch.join(UNPACKED);
-        let contents = Contents::unpack(self, &root.join(self.naming.folder()))?;
-        let packages = split::packages(self, contents, &root)?;
-        let announced = |package: &Package, write: &dyn Fn() -> Result<PathBuf>| {
-            self.report.step(&package.name, "pack");
-            let file = write()?;
-            self.report.done(&package.name, &format!("packed, {}", crate::base::size::text(files::length(&file))));
-            anyhow::Ok(file)
-        };
-        if self.format == Format::Rpm {
-            packages.iter().try_for_each(|it| announced(it, &|| rpm::write(self, it, &root, out)).map(drop))?;
-            return Ok(Digests::new());
-        }
-        let hosts = Packages::of(packages.iter().flat_map(|it| it.needs.required.keys()), self.report)?;
-        // One deb is hashed and synced while the next is compressed. To compress two would double the memory.
-        let compressor = Mutex::new(());
-        let write = |package: &Package| {
-            let turn = parallel::locked(&compressor);
-            let file = announced(package, &|| deb::write(self, package, &hosts, &root, out))?;
-            drop(turn);
-            durable::sync(&file)?;
-            Digest::of_file(&file).map(|digest| (file, digest))
-        };
-        parallel::try_map(&packages, self.pack.threads.min(2), write).map(Digests::from_iter)
+        let contents = Contents::unpack(self, &inputs, &root.join(self.naming.folder()));
+        inputs.check_beside(|| {
+            let packages = split::packages(self, contents?, &root)?;
+            if self.format == Format::Deb {
+                return deb::write_all(self, &packages, &root, out);
+            }
+            packages.iter().try_for_each(|it| self.announced(it, || rpm::write(self, it, &root, out)).map(drop))?;
+            Ok(Entries::new())
+        })
+    }
+
+    fn announced(&self, package: &Package, write: impl FnOnce() -> Result<PathBuf>) -> Result<PathBuf> {
+        self.report.step(&package.name, "pack");
+        let file = write()?;
+        self.report.done(&package.name, &format!("packed, {}", crate::base::size::text(files::length(&file))));
+        Ok(file)
     }
 
     fn check(&self) -> Result<()> {
