@@ -85,6 +85,9 @@ fn a_toolchain_is_keyed_by_its_pin_and_fetched_only_for_a_build_that_runs() {
     build("--install-deps --offline").exits(1).says("without --offline");
     build("--install-deps").ok().says("conda-forge tool=1=h0\n");
     run("doctor").says("kit: tool=1=h0 in").never_says("takes about 3.0");
+    run("package --format source --version 1 -o ../out").ok();
+    let instructions = sandbox.sh("tar xOf ../out/*.zst --wildcards '*/REBUILDING.txt'");
+    assert!(instructions.contains("conda-forge, whose source is not here:\n  tool\n"), "{instructions}");
 
     sandbox.sh("rm -r build ../cache");
     assert_eq!(build("--install-deps").ok().never_says("mamba").outcomes(), "app=restored");

@@ -1,7 +1,7 @@
 //! The bundle with a release's complete source.
 
 use super::product;
-use crate::support::Run;
+use crate::support::{Run, Sandbox};
 
 #[test]
 fn the_bundle_builds_offline_with_patches_and_edits_and_only_matching_sources_are_bundled() {
@@ -49,4 +49,25 @@ fn the_bundle_has_the_recipes_files_and_the_flags_but_no_secret() {
     sandbox.sh("tar xf ../out/*.zst -C ..; test ! -e ../demo-1-source/parts/hello/.env");
     sandbox.rockwright("build --root ../demo-1-source").env_remove("ROCKWRIGHT_NO_SETTINGS").run().ok();
     assert_eq!(sandbox.sh("../demo-1-source/build/dist/demo/bin/hello"), "demo-1 has 8 words");
+}
+
+#[test]
+fn the_bundle_generates_again_what_the_release_did() {
+    let sandbox = Sandbox::new();
+    let rules = "all: $(srcdir)/own.c $(srcdir)/laid.c $(srcdir)/kept.c\n%.c: %.y\n\tcp $< $@\n\
+                 install:\n\tmkdir -p $(out)/share; cd $(srcdir); cat own.c laid.c kept.c > $(out)/share/text\n";
+    sandbox.make_component("parser", &[], rules).append("parts/recipe-parser.toml", "overlay = '../over'\n");
+    for name in ["own", "laid", "kept"] {
+        sandbox
+            .write(&format!("parts/parser/{name}.y"), "edited ")
+            .write(&format!("parts/parser/{name}.c"), "shipped ");
+    }
+    sandbox.write("over/laid.y", "overlaid ").sh("touch -d '1 hour ago' parts/parser/*.c parts/parser/kept.y");
+    sandbox.build("--release 1");
+    sandbox.run("package --format source --version 1 --name demo -o ../out").ok();
+    sandbox.sh("tar xf ../out/*.zst -C ..; rm -r ../cache");
+    sandbox.rockwright("build --root ../demo-1-source").env_remove("ROCKWRIGHT_NO_SETTINGS").run().ok();
+    for project in [".", "../demo-1-source"] {
+        assert_eq!(sandbox.read(&format!("{project}/build/dist/demo/share/text")), "edited overlaid shipped ");
+    }
 }

@@ -30,27 +30,34 @@ impl Writer {
 
     pub fn add_bytes(&mut self, name: &Name, content: &[u8]) -> Result<()> {
         let size = content.len() as u64;
-        self.encoder.append(&headers(EntryType::Regular, name.bytes(), b"", 0o644, size))?;
+        self.encoder.append(&headers(EntryType::Regular, name.bytes(), b"", 0o644, size, MTIME))?;
         self.encoder.append(content)?;
         self.encoder.append(padding(size))
     }
 
     /// Adds the file, symlink or folder `source`, a folder without its content. A file's later names become hardlinks.
     pub fn add_path(&mut self, name: &Name, source: &Path) -> Result<()> {
+        self.add_path_at(name, source, MTIME)
+    }
+
+    /// The same with a time stamp of its own.
+    pub(crate) fn add_path_at(&mut self, name: &Name, source: &Path, mtime: u64) -> Result<()> {
         let Member { kind, mode, .. } = self.disk.member(name.clone(), source)?;
         let header = match kind {
-            Kind::File { size } => return self.add_file(name, source, mode, size),
-            Kind::Dir => headers(EntryType::Directory, &[name.bytes(), b"/"].concat(), b"", 0o755, 0),
-            Kind::Symlink(target) => headers(EntryType::Symlink, name.bytes(), target.as_encoded_bytes(), 0o777, 0),
-            Kind::Hardlink(first) => headers(EntryType::Link, name.bytes(), first.bytes(), mode, 0),
+            Kind::File { size } => return self.add_file(name, source, mode, size, mtime),
+            Kind::Dir => headers(EntryType::Directory, &[name.bytes(), b"/"].concat(), b"", 0o755, 0, mtime),
+            Kind::Symlink(target) => {
+                headers(EntryType::Symlink, name.bytes(), target.as_encoded_bytes(), 0o777, 0, mtime)
+            }
+            Kind::Hardlink(first) => headers(EntryType::Link, name.bytes(), first.bytes(), mode, 0, mtime),
         };
         self.encoder.append(&header)
     }
 
-    fn add_file(&mut self, name: &Name, source: &Path, mode: u32, size: u64) -> Result<()> {
+    fn add_file(&mut self, name: &Name, source: &Path, mode: u32, size: u64, mtime: u64) -> Result<()> {
         let failure = || format!("cannot read {}", source.display());
         let mut file = File::open(source).with_context(failure)?;
-        self.encoder.append(&headers(EntryType::Regular, name.bytes(), b"", mode, size))?;
+        self.encoder.append(&headers(EntryType::Regular, name.bytes(), b"", mode, size, mtime))?;
         let mut left = size;
         while left > 0 {
             // Asking for one byte too many shows a file that has grown, at no cost.
@@ -75,7 +82,7 @@ fn padding(size: u64) -> &'static [u8] {
 }
 
 /// A member's header block, after a pax header if something does not fit into it.
-fn headers(kind: EntryType, path: &[u8], link: &[u8], mode: u32, size: u64) -> Vec<u8> {
+fn headers(kind: EntryType, path: &[u8], link: &[u8], mode: u32, size: u64, mtime: u64) -> Vec<u8> {
     let mut records = Vec::new();
     for (key, value) in [("path", path), ("linkpath", link)] {
         if value.len() > 100 || !value.is_ascii() {
@@ -85,16 +92,16 @@ fn headers(kind: EntryType, path: &[u8], link: &[u8], mode: u32, size: u64) -> V
     if size > LARGEST_PLAIN_SIZE {
         push_record(&mut records, "size", size.to_string().as_bytes());
     }
-    let member = header(kind, path, link, mode, size);
+    let member = header(kind, path, link, mode, size, mtime);
     if records.is_empty() {
         return member.as_bytes().to_vec();
     }
     let length = records.len() as u64;
-    let pax = header(EntryType::XHeader, b"././@PaxHeader", b"", 0o644, length);
+    let pax = header(EntryType::XHeader, b"././@PaxHeader", b"", 0o644, length, mtime);
     [pax.as_bytes(), &records[..], padding(length), member.as_bytes()].concat()
 }
 
-fn header(kind: EntryType, path: &[u8], link: &[u8], mode: u32, size: u64) -> Header {
+fn header(kind: EntryType, path: &[u8], link: &[u8], mode: u32, size: u64, mtime: u64) -> Header {
     let mut header = Header::new_ustar();
     let fields = header.as_old_mut();
     for (field, value) in [(&mut fields.name, path), (&mut fields.linkname, link)] {
@@ -106,7 +113,7 @@ fn header(kind: EntryType, path: &[u8], link: &[u8], mode: u32, size: u64) -> He
     header.set_uid(0);
     header.set_gid(0);
     header.set_size(size);
-    header.set_mtime(MTIME);
+    header.set_mtime(mtime);
     header.set_cksum();
     header
 }
@@ -127,8 +134,8 @@ mod tests {
 
     #[test]
     fn a_size_from_8_gib_on_goes_into_a_pax_record() {
-        assert_eq!(headers(EntryType::Regular, b"f", b"", 0o644, (8 << 30) - 1).len(), BLOCK);
-        let blocks = headers(EntryType::Regular, b"f", b"", 0o644, 8 << 30);
+        assert_eq!(headers(EntryType::Regular, b"f", b"", 0o644, (8 << 30) - 1, MTIME).len(), BLOCK);
+        let blocks = headers(EntryType::Regular, b"f", b"", 0o644, 8 << 30, MTIME);
         assert!(blocks[BLOCK..].starts_with(b"19 size=8589934592\n\0"));
     }
 

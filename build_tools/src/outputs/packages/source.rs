@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Shipment;
 use crate::base::archive::disk::walk;
-use crate::base::archive::{Writer, write_error};
+use crate::base::archive::{MTIME, Writer, write_error};
 use crate::base::hash::Digest;
 use crate::base::tree::{Folder, Rules, Times, Transfer};
 use crate::base::{files, names, tree};
@@ -21,6 +21,9 @@ use crate::storage::catalog::Catalog;
 
 /// In the bundle, the folder with a tree for each source.
 const TREES: &str = "released-sources";
+
+/// Of a generator's input that was newer than its output, so that a build of the bundle generates that again too.
+const EDITED_TIME: u64 = MTIME + 60;
 
 pub struct Bundler<'a> {
     pub shipment: &'a Shipment<'a>,
@@ -39,10 +42,12 @@ impl Bundler<'_> {
         let (top, records) = (scratch.join(&name), self.with_build_dependencies()?);
         report.step(&name, "pack");
         self.copy_project(&top, &records[0].channel)?;
-        let mut trees = BTreeMap::new();
+        let (mut trees, mut edited) = (BTreeMap::new(), BTreeSet::new());
         for record in &records {
-            self.copy_sources(record, &top, &mut trees)
+            let inputs = self
+                .copy_sources(record, &top, &mut trees)
                 .with_context(|| format!("cannot bundle the source of {}", record.name))?;
+            edited.extend(inputs);
             let file = top.join(TREES).join(".records").join(Record::file_name(&record.name, &record.family));
             files::write_record(&file, record.format(), record)?;
         }
@@ -58,7 +63,10 @@ impl Bundler<'_> {
         let file = out.join(format!("{name}{}", pack.codec.suffix()));
         let created = std::fs::File::create_new(&file).map_err(|error| write_error(file.display(), error))?;
         let mut writer = Writer::new(created, &file, pack)?;
-        walk(scratch)?.iter().try_for_each(|it| writer.add_path(&it.name, &scratch.join(it.name.path())))?;
+        for entry in walk(scratch)? {
+            let path = scratch.join(entry.name.path());
+            writer.add_path_at(&entry.name, &path, if edited.contains(&path) { EDITED_TIME } else { MTIME })?;
+        }
         report.done(&name, &format!("packed, {}", crate::base::size::text(writer.finish()?.size)));
         Ok(())
     }
@@ -141,11 +149,12 @@ impl Bundler<'_> {
         self.project.channels.get(is_known.then_some(name))
     }
 
-    /// Adds to `trees` the names that --source must be given.
-    fn copy_sources(&self, record: &Record, top: &Path, trees: &mut BTreeMap<String, PathBuf>) -> Result<()> {
+    /// Adds to `trees` the names that --source must be given. Gives the copies of the edited inputs.
+    fn copy_sources(&self, record: &Record, top: &Path, trees: &mut BTreeMap<String, PathBuf>) -> Result<Vec<PathBuf>> {
         let Bundler { project, layout, own_trees, .. } = self;
         let (recipe, channel) = (project.recipe(&record.name)?, self.channel(&record.channel)?);
         self.check_recipe(record, top)?;
+        let mut edited = Vec::new();
         for (name, built) in &record.sources {
             let build =
                 recipe.builds.get(name).context("its recipe has other builds")?.on(&channel.name, record.platform);
@@ -177,7 +186,7 @@ impl Bundler<'_> {
             let place = match in_project
                 .filter(|_| matches!(build.source, Some(SourceRef::Path(_))) && !own_trees.contains_key(key))
             {
-                Some(relative) if relative.as_os_str().is_empty() => continue,
+                Some(relative) if relative.as_os_str().is_empty() => top.to_owned(),
                 Some(relative) => top.join(relative),
                 None => {
                     let other = trees.insert(key.clone(), folder.clone()).filter(|other| *other != folder);
@@ -185,15 +194,17 @@ impl Bundler<'_> {
                     top.join(TREES).join(key)
                 }
             };
-            copy(&plain.snapshot.subset(|name| !source.ignored.has(name)), &|name| plain.path(name), &place)?;
-            if !source.edited_inputs.is_empty() {
-                let list = names::bullet_list(&source.edited_inputs);
-                self.shipment
-                    .report
-                    .warn(&format!("touch these in the bundle, since they were newer than their output:{list}"));
+            if place != top {
+                copy(&plain.snapshot.subset(|name| !source.ignored.has(name)), &|name| plain.path(name), &place)?;
+            }
+            let overlay =
+                build.overlay.as_ref().and_then(|it| tree::normalize(&tree::name_of(recipe.dir.join(it).as_os_str())));
+            for name in &source.edited_inputs {
+                let in_overlay = overlay.as_ref().map(|it| tree::join(&tree::join(top, it), name));
+                edited.push(in_overlay.filter(|it| it.exists()).unwrap_or_else(|| tree::join(&place, name)));
             }
         }
-        Ok(())
+        Ok(edited)
     }
 
     fn write_instructions(&self, top: &Path, records: &[Record], trees: &BTreeMap<String, PathBuf>) -> Result<()> {
@@ -220,9 +231,15 @@ impl Bundler<'_> {
         keys.retain(|_, value| value.as_array().is_none_or(|list| !list.is_empty()));
         files::write(&top.join(settings::FILE_NAME), toml::to_string(&keys)?)?;
         let components = BTreeSet::from_iter(self.shipment.records.iter().map(|record| record.name.as_str()));
+        let toolchains = records.iter().flat_map(|it| &it.about.contains).filter(|it| it.role == "toolchain");
+        let toolchains = match names::bullet_list(BTreeSet::from_iter(toolchains.map(|it| &it.name))) {
+            list if list.is_empty() => list,
+            list => format!("\nThey include these packages of conda-forge, whose source is not here:{list}"),
+        };
         let text = format!(
             "This is the complete source of {} {version}. With Rockwright and the build tools installed, this builds it\n\
              without a network:\n\n    rockwright build {} --release {version} --offline\n\n\
+             If tools are missing, give --install-deps in place of --offline, and it downloads them.{toolchains}\n\n\
              The trees in {TREES}/ have their patches applied, and {} makes the build use them.\n\
              That file also has the flags of the original build, with @path@ for a path of its machine.\n\
              The records in {TREES}/.records/ name its compilers.\n",
