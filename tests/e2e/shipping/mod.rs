@@ -88,6 +88,22 @@ fn a_run_that_fails_leaves_the_folder_as_it_was() {
     assert!(!sandbox.exists("../out"));
     sandbox.package("deb", "1.0", "../out").ok().says("hello calls itself demo-1; `build --release 1.0`");
 
+    let before = sandbox.listing("../out");
+    let again = "package hello --format deb --version 1.0 --name demo --maintainer other -o ../out";
+    let last = sandbox.sh("cd ../out; echo \"$(pwd -P)/.rockwright-work/new/$(ls demo_*)\"");
+    let strace = ["-f", "-o", "/dev/null", "-e", "inject=rename,renameat,renameat2:error=ENOSPC:when=1", "-P", &last];
+    let mut command = sandbox.command("strace");
+    command.args(strace).arg(env!("CARGO_BIN_EXE_rockwright")).args(again.split(' '));
+    command.run().exits(1).says(".deb` into place");
+    assert_eq!(sandbox.listing("../out"), before);
+
+    // Inside the control member, before the data member, and inside that.
+    let deb = sandbox.sh("ls ../out/demo-1.0-hello_*");
+    let data = format!("$(grep -aob data.tar {deb} | sed -n 's/:.*//p;q')");
+    for length in ["140", &data, "-100"] {
+        sandbox.sh(&format!("head -c {length} {deb} > ../out/broken.deb"));
+        sandbox.package("deb", "2.0", "../out").exits(1).says("broken.deb; move it out").says("cut short");
+    }
     sandbox.write("../out/broken.deb", "no package");
     let before = sandbox.listing("../out");
     sandbox.package("deb", "2.0", "../out").exits(1).says("broken.deb; move it out of the folder");

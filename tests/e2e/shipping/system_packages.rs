@@ -201,3 +201,36 @@ fn no_deb_is_made_of_a_tree_that_has_no_room_for_the_version_file() {
             .says(&format!("add .info/version, since {cause}"));
     }
 }
+
+#[test]
+fn a_file_whose_place_one_of_ours_takes_has_one_owner() {
+    let sandbox = Sandbox::new();
+    let rules = "all:\ninstall:\n\tmkdir -p $(out); cd $(out); mkdir -p meta share/sbom; ln -s meta .info; \
+                 for it in meta/version share/sbom/demo-1.cdx.json share/sbom/demo-1-plain.cdx.json; do echo old > $$it; done\n";
+    sandbox.make_component("odd", &[], rules);
+    sandbox.make_component("plain", &[], "all:\ninstall:\n\tinstall -D -m644 /dev/null $(out)/share/plain\n");
+    sandbox.build("");
+    sandbox.run("package --format deb --version 1 --name demo -o out").ok();
+    let files =
+        "for deb in out/*.deb; do dpkg-deb -x $deb root; dpkg-deb --fsys-tarfile $deb | tar t; done | grep -v /$";
+    assert_eq!(sandbox.sh(&format!("{files} | sort | uniq -d")), "");
+    assert_eq!(sandbox.read("root/opt/demo-1/.info/version"), "1\n");
+}
+
+#[test]
+fn debs_are_made_of_more_archives_than_may_be_open() {
+    let sandbox = Sandbox::new();
+    for index in 0..40 {
+        let rules = format!("all:\ninstall:\n\tmkdir -p $(out)/share; echo text > $(out)/share/file{index}\n");
+        sandbox.make_component(&format!("part{index}"), &[], &rules);
+    }
+    sandbox.build("");
+    sandbox.sh(&format!(
+        "ulimit -n 40; '{}' package --format deb --version 1 -o out -j2",
+        env!("CARGO_BIN_EXE_rockwright")
+    ));
+    assert_eq!(
+        sandbox.sh("for deb in out/*.deb; do dpkg-deb -x $deb root; done; find root -name 'file*' | wc -l"),
+        "40"
+    );
+}

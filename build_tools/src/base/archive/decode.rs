@@ -15,7 +15,8 @@ use zstd::zstd_safe;
 
 use super::deferred::{Deferred, Frame};
 use super::encode::LARGEST_FRAME;
-use super::workers::{Pending, Spares, Workers};
+use super::spares::Spares;
+use super::workers::{Pending, Workers};
 use super::{damaged, zip};
 use crate::base::process;
 
@@ -62,13 +63,13 @@ impl Slice {
 struct Unwanted(Arc<AtomicU64>);
 
 impl Unwanted {
-    /// A frame that ends inside a deferred file is left to that file's reader, which will pass its checksum.
+    /// A frame that ends inside a deferred file is left to that file's reader, which checks it.
     fn covers(&self, frame: Frame) -> bool {
-        frame.size > 0 && frame.start + (frame.size as u64) < self.0.load(Ordering::Relaxed)
+        frame.size > 0 && frame.end() <= self.0.load(Ordering::Relaxed)
     }
 }
 
-/// With the frame that it can be had from again.
+/// A chunk, and its frame if that can be decoded by itself.
 type NextChunk = (Pending<Chunk>, Option<Frame>);
 
 pub(super) struct Decoder {
@@ -89,7 +90,7 @@ impl Decoder {
         file.by_ref().take(6).read_to_end(&mut magic)?;
         let (sender, chunks) = mpsc::sync_channel(workers.count());
         let unwanted = Unwanted::default();
-        let feed = Feed { sender, spares: workers.spares(), workers: workers.clone(), unwanted: unwanted.clone() };
+        let feed = Feed { sender, workers: workers.clone(), unwanted: unwanted.clone() };
         // The thread ends at its next chunk once the decoder is dropped.
         std::thread::Builder::new().spawn(move || {
             if let Err(error) = feed.run(magic, file) {
@@ -151,7 +152,6 @@ impl Decoder {
 /// The decompressing end of a [`Decoder`].
 struct Feed {
     sender: SyncSender<NextChunk>,
-    spares: Spares,
     workers: Workers,
     unwanted: Unwanted,
 }
@@ -184,7 +184,7 @@ impl Feed {
 
     fn stream(&self, mut input: impl Read) -> Result<()> {
         loop {
-            let mut chunk = Chunk::with_room(STREAM_CHUNK, &self.spares);
+            let mut chunk = Chunk::with_room(STREAM_CHUNK, &self.workers.spares);
             while chunk.len < STREAM_CHUNK {
                 match input.read(&mut chunk.buffer[chunk.len..STREAM_CHUNK]) {
                     Ok(0) => return self.send(Pending::ready(Ok(chunk))),
@@ -218,11 +218,12 @@ impl Feed {
         padded(rejoin(input, file), |input| self.stream(zstd_stream(input)?.single_frame()))
     }
 
+    /// Nobody waits for the chunk of an unwanted frame, since what is unwanted stays so.
     fn decode_frame(&self, bytes: &[u8], frame: Frame) -> Pending<Chunk> {
         if self.unwanted.covers(frame) {
             return Pending::ready(Ok(Chunk::default()));
         }
-        let (bytes, unwanted, spares) = (bytes.to_vec(), self.unwanted.clone(), self.spares.clone());
+        let (bytes, unwanted, spares) = (bytes.to_vec(), self.unwanted.clone(), self.workers.spares.clone());
         self.workers.start(move || {
             if unwanted.covers(frame) {
                 return Ok(Chunk::default());
@@ -248,7 +249,7 @@ pub(super) fn read_error(error: io::Error) -> anyhow::Error {
 
 impl io::Write for &Feed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (mut chunk, len) = (Chunk::with_room(bytes.len(), &self.spares), bytes.len());
+        let (mut chunk, len) = (Chunk::with_room(bytes.len(), &self.workers.spares), bytes.len());
         chunk.buffer[..len].copy_from_slice(bytes);
         chunk.len = len;
         self.send(Pending::ready(Ok(chunk))).map(|()| len).map_err(io::Error::other)

@@ -25,7 +25,13 @@ pub(super) struct Frame {
     pub size: usize,
 }
 
-/// An archive that is kept open, so that a build which replaces it changes nothing.
+impl Frame {
+    pub fn end(self) -> u64 {
+        self.start + self.size as u64
+    }
+}
+
+/// An archive that is kept open, so that all is read from one file even if a build replaces it.
 pub(crate) struct OpenArchive {
     path: PathBuf,
     file: Mutex<File>,
@@ -45,8 +51,9 @@ impl OpenArchive {
         Ok(Arc::new(OpenArchive { path: path.to_owned(), stamp: stamp_of(&file)?, file: Mutex::new(file) }))
     }
 
-    fn is_unchanged(&self) -> bool {
-        stamp_of(&locked(&self.file)).is_ok_and(|stamp| stamp == self.stamp)
+    fn check_unchanged(&self) -> Result<()> {
+        ensure!(stamp_of(&locked(&self.file))? == self.stamp, "it was written to meanwhile; try again");
+        Ok(())
     }
 }
 
@@ -103,6 +110,7 @@ impl Cursors {
     }
 }
 
+/// Decodes one frame, as far as it is read.
 struct Cursor {
     decoder: zstd::Decoder<'static, BufReader<Stored>>,
     /// In the decoded archive.
@@ -113,7 +121,7 @@ impl Cursor {
     fn at(archive: &Arc<OpenArchive>, frame: Frame) -> Result<Cursor> {
         let stored = Stored { archive: Arc::clone(archive), offset: frame.offset };
         let input = BufReader::with_capacity(zstd::zstd_safe::DCtx::in_size(), stored);
-        Ok(Cursor { decoder: zstd_stream(input)?, position: frame.start })
+        Ok(Cursor { decoder: zstd_stream(input)?.single_frame(), position: frame.start })
     }
 
     /// `position` must not lie behind this cursor.
@@ -125,6 +133,12 @@ impl Cursor {
         self.position = position + buffer.len() as u64;
         Ok(())
     }
+
+    /// Only its end shows that a frame has the size and the checksum that it states.
+    fn finish(mut self) -> Result<()> {
+        ensure!(self.decoder.read(&mut [0]).map_err(read_error)? == 0, damaged("a frame has the wrong size"));
+        Ok(())
+    }
 }
 
 struct Content<'a> {
@@ -134,29 +148,33 @@ struct Content<'a> {
 }
 
 impl Content<'_> {
-    fn fill(&mut self, buffer: &mut [u8]) -> Result<()> {
+    /// The position must lie inside the file.
+    fn read_in_frame(&mut self, buffer: &mut [u8]) -> Result<usize> {
         process::check_interrupt()?;
-        let Deferred { archive, frames, start, .. } = self.file;
+        let Deferred { archive, frames, start, size, .. } = self.file;
         let wanted = start + self.position;
         let frame = frames[frames.partition_point(|frame| frame.start <= wanted) - 1];
+        let count = (frame.end().min(start + size) - wanted).min(buffer.len() as u64) as usize;
         let near = self.cursor.take().filter(|cursor| (frame.start..=wanted).contains(&cursor.position));
         let mut cursor = near.map_or_else(|| Cursor::at(archive, frame), Ok)?;
-        let filled = cursor.fill_from(wanted, buffer);
-        ensure!(archive.is_unchanged(), "it was written to meanwhile; try again");
-        filled.map(|()| *self.cursor = Some(cursor))
+        cursor.fill_from(wanted, &mut buffer[..count])?;
+        match cursor.position == frame.end() {
+            true => cursor.finish()?,
+            false => *self.cursor = Some(cursor),
+        }
+        self.position += count as u64;
+        Ok(count)
     }
 }
 
 impl Read for Content<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.size.saturating_sub(self.position).min(buffer.len() as u64) as usize;
-        if count > 0 {
-            let path = self.file.archive.path.display();
-            self.fill(&mut buffer[..count])
-                .map_err(|error| io::Error::other(format!("cannot read {path}: {error}")))?;
+        if self.position >= self.file.size {
+            return Ok(0);
         }
-        self.position += count as u64;
-        Ok(count)
+        let (archive, read) = (&self.file.archive, self.read_in_frame(buffer));
+        let read = archive.check_unchanged().and(read);
+        read.map_err(|error| io::Error::other(format!("cannot read {}: {error}", archive.path.display())))
     }
 }
 
@@ -236,9 +254,15 @@ mod tests {
 
     #[test]
     fn every_frames_checksum_is_checked_by_the_listing_or_by_the_reading() {
-        for seed in 0..5 {
+        for seed in 0..10 {
             let random = &mut fastrand::Rng::with_seed(seed);
-            let whole = frames_of(&random_files(random), random);
+            let mut whole = frames_of(&random_files(random), random);
+            // A frame that states no size ends what can be deferred, perhaps inside a file.
+            let rest = whole.split_off(random.usize(1..whole.len())).concat();
+            let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+            encoder.include_checksum(true).unwrap();
+            zstd::stream::copy_decode(&rest[..], &mut encoder).unwrap();
+            whole.push(encoder.finish().unwrap());
             for index in (0..whole.len()).filter(|&index| whole[index][0] == 0x28) {
                 let (mut frames, mut cursors) = (whole.clone(), Cursors::default());
                 *frames[index].last_mut().unwrap() ^= 1;

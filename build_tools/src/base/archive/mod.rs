@@ -8,6 +8,7 @@ mod file_writer;
 mod limits;
 mod name;
 mod reader;
+mod spares;
 mod sparse;
 mod tree;
 mod workers;

@@ -1,15 +1,16 @@
 //! What an ELF file asks of the dynamic loader.
 
+mod reading;
 mod runpath;
 
-use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use object::read::elf::{Dyn, ElfFile64, ElfSymbol64, FileHeader, SectionHeader, Sym};
 use object::{Endianness, Object, ObjectSymbol, ReadRef, SymbolKind, elf};
 
+use self::reading::{inspect, inspect_file};
 pub use self::runpath::set_runpath;
 pub(crate) use self::runpath::{Patchelf, hosts_patchelf, set_runpath_with};
 use super::hash::{Digest, Hasher};
@@ -42,7 +43,7 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub(crate) fn of(dynamic: Dynamic) -> Option<Needs> {
+    fn of(dynamic: Dynamic) -> Option<Needs> {
         dynamic.processor.map(|_| Needs { versions: dynamic.needed_versions.clone(), dynamic })
     }
 
@@ -69,7 +70,7 @@ struct Slot {
 
 /// `None` for anything but a dynamically linked ELF program or library.
 pub fn read(path: &Path) -> Result<Option<Dynamic>> {
-    Ok(open(path)?.and_then(|data| parse(&data)))
+    inspect_file(path, |data| parse(data))
 }
 
 /// `None` for anything but a dynamically linked 64-bit program or library.
@@ -77,12 +78,20 @@ pub fn needs(path: &Path) -> Result<Option<Needs>> {
     Ok(read(path)?.and_then(Needs::of))
 }
 
+/// Like [`needs`], for what is no file of its own.
+pub(crate) fn needs_in(content: impl Read + Seek) -> std::io::Result<Option<Needs>> {
+    inspect(content, |data| parse(data).and_then(Needs::of))
+}
+
 /// A digest of what linking against a 64-bit shared library can learn from it: its names, and the sizes of its data.
 pub fn interface(path: &Path) -> Result<Option<Digest>> {
-    let (Some(data), Some(dynamic)) = (open(path)?, read(path)?) else { return Ok(None) };
-    let Ok(file) = ElfFile64::<Endianness, _>::parse(&data) else { return Ok(None) };
+    inspect_file(path, |data| interface_in(data))
+}
+
+fn interface_in<'data>(data: impl ReadRef<'data>) -> Option<Digest> {
+    let (dynamic, file) = (parse(data)?, ElfFile64::<Endianness, _>::parse(data).ok()?);
     let exported = file.dynamic_symbols().filter(|symbol| !symbol.is_undefined());
-    let size = |symbol: &ElfSymbol64<_, _>| {
+    let size = |symbol: &ElfSymbol64<'data, '_, _, _>| {
         if symbol.kind() == SymbolKind::Text { 0 } else { symbol.size() }
     };
     let mut symbols: Vec<_> = exported.map(|symbol| (symbol.name_bytes().unwrap_or_default(), size(&symbol))).collect();
@@ -93,22 +102,24 @@ pub fn interface(path: &Path) -> Result<Option<Digest>> {
         hasher.field(name);
         hasher.update(&size.to_le_bytes());
     }
-    Ok(Some(hasher.finish()))
+    Some(hasher.finish())
 }
 
 /// Whether a 64-bit library offers one of the `symbols` to others.
 pub(crate) fn exports_any(path: &Path, symbols: &[&str]) -> Result<bool> {
-    let Some(data) = open(path)? else { return Ok(false) };
-    let Ok(file) = ElfFile64::<Endianness, _>::parse(&data) else { return Ok(false) };
-    Ok(file.dynamic_symbols().any(|it| !it.is_undefined() && it.name().is_ok_and(|name| symbols.contains(&name))))
+    let found = inspect_file(path, |data| {
+        let file = ElfFile64::<Endianness, _>::parse(data).ok()?;
+        Some(file.dynamic_symbols().any(|it| !it.is_undefined() && it.name().is_ok_and(|name| symbols.contains(&name))))
+    });
+    Ok(found? == Some(true))
 }
 
 /// In hex, for a 64-bit program or library that has both a build id and debug information.
 pub fn debug_build_id(path: &Path) -> Result<Option<String>> {
-    Ok(open(path)?.and_then(|data| {
-        let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
+    inspect_file(path, |data| {
+        let file = ElfFile64::<Endianness, _>::parse(data).ok()?;
         file.build_id().ok()?.filter(|id| id.len() > 1 && file.has_debug_symbols()).map(hex::encode)
-    }))
+    })
 }
 
 /// Derives the build id of a 64-bit file from its content again, after that was changed.
@@ -123,19 +134,14 @@ pub(crate) fn renew_build_id(bytes: &mut [u8]) {
 /// The dynamic loader of a 64-bit program.
 pub(crate) fn interpreter(path: &Path) -> Option<std::path::PathBuf> {
     use object::read::elf::ProgramHeader;
-    let data = open(path).ok()??;
-    let header = elf::FileHeader64::<Endianness>::parse(&data).ok()?;
-    let endian = header.endian().ok()?;
-    let name =
-        header.program_headers(endian, &data).ok()?.iter().find_map(|it| it.interpreter(endian, &data).ok()?)?;
-    Some(super::os::os_string_from_bytes(name.to_vec()).into())
-}
-
-fn open(path: &Path) -> Result<Option<object::ReadCache<File>>> {
-    let mut file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut magic = [0; 4];
-    let is_elf = file.read_exact(&mut magic).is_ok() && magic == elf::ELFMAG;
-    Ok(is_elf.then(|| object::ReadCache::new(file)))
+    let found = inspect_file(path, |data| {
+        let header = elf::FileHeader64::<Endianness>::parse(data).ok()?;
+        let endian = header.endian().ok()?;
+        let name =
+            header.program_headers(endian, data).ok()?.iter().find_map(|it| it.interpreter(endian, data).ok()?)?;
+        Some(super::os::os_string_from_bytes(name.to_vec()).into())
+    });
+    found.ok()?
 }
 
 /// Like [`read`], from memory. A damaged file counts as data: test suites ship such files on purpose.

@@ -164,3 +164,8 @@ impl Drop for ProcessTree {
         let _ = self.leader.wait();
     }
 }
+
+pub(crate) fn open_file_limit() -> usize {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
+}

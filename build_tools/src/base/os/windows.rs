@@ -186,3 +186,7 @@ impl ProcessTree {
 pub(crate) fn link_count(_: &Metadata) -> u64 {
     1
 }
+
+pub(crate) fn open_file_limit() -> usize {
+    usize::MAX
+}

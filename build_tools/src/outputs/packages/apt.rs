@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 
 use crate::base::archive::{Kind, Limits, Reader, Workers};
 use crate::base::hash::Digest;
@@ -50,19 +51,33 @@ pub fn write_index(new: &Path, known: &Entries, dir: &Path, scratch: &Path, repo
     files::write(&new.join("Release"), release)
 }
 
+/// Fails if `deb` is cut short, as by an interrupted copy.
 fn control_of(deb: &Path, scratch: &Path) -> Result<String> {
     let (mut members, copy) = (ar::Archive::new(File::open(deb)?), scratch.join("control"));
+    let (mut control, mut has_data) = (None, false);
     while let Some(mut member) = members.next_entry().transpose()? {
-        if !member.header().identifier().starts_with(b"control.tar") {
-            continue;
-        }
-        std::io::copy(&mut member, &mut File::create(&copy)?)?;
-        let mut reader = Reader::open(&copy, Limits::default(), &Workers::new(1)?)?;
-        while let Some(file) = reader.next_member()? {
-            if let (b"control", Kind::File { size: size @ ..LARGEST_CONTROL }) = (file.name.bytes(), &file.kind) {
-                return Ok(String::from_utf8(reader.read_to_vec(*size)?)?);
-            }
+        let (name, size) = (member.header().identifier(), member.header().size());
+        has_data |= name.starts_with(b"data.tar");
+        let is_control = name.starts_with(b"control.tar");
+        let copied = match is_control {
+            true => io::copy(&mut member, &mut File::create(&copy)?)?,
+            false => io::copy(&mut member, &mut io::sink())?,
+        };
+        ensure!(copied == size, "it is cut short");
+        if is_control {
+            control = control_in(&copy)?;
         }
     }
-    bail!("it has no control file")
+    ensure!(has_data, "it is cut short");
+    control.context("it has no control file")
+}
+
+fn control_in(tarball: &Path) -> Result<Option<String>> {
+    let mut reader = Reader::open(tarball, Limits::default(), &Workers::new(1)?)?;
+    while let Some(file) = reader.next_member()? {
+        if let (b"control", Kind::File { size: size @ ..LARGEST_CONTROL }) = (file.name.bytes(), &file.kind) {
+            return Ok(Some(String::from_utf8(reader.read_to_vec(*size)?)?));
+        }
+    }
+    Ok(None)
 }

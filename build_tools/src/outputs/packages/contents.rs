@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::inputs::{Input, Inputs};
+use super::inputs::Input;
 use super::{Format, Shipment};
 use crate::base::archive::{Cursors, Deferred, Kind, Limits, Member, OpenArchive, Reader, Times, Tree, Workers};
 use crate::base::libraries::{self, HostNeeds};
@@ -15,7 +15,7 @@ use crate::model::record::Record;
 use crate::outputs::release;
 use crate::storage::artifact::Layout;
 
-/// A quarter of the open files that a process commonly may have.
+/// Each may take a few megabytes while a deb is written.
 const MOST_OPEN_ARCHIVES: usize = 256;
 /// Finding what a file needs decodes several frames, so a smaller program is read sooner from the disk.
 const LARGE_PROGRAM: u64 = 32 << 20;
@@ -38,11 +38,13 @@ pub struct Part<'a> {
 }
 
 impl<'a> Contents<'a> {
-    pub fn unpack(shipment: &Shipment, inputs: &Inputs<'a>, root: &Path) -> Result<Contents<'a>> {
+    pub fn unpack(shipment: &Shipment, inputs: &[Input<'a>], root: &Path) -> Result<Contents<'a>> {
         let (workers, mut parts) = (Workers::new(shipment.pack.threads)?, Vec::new());
         let mut tree = Tree::new(root, Times::Now, Limits::default(), &workers)?;
-        for (index, Input { record, archive, file, .. }) in inputs.0.iter().enumerate() {
-            let defers = shipment.format == Format::Deb && !record.making.rewrite_prefix && index < MOST_OPEN_ARCHIVES;
+        // An archive with deferred files stays open.
+        let most_open = (os::open_file_limit() / 4).min(MOST_OPEN_ARCHIVES);
+        for (index, Input { record, archive, file }) in inputs.iter().enumerate() {
+            let defers = shipment.format == Format::Deb && !record.making.rewrite_prefix && index < most_open;
             let names = add_archive(&mut tree, file, defers, &workers)
                 .with_context(|| format!("cannot unpack {}", file.display()))?;
             parts.push(Part { record, kind: &archive.component, names });
@@ -96,9 +98,7 @@ impl<'a> Contents<'a> {
     pub fn host_needs<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<HostNeeds> {
         let mut cursors = Cursors::default();
         let mut read = |name: &str| match self.deferred.get(name) {
-            Some(file) => {
-                Ok(elf::parse(&object::ReadCache::new(file.open(cursors.keep_only_for(file)))).and_then(elf::Needs::of))
-            }
+            Some(file) => Ok(elf::needs_in(file.open(cursors.keep_only_for(file)))?),
             None => elf::needs(&self.path(name)),
         };
         HostNeeds::of(names.filter(|name| self.is_loadable(name)), &mut read, &|name| self.resolve(name).is_some())

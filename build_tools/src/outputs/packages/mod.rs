@@ -12,25 +12,25 @@ pub mod source;
 mod split;
 mod wheel;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-pub use self::apt::Entries;
+use self::apt::Entries;
 use self::contents::Contents;
-use self::inputs::Inputs;
 pub use self::naming::Naming;
 use self::split::Package;
 use super::release;
-use crate::base::archive::PackOptions;
+use crate::base::archive::{Name, PackOptions};
 use crate::base::files::{self, durable};
 use crate::base::hash::Digest;
 use crate::base::parallel;
 use crate::base::report::Report;
 use crate::model::project::topology::{Platform, is_valid_name};
 use crate::model::record::Record;
-use crate::storage::artifact::work_dir::{self, WorkDir};
+use crate::storage::artifact::Staging;
 use crate::storage::store::Store;
 
 /// The folder among the scratch files that holds the artifacts' content.
@@ -62,36 +62,36 @@ impl Shipment<'_> {
     pub fn deliver(&self, dir: &Path, fill: impl FnOnce(&Path, &Path) -> Result<Entries>) -> Result<Vec<PathBuf>> {
         self.check()?;
         ensure!(dir.is_dir() || !dir.exists(), "{} is no folder; name the folder for the packages", dir.display());
-        let work = WorkDir::acquire(work_dir::inside(dir), self.report)?;
-        work.clear()?;
-        let (out, scratch) = (work.new_path(), work.scratch_path());
+        let staging = Staging::begin_inside(dir, self.report)?;
+        let (out, scratch) = (staging.root(), staging.scratch());
         [&out, &scratch].into_iter().try_for_each(|folder| files::create_dir(folder))?;
         let entries = fill(&out, &scratch)?;
         let unpacked = scratch.join(UNPACKED);
-        parallel::both(|| files::remove_in_parallel(&unpacked), || self.publish(&out, &entries, dir, &scratch))?.1
+        parallel::both(|| files::remove_in_parallel(&unpacked), || self.publish(&staging, &entries, dir))?.1
     }
 
-    fn publish(&self, out: &Path, entries: &Entries, dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
+    fn publish(&self, staging: &Staging, entries: &Entries, dir: &Path) -> Result<Vec<PathBuf>> {
+        let out = staging.root();
         if self.format == Format::Deb {
-            apt::write_index(out, entries, dir, scratch, self.report)?;
+            apt::write_index(&out, entries, dir, &staging.scratch(), self.report)?;
         }
         let mut names = Vec::from_iter(out.read_dir()?.flatten().map(|entry| entry.file_name()));
-        // An index must not name a package that is not there yet.
-        names.sort_by_key(|name| (Path::new(name).extension().is_none(), name.clone()));
-        if let Some(folder) = names.iter().map(|name| dir.join(name)).find(|path| path.is_dir()) {
-            bail!("{} is a folder; move it away", folder.display());
-        }
+        let is_index = |name: &OsString| Path::new(name).extension().is_none();
+        names.sort_by_key(|name| (is_index(name), name.clone()));
         let new = |file: PathBuf| entries.get(&file).map(|it| it.sha256).or_else(|| Digest::of_file(&file).ok());
         let differs =
             |name: &&OsString| Digest::of_file(&dir.join(name)).is_ok_and(|old| new(out.join(name)) != Some(old));
-        let replaced = names.iter().filter(|name| Path::new(name).extension().is_some()).filter(differs);
+        let replaced = names.iter().filter(|name| !is_index(name)).filter(differs);
         let replaced = crate::base::names::bullet_list(replaced.map(|name| name.display()));
         if !replaced.is_empty() {
             self.report
                 .warn(&format!("these replace other files of the same version, which users may have:{replaced}"));
         }
         durable::sync_all(&Vec::from_iter(names.iter().map(|name| out.join(name))))?;
-        names.iter().map(|name| files::rename(&out.join(name), &dir.join(name)).map(|()| dir.join(name))).collect()
+        // An index must not name a package that is not there.
+        let indexes = names.iter().filter(|name| is_index(name)).map(|name| Name::default().child(name));
+        staging.commit(&BTreeSet::new(), &indexes.collect())?;
+        Ok(names.iter().map(|name| dir.join(name)).collect())
     }
 
     /// For the formats that hold what was built.
@@ -103,21 +103,20 @@ impl Shipment<'_> {
                 bail!("{} is for {other}; package it on such a machine", record.name);
             }
         }
-        let (inputs, root) = (Inputs::fetch(self)?, scratch.join(UNPACKED));
+        let root = scratch.join(UNPACKED);
         if self.format == Format::Wheel {
             let version = self.naming.for_python()?;
-            let contents = Contents::unpack(self, &inputs, &root);
-            return inputs.check_beside(|| wheel::write(self, &version, contents?, out).map(|_| Entries::new()));
+            let contents = inputs::read_checked(self, |inputs| Contents::unpack(self, inputs, &root))?;
+            return wheel::write(self, &version, contents, out).map(|_| Entries::new());
         }
-        let contents = Contents::unpack(self, &inputs, &root.join(self.naming.folder()));
-        inputs.check_beside(|| {
-            let packages = split::packages(self, contents?, &root)?;
-            if self.format == Format::Deb {
-                return deb::write_all(self, &packages, &root, out);
-            }
-            packages.iter().try_for_each(|it| self.announced(it, || rpm::write(self, it, &root, out)).map(drop))?;
-            Ok(Entries::new())
-        })
+        let packages = inputs::read_checked(self, |inputs| {
+            split::packages(self, Contents::unpack(self, inputs, &root.join(self.naming.folder()))?, &root)
+        })?;
+        if self.format == Format::Deb {
+            return deb::write_all(self, &packages, &root, out);
+        }
+        packages.iter().try_for_each(|it| self.announced(it, || rpm::write(self, it, &root, out)).map(drop))?;
+        Ok(Entries::new())
     }
 
     fn announced(&self, package: &Package, write: impl FnOnce() -> Result<PathBuf>) -> Result<PathBuf> {

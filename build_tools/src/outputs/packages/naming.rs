@@ -26,7 +26,9 @@ impl Naming {
         let is_plain = name.len() > 1 && name.starts_with(|c: char| c.is_ascii_lowercase());
         ensure!(
             is_plain && crate::model::project::topology::is_valid_name(name),
-            usage(format!("`{name}` cannot name a package; give --name with lower-case letters, digits and `-`"))
+            usage(format!(
+                "`{name}` cannot name a package; give --name two or more lower-case letters, digits or `-`, a letter first"
+            ))
         );
         Ok(Naming { name: name.to_owned(), version: version.to_owned() })
     }

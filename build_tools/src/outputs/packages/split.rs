@@ -90,11 +90,10 @@ pub fn packages(shipment: &Shipment, mut contents: Contents, root: &Path) -> Res
     }
     let mut splitter = Splitter { shipment, shares: BTreeMap::new() };
     for part in &contents.parts {
-        let names = part.names.iter().filter(|name| *name != release::VERSION_FILE);
-        splitter.shares.entry((&part.record.name, Role::of(part.kind))).or_default().extend(names);
+        splitter.shares.entry((&part.record.name, Role::of(part.kind))).or_default().extend(&part.names);
     }
-    let add_file =
-        |name: &str, text: String| tree::add_file(&contents.root, name, text).map(|name| format!("{folder}/{name}"));
+    let (bills, version_file) = splitter.add_our_files(&contents.root)?;
+    let bill = |package: &str| format!("{folder}/{}", bills[package]);
 
     let (mut packages, mut owners) = (Vec::new(), BTreeMap::new());
     // A file that several hold goes to the package that most users have.
@@ -111,7 +110,7 @@ pub fn packages(shipment: &Shipment, mut contents: Contents, root: &Path) -> Res
         let mut package = Package {
             summary: summary.as_deref().unwrap_or(component).to_owned() + role.words()[2],
             license: about.license.clone(),
-            names: [add_file(&release::bill_file(&name), sbom::text(&name, &naming.version, &records))?].into(),
+            names: [bill(&name)].into(),
             deferred: BTreeMap::new(),
             depends: splitter.needed_by(component, role),
             needs,
@@ -143,15 +142,18 @@ pub fn packages(shipment: &Shipment, mut contents: Contents, root: &Path) -> Res
         depends,
         needs: HostNeeds::default(),
     };
-    let bill = |name: &str| add_file(&release::bill_file(name), sbom::text(name, &naming.version, &shipment.records));
-    let version_file = add_file(release::VERSION_FILE, format!("{}\n", naming.version))?;
     let run_time = splitter.shares.keys().filter(|it| it.1 == Role::RunTime).map(|it| splitter.name(it.0, it.1));
     let summary = format!("{} {}, with all that it needs to run", naming.name, naming.version);
-    packages.push(metapackage(&stem, summary, [bill(&stem)?, version_file].into(), run_time.collect()));
+    packages.push(metapackage(
+        &stem,
+        summary,
+        [bill(&stem), format!("{folder}/{version_file}")].into(),
+        run_time.collect(),
+    ));
     let link = format!("opt/{}", naming.name);
     os::symlink(Path::new(&stem), &root.join(&link))?;
     let summary = format!("The current release of {}, as /{link}", naming.name);
-    packages.push(metapackage(&naming.name, summary, [bill(&naming.name)?, link].into(), [stem].into()));
+    packages.push(metapackage(&naming.name, summary, [bill(&naming.name), link].into(), [stem].into()));
 
     let mut seen = BTreeSet::new();
     let double = packages.iter().map(|package| &package.name).find(|name| !seen.insert(*name));
@@ -160,6 +162,23 @@ pub fn packages(shipment: &Shipment, mut contents: Contents, root: &Path) -> Res
 }
 
 impl<'a> Splitter<'a> {
+    /// Gives the name of each package's bill, and that of the version file. They take the place of any component's file.
+    fn add_our_files(&mut self, root: &Path) -> Result<(BTreeMap<String, String>, String)> {
+        let Shipment { naming, records, .. } = self.shipment;
+        let parts = self.shares.keys().map(|&(component, role)| (self.name(component, role), self.closure(component)));
+        let mut bills = BTreeMap::new();
+        for (package, records) in parts.chain([naming.stem(), naming.name.clone()].map(|it| (it, records.clone()))) {
+            let file =
+                tree::add_file(root, &release::bill_file(&package), sbom::text(&package, &naming.version, &records))?;
+            bills.insert(package, file);
+        }
+        let version_file = tree::add_file(root, release::VERSION_FILE, format!("{}\n", naming.version))?;
+        for names in self.shares.values_mut() {
+            bills.values().chain([&version_file]).for_each(|file| _ = names.remove(file));
+        }
+        Ok((bills, version_file))
+    }
+
     fn name(&self, component: &str, role: Role) -> String {
         let end = role.words()[usize::from(self.shipment.format == Format::Rpm)];
         format!("{}-{component}{end}", self.shipment.naming.stem())

@@ -8,7 +8,7 @@ mod populate;
 mod sidecar;
 mod split;
 mod staging;
-pub(crate) mod work_dir;
+mod work_dir;
 
 pub use self::layout::Layout;
 pub use self::listing::{Difference, Entry, Listing};
@@ -18,6 +18,7 @@ pub use self::part::Part;
 pub use self::populate::{ReadOptions, populate, populate_with};
 pub use self::sidecar::{check as check_sidecars, update_sidecars, write_hash_file, write_sidecar};
 pub use self::split::{Split, split};
+pub(crate) use self::staging::Staging;
 pub use crate::base::archive::{PackOptions, Packed};
 pub use crate::model::descriptor::Descriptor;
 pub use crate::model::glob::Glob;

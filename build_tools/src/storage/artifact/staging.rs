@@ -35,7 +35,7 @@ enum Action {
     Place = b'+',
 }
 
-pub(super) struct Staging {
+pub(crate) struct Staging {
     out: PathBuf,
     work: WorkDir,
 }
@@ -51,6 +51,15 @@ impl Staging {
             work = Some(WorkDir::acquire(beside, report)?).filter(|work| !out.exists() || work.journal_path().exists());
         }
         let work = work.map_or_else(|| WorkDir::acquire(work_dir::inside(&out), report), Ok)?;
+        Staging::recover(out, work, report)
+    }
+
+    /// Like [`Staging::begin`], but writes nothing beside `out`, which therefore exists meanwhile.
+    pub fn begin_inside(out: &Path, report: &dyn Report) -> Result<Staging> {
+        Staging::recover(out.to_owned(), WorkDir::acquire(work_dir::inside(out), report)?, report)
+    }
+
+    fn recover(out: PathBuf, work: WorkDir, report: &dyn Report) -> Result<Staging> {
         let staging = Staging { out, work };
         if staging.work.journal_path().exists() {
             let steps = staging.read_journal()?;
@@ -68,8 +77,13 @@ impl Staging {
         self.work.new_path()
     }
 
+    /// For the caller's scratch files. Numbers are taken as names.
+    pub fn scratch(&self) -> PathBuf {
+        self.work.scratch_path()
+    }
+
     /// Folders merge, but those in `replaced` lose their old content. Old `markers` go first and new ones come last.
-    pub fn commit(self, replaced: &BTreeSet<Name>, markers: &BTreeSet<Name>) -> Result<()> {
+    pub fn commit(&self, replaced: &BTreeSet<Name>, markers: &BTreeSet<Name>) -> Result<()> {
         process::check_interrupt()?;
         if !self.out.exists() {
             return files::rename(&self.root(), &self.out);

@@ -12,7 +12,7 @@ use crate::base::report::Report;
 
 const SUFFIX: &str = ".rockwright-work";
 
-pub(crate) struct WorkDir {
+pub(super) struct WorkDir {
     dir: PathBuf,
     lock: Option<File>,
     /// Folders above `dir` that did not exist, deepest first.
@@ -27,7 +27,7 @@ pub(super) fn is_reserved(name: &Name) -> bool {
     name.bytes().split(|&byte| byte == b'/').any(ends_alike)
 }
 
-pub(crate) fn inside(output: &Path) -> PathBuf {
+pub(super) fn inside(output: &Path) -> PathBuf {
     output.join(SUFFIX)
 }
 

@@ -54,7 +54,7 @@ impl Compressors {
                 let mut encoder = zstd::Encoder::with_context(out, &mut context);
                 encoder.set_parameter(CParameter::CompressionLevel(self.level))?;
                 encoder.multithread(self.threads)?;
-                if (3..=LAST_LIGHT_LEVEL).contains(&self.level) {
+                if (3..=8).contains(&self.level) {
                     encoder.set_parameter(CParameter::JobSize(JOB_SIZE))?;
                 }
                 encoder.include_checksum(true)?;

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use self::compressors::Compressors;
 use self::format::Deb;
@@ -29,9 +29,7 @@ pub fn write_all(shipment: &Shipment, packages: &[Package], root: &Path, out: &P
         let deb = Deb::new(shipment, package, &hosts, root)?;
         let turn = compressors.wait_for_turn();
         let file = shipment.announced(package, || deb.write(out, turn))?;
-        // A receiver that is gone has an error of its own.
-        let _ = sender.send((file, deb.control));
-        Ok(())
+        sender.send((file, deb.control)).context("an earlier deb has failed")
     };
     let conclude = |(file, control): (PathBuf, String)| {
         let (synced, sha256) = parallel::both(|| durable::sync(&file), || Digest::of_file(&file))?;
@@ -39,12 +37,13 @@ pub fn write_all(shipment: &Shipment, packages: &[Package], root: &Path, out: &P
     };
     let aside = move || {
         remove_unused_folders(packages, root);
-        written.into_iter().map(conclude).collect()
+        written.into_iter().map(conclude).collect::<Result<Entries>>()
     };
     // One deb begins while another ends. Each further one would hold its own buffers.
     let lanes = shipment.pack.threads.min(2);
     let (entries, compressed) = parallel::both(aside, || parallel::try_map(packages, lanes, write_one))?;
-    compressed.and(entries)
+    let entries = entries?;
+    compressed.map(|_| entries)
 }
 
 /// Those that were made for deferred files alone. Hundreds would hold up the end of the run.
