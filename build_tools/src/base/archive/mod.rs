@@ -31,8 +31,8 @@ pub use self::reader::{Kind, Member, Reader};
 pub(crate) use self::tree::Copies;
 pub use self::tree::{Times, Tree};
 pub use self::workers::Workers;
-pub(crate) use self::writer::MTIME;
 pub use self::writer::Writer;
+pub(crate) use self::writer::{MTIME, padding};
 
 /// Unpacks a zip file, or a plain, gzip, bzip2, xz or zstd tarball, into the fresh folder `dest`, with its time stamps,
 /// execute bits and links. After a failure `dest` holds a part of it, so callers unpack into a temporary folder.

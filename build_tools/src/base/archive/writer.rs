@@ -77,7 +77,7 @@ impl Writer {
     }
 }
 
-fn padding(size: u64) -> &'static [u8] {
+pub(crate) fn padding(size: u64) -> &'static [u8] {
     &[0; BLOCK][..(size.wrapping_neg() % BLOCK as u64) as usize]
 }
 

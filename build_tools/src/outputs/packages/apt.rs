@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -56,15 +56,14 @@ fn control_of(deb: &Path, scratch: &Path) -> Result<String> {
     let (mut members, copy) = (ar::Archive::new(File::open(deb)?), scratch.join("control"));
     let (mut control, mut has_data) = (None, false);
     while let Some(mut member) = members.next_entry().transpose()? {
-        let (name, size) = (member.header().identifier(), member.header().size());
-        has_data |= name.starts_with(b"data.tar");
-        let is_control = name.starts_with(b"control.tar");
-        let copied = match is_control {
-            true => io::copy(&mut member, &mut File::create(&copy)?)?,
-            false => io::copy(&mut member, &mut io::sink())?,
-        };
-        ensure!(copied == size, "it is cut short");
-        if is_control {
+        if member.header().size() > 0 {
+            member.seek(SeekFrom::End(-1))?;
+            ensure!(member.read(&mut [0])? == 1, "it is cut short");
+        }
+        has_data |= member.header().identifier().starts_with(b"data.tar");
+        if member.header().identifier().starts_with(b"control.tar") {
+            member.rewind()?;
+            io::copy(&mut member, &mut File::create(&copy)?)?;
             control = control_in(&copy)?;
         }
     }

@@ -46,7 +46,7 @@ impl Compressors {
         &self,
         out: &mut dyn Write,
         fill: impl FnOnce(&mut dyn Write) -> Result<()>,
-        turn: &mut Option<MutexGuard<()>>,
+        turn: Option<MutexGuard<()>>,
     ) -> Result<()> {
         match self.codec {
             Codec::Zstd => {
@@ -59,9 +59,7 @@ impl Compressors {
                 }
                 encoder.include_checksum(true)?;
                 fill(&mut encoder)?;
-                if self.level <= LAST_LIGHT_LEVEL {
-                    *turn = None;
-                }
+                let _kept = turn.filter(|_| self.level > LAST_LIGHT_LEVEL);
                 encoder.finish()?;
                 locked(&self.spares).push(context);
             }
@@ -79,11 +77,11 @@ impl Compressors {
 
 impl Turn<'_> {
     pub fn compress(&self, out: &mut dyn Write, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        self.compressors.compress(out, fill, &mut None)
+        self.compressors.compress(out, fill, None)
     }
 
     /// The next deb may begin before this returns.
     pub fn compress_last(self, out: &mut dyn Write, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        self.compressors.compress(out, fill, &mut Some(self.guard))
+        self.compressors.compress(out, fill, Some(self.guard))
     }
 }

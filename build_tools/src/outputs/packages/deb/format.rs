@@ -10,7 +10,7 @@ use tar::{EntryType, Header};
 use super::compressors::Turn;
 use super::control;
 use crate::base::archive::disk::Disk;
-use crate::base::archive::{Cursors, Kind, MTIME, Member, Name, write_error};
+use crate::base::archive::{Cursors, Kind, MTIME, Member, Name, padding, write_error};
 use crate::base::{process, tree};
 use crate::outputs::packages::Shipment;
 use crate::outputs::packages::debian_needs::Packages;
@@ -151,7 +151,7 @@ fn append(tar: &mut Tar, mut member: Header, name: &str, target: &[u8], mut cont
     // The crate would pass the content through a further buffer.
     tar.append(&member, io::empty())?;
     let size = io::copy(&mut content, tar.get_mut())?;
-    tar.get_mut().write_all(&[0; 512][..(size.wrapping_neg() % 512) as usize])
+    tar.get_mut().write_all(padding(size))
 }
 
 fn header(kind: EntryType, mode: u32, size: u64) -> Header {
